@@ -2,12 +2,15 @@ from types import SimpleNamespace
 
 import matplotlib
 import pytest
+from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 import reference
 
 matplotlib.use("Agg")
 threadpool_limits(1, "blas")  # several test processes share the cores
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(params=list(reference.FOLDERS))

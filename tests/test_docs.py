@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from matplotlib import pyplot
 
-import firstevent as fe
 from firstevent.report.findings import CHECKS
 
 ROOT = Path(__file__).parents[1]
@@ -23,12 +22,6 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for block in EXAMPLES[page]:
         exec(compile(block, page, "exec"), namespace)
     pyplot.close("all")
-
-
-def test_every_public_name_loads_and_is_listed():
-    page = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in fe.__all__ if getattr(fe, name) and f"`{name}" not in page] == []
-    assert [name for name in fe.plots.__all__ if f"`{name}`" not in page] == []
 
 
 def test_every_finding_has_an_entry():

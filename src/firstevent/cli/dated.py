@@ -5,6 +5,7 @@ import pandas as pd
 
 from firstevent.cli.inputs import Inputs
 from firstevent.cli.options import OutcomeOptions
+from firstevent.core.errors import InputError
 from firstevent.core.types import Cause, Floats
 from firstevent.files.dates import SECONDS, seconds
 from firstevent.files.spelling import as_label, label_key
@@ -19,16 +20,16 @@ class DatedFollowUp:
         self.options = options
         self.unit = (options.time_unit or "").lower().removesuffix("s") + "s"
         if options.end is None:
-            raise ValueError("--start needs --end, the date of the event or of the last contact")
+            raise InputError("--start needs --end, the date of the event or of the last contact")
         if self.unit not in SECONDS:
             given = f", got {options.time_unit!r}" if options.time_unit else ""
-            raise ValueError(f"--start needs a --time-unit for durations and horizons: {', '.join(SECONDS)}{given}")
+            raise InputError(f"--start needs a --time-unit for durations and horizons: {', '.join(SECONDS)}{given}")
         pairs = [(text.partition("=")[0], text.partition("=")[2] or text) for text in options.event_dates or []]
         labels = [as_label(cause, numeric=True) for cause, _ in pairs]
         self.causes: list[Cause] = [str(label) if isinstance(label, float) else label for label in labels]
         self.event_columns = {f"--event-date {cause}": column for cause, column in pairs}
         if len({CENSORED, "", *map(label_key, self.causes)}) < len(pairs) + 2:
-            raise ValueError(f"--event-date needs each cause once, and none called censored, got {self.causes}")
+            raise InputError(f"--event-date needs each cause once, and none called censored, got {self.causes}")
 
     def columns(self) -> dict[str, str]:
         """For each option that names a column of dates, that column."""
@@ -57,7 +58,7 @@ class DatedFollowUp:
         if (tied := np.flatnonzero(is_first.sum(axis=0) > 1)).size:
             if not self.options.ties_in_order:
                 both = " and ".join(repr(self.causes[k]) for k in np.flatnonzero(is_first[:, tied[0]]))
-                raise ValueError(
+                raise InputError(
                     f"two causes fall on one date in {next(iter(inputs.columns.values())).rows.named(tied)} "
                     f"({len(tied):,} in all; first {both}), so the first event is unknown. "
                     "With --ties-in-order, the cause whose --event-date is given first counts"

@@ -13,6 +13,7 @@ from firstevent.cli.follow_up import FollowUp, chosen_causes, outcome_columns
 from firstevent.cli.inputs import Inputs, input_files, split
 from firstevent.cli.options import FileOptions, ModelOptions, OutcomeOptions
 from firstevent.cli.terminal import say, show
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause
 from firstevent.files.atomic import check_outputs
@@ -31,7 +32,7 @@ def run_fit(
 ) -> None:
     """Fit the model called `name` to `file`, and save it as `out`."""
     if out == "-":
-        raise ValueError("--out needs the name of a file for the model, got -")
+        raise InputError("--out needs the name of a file for the model, got -")
     check_outputs([out], input_files(file))
     plan = Plan([name], design, random_state=seed)
     causes = [] if cause is None else [cause]
@@ -41,7 +42,7 @@ def run_fit(
     model, chosen = plan.models[name], chosen_causes(causes, y.causes)
     if "cause" in model.get_params():
         if len(chosen) > 1 and model.cause not in chosen:
-            raise ValueError(f"--model {name} needs exactly one --cause, among {chosen}")
+            raise InputError(f"--model {name} needs exactly one --cause, among {chosen}")
         model.set_params(cause=chosen[0] if len(chosen) == 1 else model.cause)
         say(f"{name} models cause {model.cause!r}.")
     elif causes:
@@ -59,9 +60,9 @@ class Plan:
 
     def __init__(self, names: Sequence[str], options: ModelOptions, **defaults: Any) -> None:
         if unknown := [name for name in names if name not in MODELS]:
-            raise ValueError(f"--model needs one of {', '.join(MODELS)}, got {unknown[0]!r}")
+            raise InputError(f"--model needs one of {', '.join(MODELS)}, got {unknown[0]!r}")
         if not split(options.features) and (needy := [name for name in names if name != "aalen-johansen"]):
-            raise ValueError(f"--model {needy[0]} needs --features, the columns to predict from, such as age,stage")
+            raise InputError(f"--model {needy[0]} needs --features, the columns to predict from, such as age,stage")
         self.options = options
         self.models: dict[str, Any] = {name: model_class(name)() for name in names}
         for name, value in defaults.items():
@@ -70,7 +71,7 @@ class Plan:
             name, equals, text = setting.partition("=")
             if not equals or name == "cause" or not self._set(name, _value(text)):
                 known = sorted({key for model in self.models.values() for key in model.get_params()} - {"cause"})
-                raise ValueError(f"--set needs NAME=VALUE with a name among {known}, got {setting!r}")
+                raise InputError(f"--set needs NAME=VALUE with a name among {known}, got {setting!r}")
 
     def _set(self, name: str, value: Any) -> bool:
         """Set a parameter in the models that have it, and tell whether any does."""
@@ -83,7 +84,7 @@ class Plan:
         follow_up.keep_out(features, "--features")
         categorical = inputs.find(self.options.categorical, "--categorical")
         if strays := [inputs.table.names[j] for j in categorical if j not in features]:
-            raise ValueError(f"--categorical needs columns among the --features, got {strays[0]!r}")
+            raise InputError(f"--categorical needs columns among the --features, got {strays[0]!r}")
         y = follow_up.read([*complete, *([] if all(map(takes_missing, self.models.values())) else features)], features)
         X = inputs.covariates(features, categorical, ". If it holds categories, give --categorical COL")
         if features:

@@ -12,9 +12,10 @@ from firstevent.cli.dated import CENSORED, DatedFollowUp
 from firstevent.cli.inputs import Inputs, spelt_as, split
 from firstevent.cli.options import OutcomeOptions
 from firstevent.cli.terminal import say
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_EVENT_CODES
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import earliest_tied, latest_tied
 from firstevent.core.types import Cause, Floats
 from firstevent.core.words import listing
 from firstevent.files.column import MISSING, Column, as_text
@@ -46,7 +47,7 @@ def outcome_columns(options: OutcomeOptions) -> dict[str, str]:
 def _refuse(given: dict[str, object], reason: str) -> None:
     for flag, value in given.items():
         if value:
-            raise ValueError(f"{flag} {reason}")
+            raise InputError(f"{flag} {reason}")
 
 
 class FollowUp:
@@ -63,7 +64,7 @@ class FollowUp:
         """Raise if any of the columns at `positions` gives the outcome away."""
         for other, j in self.positions.items():
             if j in positions and other != but and (but or other not in ("--weight", "--entry", "--cluster")):
-                raise ValueError(f"{role} cannot use the column {self.inputs.table.names[j]!r}: it is the {other}")
+                raise InputError(f"{role} cannot use the column {self.inputs.table.names[j]!r}: it is the {other}")
 
     def causes(self) -> list[Cause]:
         """The causes in the file, from its event column alone."""
@@ -71,7 +72,7 @@ class FollowUp:
             return DatedFollowUp(self.options).causes
         (column,) = self.inputs.table.columns([self.positions["--event"]]).values()
         if column.missing.all():
-            raise ValueError(f"--event needs event codes, but column {column.name!r} is empty")
+            raise InputError(f"--event needs event codes, but column {column.name!r} is empty")
         event, censored = self._events(column)
         causes = [label for label in event.categories if label not in censored]
         self.named = [*self.named, *map(str, causes)]  # dropping rows must not change their spelling
@@ -93,7 +94,7 @@ class FollowUp:
             duration, entry, event = DatedFollowUp(self.options).times(self.inputs, self.positions)
         assert duration is not None
         if entry is not None:
-            late = (entry > 0) & (entry * (1 + 2 * TIE) >= duration)
+            late = (entry > 0) & (latest_tied(entry) >= earliest_tied(duration))
             self._column("--entry").refuse(late, "times before the end of each person's follow-up")
         event, censored = self._events(self._column("--event")) if event is None else (event, [CENSORED])
         censored = [code for code in censored if code in event.categories]
@@ -118,7 +119,7 @@ class FollowUp:
             return
         codes = column.cells.unique().drop_null()[: 10 * MAX_EVENT_CODES].to_pylist()
         if self.options.censored or 0 not in [as_label(code, numeric=True) for code in codes]:
-            raise ValueError(
+            raise InputError(
                 f"column {column.name!r} is empty in {np.count_nonzero(column.missing):,} rows and has no code for "
                 "censoring. If empty means that no event happened, give --censored NA. If another code does, name it "
                 "with --censored; if nobody is censored, delete the empty rows"
@@ -155,8 +156,8 @@ class FollowUp:
         return event, _censoring_codes(column, event, asked)
 
 
-def _too_many(column: Column, count: int) -> ValueError:
-    return ValueError(
+def _too_many(column: Column, count: int) -> InputError:
+    return InputError(
         f"--event needs at most {MAX_EVENT_CODES} distinct codes, but column {column.name!r} has {count:,}. "
         "Is it a column of identifiers or of times?"
     )
@@ -170,9 +171,9 @@ def _censoring_codes(column: Column, event: pd.Categorical, asked: list[str]) ->
     advice = f"Its codes are {found}. Name each that means censored with --censored CODE"
     if not asked:
         if _CENSORING_FLAG.search(folded(column.name)):
-            raise ValueError(f"--censored is needed: in a column called {column.name!r}, 0 may be the event. {advice}")
+            raise InputError(f"--censored is needed: in a column called {column.name!r}, 0 may be the event. {advice}")
         if 0 not in labels:
-            raise ValueError(
+            raise InputError(
                 f"--censored is needed, because column {column.name!r} has no code 0. {advice}, "
                 "or give --censored none if nobody is"
             )
@@ -183,7 +184,7 @@ def _censoring_codes(column: Column, event: pd.Categorical, asked: list[str]) ->
     codes = [0 if name == "0" else spelt_as(name, labels) for name in names]  # a small file may have no censoring
     if None in codes or not set(codes) & set(labels):
         absent = names[codes.index(None)] if None in codes else ",".join(asked)
-        raise ValueError(
+        raise InputError(
             f"--censored names {absent!r}, which column {column.name!r} does not hold. {advice}, "
             "or give --censored none alone if nobody is"
         )
@@ -219,7 +220,7 @@ def chosen_causes(names: Sequence[str], causes: Sequence[Cause]) -> list[Cause]:
     """The `causes` that the user names; all of them if none is named."""
     chosen = [spelt_as(name, causes) for name in names]
     if None in chosen:
-        raise ValueError(f"--cause needs one of the causes present, {list(causes)}, got {names[chosen.index(None)]!r}")
+        raise InputError(f"--cause needs one of the causes present, {list(causes)}, got {names[chosen.index(None)]!r}")
     if not causes:
-        raise ValueError("everyone is censored, so there is no cause to study. Check --event and --censored")
+        raise InputError("everyone is censored, so there is no cause to study. Check --event and --censored")
     return [cause for cause in causes if not names or cause in chosen]

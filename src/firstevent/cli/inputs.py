@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from firstevent.cli.options import FileOptions
 from firstevent.cli.terminal import say
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.types import Bools
 from firstevent.files.column import Column
@@ -34,7 +35,7 @@ class Inputs:
         names = [part for name in names or [] for part in ([name] if folded(name) in whole else split([name]))]
         positions = [self.table.find(name, role) for name in names]
         if twice := [j for j in positions if positions.count(j) > 1]:
-            raise ValueError(f"{role} names the column {self.table.names[twice[0]]!r} twice")
+            raise InputError(f"{role} names the column {self.table.names[twice[0]]!r} twice")
         for j, name in zip(positions, names, strict=True):
             self.table.names[j] = tidy(name)
         return positions
@@ -53,9 +54,9 @@ class Inputs:
         count, rows = np.count_nonzero(lacking), next(iter(self.columns.values())).rows
         where = ", ".join(f"{name!r} ({np.count_nonzero(gaps):,})" for name, gaps in missing.items())
         if count == len(lacking):
-            raise ValueError(f"every row lacks a needed value, in {where}")
+            raise InputError(f"every row lacks a needed value, in {where}")
         if not self.drop_missing:
-            raise ValueError(
+            raise InputError(
                 f"{count:,} of {len(lacking):,} rows {'has' if count == 1 else 'have'} a missing value in {where}: "
                 f"{rows.named(np.flatnonzero(lacking))}. Fill in the values, or leave out the rows with --drop-missing"
             )
@@ -108,7 +109,7 @@ def categories(column: Column, known: Sequence[Label] = ()) -> pd.Categorical:
     """The labels of a covariate or of subgroups."""
     labels = column.labels(known)
     if len(labels.categories) > MAX_GROUPS:
-        raise ValueError(
+        raise InputError(
             f"column {column.name!r} needs at most {MAX_GROUPS:,} categories, got {len(labels.categories):,}. "
             "Does it hold identifiers or measurements?"
         )

@@ -17,6 +17,7 @@ from firstevent.cli.options import FileOptions
 from firstevent.cli.risks import horizon_text
 from firstevent.cli.terminal import say, send
 from firstevent.core.checks import check_time
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_PREDICTION_CELLS
 from firstevent.core.types import Bools, Cause
 from firstevent.core.words import listing
@@ -55,7 +56,7 @@ def run_predict(model_file: str, file: str, out: str, request: Request, reading:
     added = request.columns(model)
     inputs = Inputs(file, _innermost(model).covariates_.names, reading)
     if clash := [name for name in inputs.table.names if folded(name) in map(folded, added)]:
-        raise ValueError(f"{inputs.table.title} already has a column {clash[0]!r}. Give the model another --name")
+        raise InputError(f"{inputs.table.title} already has a column {clash[0]!r}. Give the model another --name")
     table, X, kept = _read(inputs, _innermost(model), len(added))
     from_text = bool(inputs.table.source.separator)
     if from_text and (reading.decimal or ("," if inputs.table.source.separator == ";" else ".")) == ",":
@@ -83,12 +84,12 @@ def _read(inputs: Inputs, model: Any, n_added: int) -> tuple[pa.Table, pd.DataFr
     """The whole table as it is stored, the model's features, and the rows that they are for."""
     table, fitted = inputs.table, model.covariates_
     if fitted.names and not fitted.named:
-        raise ValueError("the model was fitted to an array, so its features have no names. Fit it to a data frame")
+        raise InputError("the model was fitted to an array, so its features have no names. Fit it to a data frame")
     positions = [table.find(name, "the model") for name in fitted.names]
     cells, rows = table.cells(range(len(table.names)))
     stored = pa.table(list(cells.values()), table.source.names)
     if len(stored) * n_added > MAX_PREDICTION_CELLS:
-        raise ValueError(f"{len(stored):,} rows of {n_added:,} risks are over the limit of {MAX_PREDICTION_CELLS:,}")
+        raise InputError(f"{len(stored):,} rows of {n_added:,} risks are over the limit of {MAX_PREDICTION_CELLS:,}")
     inputs.columns = {j: table.column(j, cells[j], rows) for j in positions}
     missing = {} if takes_missing(model) else {column.name: column.missing for column in inputs.columns.values()}
     kept = inputs.require(missing, "Left the risks empty in")
@@ -104,7 +105,7 @@ def _as_fitted(column: Column, fitted: list[str] | None) -> Any:
         return numbers(column, advice=". The model was fitted to numbers")
     own = {as_label(label): label for label in fitted}
     if len(set(map(label_key, own))) < len(fitted) or own.keys() & MISSING:
-        raise ValueError(
+        raise InputError(
             f"the model's categories of {column.name!r} differ only in spelling, or look like missing values, "
             f"so a file cannot tell them apart: {fitted[:20]}. Rename them and fit again"
         )

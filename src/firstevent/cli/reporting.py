@@ -12,6 +12,7 @@ from firstevent.cli.inputs import Inputs, categories, input_files, split
 from firstevent.cli.options import FileOptions, ModelOptions, OutcomeOptions, OutputOptions, ReportOptions
 from firstevent.cli.risks import RiskOptions
 from firstevent.cli.terminal import progress_bar, say, send, show
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.files.atomic import check_outputs, write_texts
 from firstevent.report.options import SOURCES
@@ -94,9 +95,9 @@ def run_cross_validate(
 
     _check_outputs(outputs, file)
     if options.source not in (None, "cross-validated"):
-        raise ValueError(f"--source is cross-validated for this command, got {options.source!r}")
+        raise InputError(f"--source is cross-validated for this command, got {options.source!r}")
     if options.covariates and options.censoring == "marginal":
-        raise ValueError("--censoring-covariate adjusts for censoring here, so it cannot go with --censoring marginal")
+        raise InputError("--censoring-covariate adjusts for censoring here, so it cannot go with --censoring marginal")
     plan = Plan(names, design, show_progressbar=False)
     inputs = Inputs(file, [*outcome_columns(outcome).values(), *split(design.features)], layout)
     follow_up = FollowUp(inputs, outcome, causes)
@@ -118,9 +119,9 @@ class _Context:
 
     def __init__(self, follow_up: FollowUp, options: ReportOptions) -> None:
         if options.censoring not in ("auto", "marginal"):
-            raise ValueError(f"--censoring needs auto or marginal, got {options.censoring!r}")
+            raise InputError(f"--censoring needs auto or marginal, got {options.censoring!r}")
         if options.source not in (None, *SOURCES):
-            raise ValueError(f"--source needs one of {', '.join(SOURCES)}, got {options.source!r}")
+            raise InputError(f"--source needs one of {', '.join(SOURCES)}, got {options.source!r}")
         self.follow_up, self.options, inputs = follow_up, options, follow_up.inputs
         self.by = [] if options.by is None else [inputs.table.find(options.by, "--by")]
         self.covariates = inputs.find(options.covariates, "--censoring-covariate")
@@ -145,10 +146,10 @@ class _Context:
 
 def _check_outputs(outputs: OutputOptions, *files: str) -> None:
     if outputs.out == outputs.json == "-":
-        raise ValueError("--out and --json cannot both go to standard output")
+        raise InputError("--out and --json cannot both go to standard output")
     check_outputs([path for path in (outputs.out, outputs.json) if path not in (None, "-")], input_files(*files))
     if (suffix := Path(outputs.out).suffix.lower()) in (".pdf", ".docx", ".xlsx", ".csv", ".json", ".png"):
-        raise ValueError(f"--out gets an HTML page, so its name cannot end in {suffix}. For a PDF, print the page")
+        raise InputError(f"--out gets an HTML page, so its name cannot end in {suffix}. For a PDF, print the page")
 
 
 def _publish(report: Any, outputs: OutputOptions) -> None:

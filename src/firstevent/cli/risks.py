@@ -11,6 +11,7 @@ from firstevent.cli.follow_up import chosen_causes
 from firstevent.cli.inputs import Inputs, spelt_as
 from firstevent.cli.terminal import say
 from firstevent.core.checks import check_time
+from firstevent.core.errors import InputError
 from firstevent.core.types import Cause, Floats
 from firstevent.files.column import Column
 from firstevent.files.numbers import has_percent_signs, numbers
@@ -42,11 +43,11 @@ class RiskOptions:
         for spec in self.specs:
             fields = _FIELD.findall(spec)
             if len(set(fields)) < len(fields):
-                raise ValueError(
+                raise InputError(
                     f"--risk needs each of {{model}}, {{cause}} and {{horizon}} at most once, got {spec!r}"
                 )
             if "horizon" not in fields and len(set(self.horizons)) != 1:
-                raise ValueError(_one_needed(spec, "horizon", "the time by which its risks are predicted"))
+                raise InputError(_one_needed(spec, "horizon", "the time by which its risks are predicted"))
 
     @property
     def names(self) -> list[str]:
@@ -58,7 +59,7 @@ class RiskOptions:
         causes, found = chosen_causes(self.causes, present), dict[Key, int]()
         for spec in dict.fromkeys(self.specs):
             if "{cause}" not in spec and len(causes) != 1:
-                raise ValueError(_one_needed(spec, "cause", f"one of {', '.join(map(repr, present))}"))
+                raise InputError(_one_needed(spec, "cause", f"one of {', '.join(map(repr, present))}"))
             matches = _matches(spec, table, present)
             for j, parts in matches.items():
                 cause = spelt_as(parts["cause"], present) if "cause" in parts else causes[0]
@@ -68,9 +69,9 @@ class RiskOptions:
                 model = parts.get("model") or _model_name(spec)
                 if found.setdefault((model, cause, horizon), j) != j:
                     both = f"{table.names[found[model, cause, horizon]]!r} and {table.names[j]!r}"
-                    raise ValueError(f"--risk is ambiguous: {both} are the same model, cause and horizon")
+                    raise InputError(f"--risk is ambiguous: {both} are the same model, cause and horizon")
             if not set(matches) & set(found.values()):
-                raise ValueError(f"--cause and --horizon select none of {[table.names[j] for j in matches]}")
+                raise InputError(f"--cause and --horizon select none of {[table.names[j] for j in matches]}")
         self._check_selection(table, found, causes)
         return found
 
@@ -84,9 +85,9 @@ class RiskOptions:
             f"--horizon {horizon_text(h)}" for h in self.horizons if not any(math.isclose(key[2], h) for key in found)
         ]
         if absent:
-            raise ValueError(f"no column of --risk is for {absent[0]}; the others select {columns}")
+            raise InputError(f"no column of --risk is for {absent[0]}; the others select {columns}")
         if twice := [name for name in columns if columns.count(name) > 1]:
-            raise ValueError(f"--risk is ambiguous: it matches the column {twice[0]!r} in two ways")
+            raise InputError(f"--risk is ambiguous: it matches the column {twice[0]!r} in two ways")
 
     def read(self, inputs: Inputs, found: dict[Key, int]) -> dict[Key, Floats]:
         """The risks in the columns `found`, as probabilities."""
@@ -120,21 +121,21 @@ def _matches(spec: str, table: Table, causes: Sequence[Cause]) -> dict[int, dict
     """For each column that fits `spec`, the text in each of its fields."""
     if not _FIELD.search(spec):
         if "{" in spec and folded(spec) not in map(folded, table.names):
-            raise ValueError(f"--risk knows the fields {{model}}, {{cause}} and {{horizon}}, got {spec!r}")
+            raise InputError(f"--risk knows the fields {{model}}, {{cause}} and {{horizon}}, got {spec!r}")
         return {table.find(spec, "--risk"): {}}
     matches, strays = {}, []
     for j, name in enumerate(table.names):
         shaped = list(_splits(_FIELD.split(tidy(spec)), name))
         ways = [parts for parts in shaped if "cause" not in parts or spelt_as(parts["cause"], causes) is not None]
         if len(ways) > 1:
-            raise ValueError(f"--risk {spec} is ambiguous: the column {name!r} could be {ways[0]} or {ways[1]}")
+            raise InputError(f"--risk {spec} is ambiguous: the column {name!r} could be {ways[0]} or {ways[1]}")
         if ways:
             matches[j] = ways[0]
         elif shaped:
             strays.append(name)
     listed = ", ".join(map(repr, causes))
     if not matches:
-        raise ValueError(f"--risk {spec} matches no column for the causes {listed}. {table.suggestion(spec)}")
+        raise InputError(f"--risk {spec} matches no column for the causes {listed}. {table.suggestion(spec)}")
     if strays:
         say(f"Left out {', '.join(map(repr, strays))}: the causes present are {listed}.")
     return matches

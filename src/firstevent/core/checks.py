@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from firstevent.core.errors import InputError
 from firstevent.core.types import Bools, Floats
-
-
-class NotEstimableError(ValueError):
-    """The input is valid, but these data cannot determine the statistic."""
 
 
 def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
     """Return `values` as a float array with `ndim` axes, missing values as NaN; it may be the caller's own array."""
     array = np.asarray(values)
     if array.dtype.kind in "mMc":
-        raise ValueError(f"{name} needs plain numbers, got {array.dtype} values; convert them to one unit first")
+        raise InputError(f"{name} needs plain numbers, got {array.dtype} values; convert them to one unit first")
     if np.ma.is_masked(values):
         array = np.where(values.mask, np.nan, array)
     if array.dtype.kind == "O":
@@ -26,11 +23,11 @@ def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
     try:
         array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} needs numbers: {error}") from None
+        raise InputError(f"{name} needs numbers: {error}") from None
     if ndim == 1 and array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != ndim:
-        raise ValueError(f"{name} needs a {ndim}-dimensional array, got shape {array.shape}")
+        raise InputError(f"{name} needs a {ndim}-dimensional array, got shape {array.shape}")
     return array
 
 
@@ -38,7 +35,7 @@ def refuse_rows(bad: Bools, values: Any, name: str, need: str, advice: str = "")
     """Raise, with the count and the first offender, if any of `values` is `bad`."""
     if count := np.count_nonzero(bad):
         where = np.unravel_index(np.argmax(bad), bad.shape)
-        raise ValueError(
+        raise InputError(
             f"{name} needs {need}, but {count:,} of {bad.size:,} values {'is' if count == 1 else 'are'} not; "
             f"the first is {np.asarray(values)[where]} in row {where[0]} (counting from 0){advice}"
         )
@@ -47,7 +44,7 @@ def refuse_rows(bad: Bools, values: Any, name: str, need: str, advice: str = "")
 def check_length(values: Any, name: str, n: int) -> None:
     """Raise unless `values` has one entry for each of `n` people."""
     if len(values) != n:
-        raise ValueError(f"{name} needs the same length as the outcome, {n:,} rows, got {len(values):,}")
+        raise InputError(f"{name} needs the same length as the outcome, {n:,} rows, got {len(values):,}")
 
 
 def non_negative(values: Any, name: str, *, ndim: int = 1) -> Floats:
@@ -72,21 +69,21 @@ def probabilities(values: Any, name: str = "risk", *, ndim: int = 1) -> Floats:
 def check_time(value: Any, name: str = "horizon") -> float:
     """Return one point in time."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"{name} needs one finite, non-negative number, got {value!r}")
+        raise InputError(f"{name} needs one finite, non-negative number, got {value!r}")
     return float(value)
 
 
 def check_count(value: Any, name: str, low: int, high: int) -> int:
     """Return a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise ValueError(f"{name} needs a whole number from {low:,} to {high:,}, got {value!r}")
+        raise InputError(f"{name} needs a whole number from {low:,} to {high:,}, got {value!r}")
     return int(value)
 
 
 def check_level(level: Any) -> float:
     """Return a confidence level."""
     if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise ValueError(f"level needs a number between 0 and 1, such as 0.95, got {level!r}")
+        raise InputError(f"level needs a number between 0 and 1, such as 0.95, got {level!r}")
     return float(level)
 
 
@@ -99,7 +96,7 @@ def common_index(index: pd.Index | None = None, /, **inputs: Any) -> pd.Index | 
         if index is None:
             index, owner = values.index, name
         elif len(index) == len(values) and not index.equals(values.index):
-            raise ValueError(
+            raise InputError(
                 f"{name} needs the same index as {owner}, but they differ, so rows may be mismatched. "
                 "Align them first, or pass .to_numpy() to match rows by position"
             )

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from firstevent.core.checks import as_floats, refuse_rows
+from firstevent.core.errors import InputError
 from firstevent.core.labels import in_order, plain
 from firstevent.core.limits import MAX_COLUMNS, MAX_GROUPS, MAX_PREDICTION_CELLS
 from firstevent.core.types import Floats
@@ -34,7 +35,7 @@ class Covariates:
         """Learn the columns of an array, a pandas or Polars frame, a dict or a structured array."""
         table = as_table(X)
         if not 0 < table.shape[1] <= MAX_COLUMNS:
-            raise ValueError(f"X needs from 1 to {MAX_COLUMNS:,} columns, got {table.shape[1]:,}")
+            raise InputError(f"X needs from 1 to {MAX_COLUMNS:,} columns, got {table.shape[1]:,}")
         named = isinstance(table, pd.DataFrame)
         names = [str(name) for name in table.columns] if named else [f"x{j}" for j in range(table.shape[1])]
         return cls(names, [_categories(_column(table, j), name) for j, name in enumerate(names)], named)
@@ -63,7 +64,7 @@ class Covariates:
         if not any(self.categories):
             return codes
         if len(codes) * len(self.dummy_names) > MAX_PREDICTION_CELLS:
-            raise ValueError(
+            raise InputError(
                 f"X needs fewer categories: they make {len(self.dummy_names):,} columns of {len(codes):,} rows"
             )
         return np.column_stack(
@@ -85,11 +86,11 @@ class Covariates:
     def _positions(self, table: Any) -> list[int]:
         if not (self.named and isinstance(table, pd.DataFrame)):
             if table.shape[1] != len(self.names):
-                raise ValueError(f"X needs the {len(self.names)} columns seen at fitting, got {table.shape[1]}")
+                raise InputError(f"X needs the {len(self.names)} columns seen at fitting, got {table.shape[1]}")
             return list(range(len(self.names)))
         found = {str(name): j for j, name in enumerate(table.columns)}
         if absent := [name for name in self.names if name not in found]:
-            raise ValueError(f"X needs the columns seen at fitting, but lacks {absent}; it has {list(found)}")
+            raise InputError(f"X needs the columns seen at fitting, but lacks {absent}; it has {list(found)}")
         return [found[name] for name in self.names]
 
 
@@ -103,12 +104,12 @@ def as_table(X: Any) -> Any:
         X = pd.DataFrame({column.name: _from_polars(column) for column in X.get_columns()}, copy=False)
     if isinstance(X, pd.DataFrame):
         if twice := [name for name, count in Counter(map(str, X.columns)).items() if count > 1]:
-            raise ValueError(f"X needs distinct column names, got {twice} more than once")
+            raise InputError(f"X needs distinct column names, got {twice} more than once")
         return X
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
         arrived = f"shape {array.shape}" if array.ndim else type(X).__name__
-        raise ValueError(f"X needs a table with one row per person and one column per covariate, got {arrived}")
+        raise InputError(f"X needs a table with one row per person and one column per covariate, got {arrived}")
     return np.where(np.ma.getmaskarray(X), np.nan, array) if np.ma.is_masked(X) else array
 
 
@@ -136,12 +137,12 @@ def _categories(column: Any, name: str) -> list[str] | None:
         if not text:
             return None
         if len(text) < len(labels):
-            raise ValueError(f"column {name!r} of X needs numbers or text, got both; the first text is {text[0]!r}")
+            raise InputError(f"column {name!r} of X needs numbers or text, got both; the first text is {text[0]!r}")
         labels = in_order(labels)
     else:
         return None
     if len(labels) > MAX_GROUPS:
-        raise ValueError(
+        raise InputError(
             f"column {name!r} of X needs at most {MAX_GROUPS:,} categories, got {len(labels):,}. "
             "Does it hold identifiers, or numbers read as text?"
         )
@@ -153,5 +154,5 @@ def _numbered(column: Any, labels: list[str], where: str) -> Floats:
     number = {label: float(k) for k, label in enumerate(labels)}
     spelt = [str(plain(label)) for label in found]
     if unseen := [label for label in spelt if label not in number]:
-        raise ValueError(f"{where} holds {unseen[:5]}, not seen at fitting; its categories are {labels}")
+        raise InputError(f"{where} holds {unseen[:5]}, not seen at fitting; its categories are {labels}")
     return np.array([*(number[label] for label in spelt), np.nan])[rows]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.checks import check_level
+from firstevent.core.errors import InputError
 from firstevent.core.intervals import critical_value, symmetric, wald_p_value
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
@@ -95,13 +96,13 @@ class Contrast(Estimate):
 def compare(a: Estimate, b: Estimate, *, level: float | None = None) -> Contrast:
     """Estimate ``a − b``, for two estimates of one kind on the same people in the same row order."""
     if not isinstance(a, Estimate) or not isinstance(b, Estimate):
-        raise ValueError(f"compare needs two Estimates, got {type(a).__name__} and {type(b).__name__}")
+        raise InputError(f"compare needs two Estimates, got {type(a).__name__} and {type(b).__name__}")
     if a.kind != b.kind:
-        raise ValueError(f"compare needs two estimates of one kind, got {a.kind} and {b.kind}")
+        raise InputError(f"compare needs two estimates of one kind, got {a.kind} and {b.kind}")
     if not a.y.same_people(b.y):
-        raise ValueError("compare needs estimates on the same people in the same row order, but the outcomes differ")
+        raise InputError("compare needs estimates on the same people in the same row order, but the outcomes differ")
     if level is None and a.level != b.level:
-        raise ValueError(f"level is needed, because the estimates have levels {a.level} and {b.level}")
+        raise InputError(f"level is needed, because the estimates have levels {a.level} and {b.level}")
     influence = a.sorted_influence - b.sorted_influence
     level = a.level if level is None else level
     return Contrast(a.kind, a.value - b.value, a.y, influence, level, sample_variance=a.sample_variance)

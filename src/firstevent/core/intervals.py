@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from firstevent.core.checks import NotEstimableError, check_level
+from firstevent.core.checks import check_level
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.timeline import Timeline
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.checks import refuse_rows
+from firstevent.core.errors import InputError
 from firstevent.core.types import Ints
 
 
@@ -15,7 +16,7 @@ def factorise(values: Any, name: str) -> tuple[Ints, Any]:
     if not isinstance(values, pd.Series | pd.Categorical):
         values = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
     if values.ndim != 1:
-        raise ValueError(f"{name} needs a 1-dimensional array, got shape {values.shape}")
+        raise InputError(f"{name} needs a 1-dimensional array, got shape {values.shape}")
     codes, labels = pd.factorize(values)
     refuse_rows(codes < 0, values, name, "a non-missing label in every row")
     return codes, labels

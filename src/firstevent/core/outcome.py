@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from firstevent.core.checks import check_length, common_index, non_negative, refuse_rows
+from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain, plain_list
 from firstevent.core.limits import MAX_EVENT_CODES, MAX_ROWS
-from firstevent.core.timeline import TIE, Timeline
+from firstevent.core.ties import earliest_tied, latest_tied
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause
 
 OutcomeLike: TypeAlias = Any
@@ -57,14 +59,14 @@ class Outcome:
         self.index = common_index(duration=duration, event=event, weight=weight, entry=entry, cluster=cluster)
         self.duration = _frozen(non_negative(duration, "duration").copy())
         if not 0 < len(self) <= MAX_ROWS:
-            raise ValueError(f"duration needs from 1 to {MAX_ROWS:,} rows, got {len(self):,}")
+            raise InputError(f"duration needs from 1 to {MAX_ROWS:,} rows, got {len(self):,}")
         self._read_events(event, censored, causes)
         self.weight = self._numbers(weight, "weight")
         if self.weight is not None and not self.weight.any():
-            raise ValueError("weight needs at least one positive value, got only zeros")
+            raise InputError("weight needs at least one positive value, got only zeros")
         self.entry = self._numbers(entry, "entry")
         if self.entry is not None:
-            too_late = (self.entry > 0) & (self.entry * (1 + 2 * TIE) >= self.duration)
+            too_late = (self.entry > 0) & (latest_tied(self.entry) >= earliest_tied(self.duration))
             refuse_rows(too_late, self.entry, "entry", "times before each person's duration")
             self.entry = self.entry if self.entry.any() else None
         self.cluster = None
@@ -72,7 +74,7 @@ class Outcome:
             self.cluster = _frozen(factorise(cluster, "cluster")[0])
             check_length(self.cluster, "cluster", len(self))
             if not self.cluster.any():
-                raise ValueError("cluster needs at least two distinct labels, got one")
+                raise InputError("cluster needs at least two distinct labels, got one")
 
     def _numbers(self, values: ArrayLike | None, name: str) -> NDArray[Any] | None:
         if values is None:
@@ -85,13 +87,13 @@ class Outcome:
         number, found = factorise(event, "event")
         check_length(number, "event", len(self))
         if len(found) > MAX_EVENT_CODES:
-            raise ValueError(
+            raise InputError(
                 f"event needs at most {MAX_EVENT_CODES} distinct codes, got {len(found):,}. "
                 "Is it a column of identifiers or of times?"
             )
         self._labels = plain_list(found)
         if odd := [label for label in self._labels if not isinstance(label, int | str)]:
-            raise ValueError(f"event needs integers or text, got {odd[0]!r}")
+            raise InputError(f"event needs integers or text, got {odd[0]!r}")
         self._label = number.astype(np.int8)
         self.censored = self._censoring_codes(censored, all_declared=causes is not None)
         present = in_order(label for label in self._labels if label not in self.censored)
@@ -101,7 +103,7 @@ class Outcome:
             or len({*self.causes, *self.censored}) < len(self.causes) + len(self.censored)
             or len(self.causes) > MAX_EVENT_CODES
         ):
-            raise ValueError(
+            raise InputError(
                 f"causes needs each cause once and no censoring code, got {list(self.causes)}; "
                 f"the causes present are {present}"
             )
@@ -117,12 +119,12 @@ class Outcome:
         codes = tuple(dict.fromkeys(self._as_labelled(0 if censored is None else censored)))
         absent = [code for code in codes if code not in self._labels]
         if censored is None and absent:
-            raise ValueError(
+            raise InputError(
                 f"censored is needed, because event has no code 0. Its codes are {self._listing()}. "
                 "Name those that mean censored, or pass censored=[] if nobody is"
             )
         if not all_declared and any(code != 0 for code in absent):  # a misspelt code would turn censoring into a cause
-            raise ValueError(f"censored names {absent}, which event does not hold. Its codes are {self._listing()}")
+            raise InputError(f"censored names {absent}, which event does not hold. Its codes are {self._listing()}")
         return codes
 
     def _listing(self) -> str:
@@ -153,14 +155,14 @@ class Outcome:
         if isinstance(rows, tuple) and rows[1:] == (Ellipsis,):  # how scikit-learn asks
             rows = rows[0]
         if isinstance(rows, str):
-            raise ValueError(f"an Outcome is indexed by rows, got {rows!r}; its columns are attributes")
+            raise InputError(f"an Outcome is indexed by rows, got {rows!r}; its columns are attributes")
         rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
         part = copy.copy(self)
         for name in ("duration", "code", "_label", "weight", "entry", "cluster"):
             if (column := getattr(self, name)) is not None:
                 setattr(part, name, _frozen(column[rows]))
         if not len(part) or (part.weight is not None and not part.weight.any()):
-            raise ValueError("an Outcome needs at least one row with a positive weight, but the selection has none")
+            raise InputError("an Outcome needs at least one row with a positive weight, but the selection has none")
         part.index = None if self.index is None else self.index[rows]
         if part.cluster is not None:
             part.cluster = _frozen(factorise(part.cluster, "cluster")[0])
@@ -193,7 +195,7 @@ class Outcome:
     def check_rows(self, values: Any, name: str) -> None:
         """Raise unless `values` has one row per person and, if both came from pandas, the same index."""
         if not hasattr(values, "__len__") or getattr(values, "ndim", 1) == 0:
-            raise ValueError(f"{name} needs one row per person, got {type(values).__name__}")
+            raise InputError(f"{name} needs one row per person, got {type(values).__name__}")
         check_length(values, name, len(self))
         common_index(self.index, **{name: values})
 
@@ -209,7 +211,7 @@ def cause_code(causes: Sequence[Cause], cause: Any) -> int:
     """Return the number, from 1, of `cause` among `causes`; the text "1" finds the code 1."""
     names = [str(label) for label in causes]
     if (name := str(plain(cause))) not in names:
-        raise ValueError(f"cause {plain(cause)!r} does not occur; the causes present are {list(causes)}")
+        raise InputError(f"cause {plain(cause)!r} does not occur; the causes present are {list(causes)}")
     return names.index(name) + 1
 
 
@@ -220,7 +222,7 @@ def as_outcome(y: OutcomeLike) -> Outcome:
     names = getattr(getattr(y, "dtype", None), "names", None) or getattr(y, "columns", y if isinstance(y, dict) else ())
     if not {"duration", "event"} <= set(names):
         arrived = f"columns {list(names)}" if len(names) else type(y).__name__
-        raise ValueError(f"y needs an Outcome, or a table with columns 'duration' and 'event', got {arrived}")
+        raise InputError(f"y needs an Outcome, or a table with columns 'duration' and 'event', got {arrived}")
     return Outcome(y["duration"], y["event"])
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.errors import InputError
+
 
 def generator(random_state: Any) -> np.random.Generator:
     """Return the generator of a seed, of either kind of NumPy generator, or, for None, a fresh one."""
@@ -12,5 +14,5 @@ def generator(random_state: Any) -> np.random.Generator:
         random_state = random_state.randint(2**31)
     is_seed = isinstance(random_state, Integral) and not isinstance(random_state, bool) and int(random_state) >= 0
     if not (is_seed or random_state is None or isinstance(random_state, np.random.Generator)):
-        raise ValueError(f"random_state needs a non-negative whole number, a generator or None, got {random_state!r}")
+        raise InputError(f"random_state needs a non-negative whole number, a generator or None, got {random_state!r}")
     return np.random.default_rng(random_state)

@@ -1,4 +1,4 @@
-"""An outcome's rows in time order: the one place that knows the tie rule."""
+"""An outcome's rows in time order."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firstevent.core.checks import check_time
+from firstevent.core.errors import InputError
 from firstevent.core.jit import kernel
 from firstevent.core.sorting import sort_with_order
+from firstevent.core.ties import count_before, count_through, earliest_tied, is_after, latest_tied
 from firstevent.core.types import Bools, Floats, Ints
-
-TIE = 1e-12
-"""Times whose relative difference is at most this are the same time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Timeline:
         """Sort checked columns."""
         time, order = sort_with_order(duration)
         code = code.take(order)
-        _settle_ties(time, code, order)
+        _settle_ties(time, code, order, latest_tied(1.0))
         return cls(
             order,
             time,
@@ -82,7 +81,7 @@ class Timeline:
             return np.empty(0, np.int64), np.empty(0, np.int64)
         late = np.flatnonzero(self.entry > 0)
         entry, order = sort_with_order(self.entry[late])
-        return late[order], np.searchsorted(self.time, entry * (1 + TIE), side="right")
+        return late[order], count_through(self.time, entry)
 
     @cached_property
     def first(self) -> Ints:
@@ -127,8 +126,8 @@ class Timeline:
     def check_horizon(self, horizon: Any, name: str = "horizon") -> float:
         """Return `horizon`, which must lie within follow-up unless nobody is left."""
         horizon = check_time(horizon, name)
-        if horizon > self.last_time * (1 + TIE) and not self.exhausted:
-            raise ValueError(
+        if is_after(horizon, self.last_time) and not self.exhausted:
+            raise InputError(
                 f"{name} {horizon:.12g} is past the last follow-up time, {self.last_time:.12g}. "
                 "Choose an earlier one, in the unit of the durations"
             )
@@ -136,7 +135,7 @@ class Timeline:
 
     def n_before(self, time: float) -> int:
         """Count the rows that end strictly before `time`."""
-        return int(np.searchsorted(self.time, time * (1 - TIE)))
+        return int(count_before(self.time, time))
 
     def stop(self, horizon: float) -> int:
         """Count the rows that end by `horizon`; a censoring at the horizon itself comes just after it."""
@@ -144,26 +143,26 @@ class Timeline:
 
     def stops(self, horizons: Floats) -> Ints:
         """`stop` for each of `horizons`."""
-        before = self.time.searchsorted(horizons * (1 - TIE))
-        return _pass_events(self.time, self.code, before, horizons * (1 + TIE))
+        before = count_before(self.time, horizons)
+        return _pass_events(self.time, self.code, before, latest_tied(horizons))
 
     def staying(self, values: Floats, horizons: Floats) -> Floats:
         """Sum `values` over the rows under observation and event-free at each of `horizons`."""
         total = tail_sums(values)[self.stops(horizons)]
         if self.entry is not None:
             entrant = self.entries[0]
-            total -= tail_sums(values[entrant])[np.searchsorted(self.entry[entrant], horizons * (1 - TIE))]
+            total -= tail_sums(values[entrant])[count_before(self.entry[entrant], horizons)]
         return total
 
     def entered(self, horizon: float) -> Bools:
         """Whether each row entered before `horizon`."""
-        return np.ones(len(self), bool) if self.entry is None else self.entry < horizon * (1 - TIE)
+        return np.ones(len(self), bool) if self.entry is None else self.entry < earliest_tied(horizon)
 
     def times_before_entry(self, times: Floats) -> Ints:
         """For each row, the number of the ascending `times` at which it has not yet entered."""
         if self.entry is None:
             return np.zeros(len(self), np.int32)
-        return np.searchsorted(times * (1 - TIE), self.entry, side="right").astype(np.int32)
+        return np.searchsorted(earliest_tied(times), self.entry, side="right").astype(np.int32)
 
     def weight_entered(self, horizon: float) -> Floats:
         """The case weights, with 0 for those who enter at `horizon` or later."""
@@ -171,20 +170,20 @@ class Timeline:
 
     def n_at_risk(self, times: Any) -> Ints:
         """Count the rows that entered before each of `times` and end at it or later."""
-        just_before = np.asarray(times, dtype=float) * (1 - TIE)
-        count = len(self) - np.searchsorted(self.time, just_before)
+        times = np.asarray(times, dtype=float)
+        count = len(self) - count_before(self.time, times)
         if self.entry is not None:
             entry = self.entry[self.entries[0]]
-            count -= len(entry) - np.searchsorted(entry, just_before)
+            count -= len(entry) - count_before(entry, times)
         return count
 
 
 @kernel
-def _settle_ties(time: Floats, code: Ints, order: Ints) -> None:
-    """Give tied rows one time, and move their events to the front, in place."""
+def _settle_ties(time: Floats, code: Ints, order: Ints, tied_ratio: float) -> None:
+    """Give rows within `tied_ratio` of each other one time, and move their events to the front, in place."""
     start = front = 0
     for i in range(len(time)):
-        if time[i] - time[start] > TIE * time[i]:
+        if time[i] > time[start] * tied_ratio:
             start = front = i
         time[i] = time[start]
         if code[i] > 0:

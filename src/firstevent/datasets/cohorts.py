@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from firstevent.core.errors import InputError
+
 
 def load_rotterdam(*, return_X_y: bool = False, half: str | None = None) -> Any:
     """Load 2,982 women with primary breast cancer (Royston and Altman, BMC Med Res Methodol 2013;13:33).
@@ -35,7 +37,7 @@ def load_mgus2(*, return_X_y: bool = False, half: str | None = None) -> Any:
 
 def _load(name: str, return_X_y: bool, half: str | None) -> Any:
     if half not in (None, "train", "valid"):
-        raise ValueError(f"half needs 'train', 'valid' or None, got {half!r}")
+        raise InputError(f"half needs 'train', 'valid' or None, got {half!r}")
     with (files("firstevent.datasets") / "data" / f"{name}.csv").open("rb") as file:
         frame = pd.read_csv(file)
     if half is not None:

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import as_floats, check_count, non_negative, refuse_rows
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_COLUMNS, MAX_EVENT_CODES, MAX_PREDICTION_CELLS, MAX_ROWS
 from firstevent.core.seeds import generator
 from firstevent.core.types import Floats
@@ -60,7 +61,7 @@ def make_synthetic_competing_weibull(
     low, high = np.hstack([shapes, scales]).reshape(-1, 2).T
     values = _rounded(rng.uniform(low, high, (n, 2 * n_events)), feature_rounding, "feature_rounding")
     if not values.all():
-        raise ValueError(f"feature_rounding needs more than {feature_rounding} decimals: a parameter was rounded to 0")
+        raise InputError(f"feature_rounding needs more than {feature_rounding} decimals: a parameter was rounded to 0")
     X = pd.DataFrame(values, columns=_parameter_names(n_events))
     y = _race(values[:, 0::2], values[:, 1::2], censoring_relative_scale, np.ones(n), rng)
     y["duration"] = _rounded(y["duration"].to_numpy(), target_rounding, "target_rounding")
@@ -158,7 +159,7 @@ def _parameter_names(n_events: int) -> list[str]:
 
 def _columns(X: pd.DataFrame, names: list[str]) -> Floats:
     if not set(names) <= set(arrived := list(getattr(X, "columns", ()))):
-        raise ValueError(f"X needs the simulated frame, with columns {names}, got {arrived or type(X).__name__}")
+        raise InputError(f"X needs the simulated frame, with columns {names}, got {arrived or type(X).__name__}")
     values = as_floats(X[names], "X", ndim=2)
     refuse_rows(~np.isfinite(values), values, "X", "finite, non-missing numbers")
     return values
@@ -170,14 +171,14 @@ def _check_size(n_samples: Any, n_columns: int) -> int:
 
 def _positive(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} needs a positive number, got {value!r}")
+        raise InputError(f"{name} needs a positive number, got {value!r}")
     return float(value)
 
 
 def _ranges(ranges: Ranges, name: str, n_events: int) -> Floats:
     pairs = non_negative(ranges, name, ndim=2)
     if pairs.shape[1] != 2 or not len(pairs) or not ((pairs[:, 0] > 0) & (pairs[:, 0] <= pairs[:, 1])).all():
-        raise ValueError(f"{name} needs pairs (low, high) with 0 < low <= high, got {ranges!r}")
+        raise InputError(f"{name} needs pairs (low, high) with 0 < low <= high, got {ranges!r}")
     return pairs[np.arange(n_events) % len(pairs)]
 
 

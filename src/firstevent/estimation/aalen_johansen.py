@@ -12,7 +12,7 @@ from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import critical_value, wilson
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import count_through
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.status import marginal_weighting, status_at
 
@@ -50,7 +50,7 @@ class IncidenceCurves:
         """As `table`, at chosen times."""
         times = non_negative(np.atleast_1d(times), "times")
         self.y.timeline.check_horizon(times.max(initial=0.0), "times")
-        step = np.searchsorted(self.times, times * (1 + TIE), side="right") - 1
+        step = count_through(self.times, times) - 1
         return self._rows(times, step)
 
     def _rows(self, times: Floats, step: Ints | slice) -> pd.DataFrame:

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
-from firstevent.core.checks import NotEstimableError, check_count, check_time
+from firstevent.core.checks import check_count, check_time
 from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.intervals import wald_p_value
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import is_after
 from firstevent.core.types import Floats
 from firstevent.estimation.partial_likelihood import Design, PartialLikelihood, check_penalty, maximise
 from firstevent.estimation.risk_sets import RiskSets, head_sums
@@ -59,7 +60,7 @@ class CoxCensoring:
         if (last := self._last) is not None and last.y is y:
             return last
         if y.entry is not None:
-            raise ValueError("CoxCensoring cannot be combined with entry; use the marginal censoring weights")
+            raise InputError("CoxCensoring cannot be combined with entry; use the marginal censoring weights")
         y.check_rows(self._rows, "X of CoxCensoring")
         timeline = y.timeline
         design = Design.of(timeline, self._matrix, self.names, timeline.order)
@@ -131,8 +132,8 @@ class FittedCensoring:
     def weighting(self, horizon: float) -> "CoxWeighting":
         """The censoring weights at `horizon`."""
         horizon = self.y.timeline.check_horizon(horizon)
-        if self.until is not None and horizon > self.until * (1 + TIE):
-            raise ValueError(f"horizon {horizon:.12g} is past until={self.until:.12g}, where the censoring model ends")
+        if self.until is not None and is_after(horizon, self.until):
+            raise InputError(f"horizon {horizon:.12g} is past until={self.until:.12g}, where the censoring model ends")
         return CoxWeighting(self.y, self._fits, horizon)
 
 

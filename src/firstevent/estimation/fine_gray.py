@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome
 from firstevent.core.timeline import Timeline

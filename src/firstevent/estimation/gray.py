@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.jit import kernel
 from firstevent.core.labels import factorise
 from firstevent.core.outcome import OutcomeLike, as_outcome
@@ -34,11 +34,11 @@ def gray_test(y: OutcomeLike, group: ArrayLike, *, cause: Cause) -> GrayTest:
     code = y.cause_code(cause)
     for name in ("weight", "entry", "cluster"):
         if getattr(y, name) is not None:
-            raise ValueError(f"gray_test cannot use {name}; fit FineGray to the group instead")
+            raise InputError(f"gray_test cannot use {name}; fit FineGray to the group instead")
     y.check_rows(group, "group")
     number, labels = factorise(group, "group")
     if not 2 <= len(labels) <= MAX_COMPARED:
-        raise ValueError(f"group needs from 2 to {MAX_COMPARED} distinct labels, got {len(labels):,}")
+        raise InputError(f"group needs from 2 to {MAX_COMPARED} distinct labels, got {len(labels):,}")
     timeline = y.timeline
     kind = np.where(timeline.code == code, 1, 2 * (timeline.code > 0)).astype(np.int8)
     if not (kind == 1).any():

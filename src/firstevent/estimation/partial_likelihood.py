@@ -11,7 +11,7 @@ from numbers import Real
 
 import numpy as np
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.risk_sets import RiskSets
@@ -54,7 +54,7 @@ class Design:
             with np.errstate(over="ignore", invalid="ignore"):
                 scale[j] = math.sqrt(np.einsum("i,i,i", column, column, weight) / n)
             if not math.isfinite(scale[j]):
-                raise ValueError(f"column {names[j]!r} of X needs values whose squares are finite; rescale it")
+                raise InputError(f"column {names[j]!r} of X needs values whose squares are finite; rescale it")
             varies = scale[j] > 1e-11 * abs(centre[j])
             scale[j] = scale[j] if varies else 1.0
             column *= varies / scale[j]
@@ -193,7 +193,7 @@ class PartialLikelihood:
 def check_penalty(penalty: object) -> float:
     """Return a ridge penalty."""
     if isinstance(penalty, bool) or not isinstance(penalty, Real) or not 0 <= float(penalty) < math.inf:
-        raise ValueError(f"penalty needs a finite, non-negative number, got {penalty!r}")
+        raise InputError(f"penalty needs a finite, non-negative number, got {penalty!r}")
     return float(penalty)
 
 

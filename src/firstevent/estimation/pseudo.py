@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Bools, Cause, Floats
 from firstevent.estimation.status import Status, marginal_weighting, status_at
@@ -20,7 +21,7 @@ def pseudo_values(y: OutcomeLike, *, cause: Cause, horizon: float) -> Floats:
 def sorted_pseudo_values(status: Status) -> Floats:
     """The pseudo-values in time order."""
     if status.y.entry is not None:
-        raise ValueError("entry is not supported by pseudo_values: with delayed entry they are biased given covariates")
+        raise InputError("entry is not supported by pseudo_values: with delayed entry they are biased given covariates")
     n, stop = len(status.y), status.stop
     if status.y.weight is not None:
         return status.risk + n * marginal_weighting(status.timeline, status.horizon).derivative(status.case)

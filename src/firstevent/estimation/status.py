@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import wilson
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
@@ -129,7 +129,7 @@ def censoring_model(censoring: Censoring) -> CoxCensoring | None:
         return censoring
     if censoring is None or (isinstance(censoring, str) and censoring == "marginal"):
         return None
-    raise ValueError(f"censoring needs None, 'marginal' or a CoxCensoring, got {censoring!r}")
+    raise InputError(f"censoring needs None, 'marginal' or a CoxCensoring, got {censoring!r}")
 
 
 def marginal_weighting(timeline: Timeline, horizon: float) -> ProductLimit:

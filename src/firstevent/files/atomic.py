@@ -8,6 +8,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+from firstevent.core.errors import InputError
+
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -34,7 +36,7 @@ def staged(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
             yield drafts
             _publish(drafts, targets)
     except OSError as error:
-        raise ValueError(f"cannot write {', '.join(map(str, paths))}: {error.strerror or error}") from None
+        raise InputError(f"cannot write {', '.join(map(str, paths))}: {error.strerror or error}") from None
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
@@ -42,13 +44,13 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
     taken = {_identity(path): f"the input {os.fspath(path)}" for path in inputs}
     for path in outputs:
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-            raise ValueError(f"path needs the name of a file, got {path!r}")
+            raise InputError(f"path needs the name of a file, got {path!r}")
         if _is_stream(path):
             continue
         if reason := _obstacle(path):
-            raise ValueError(f"cannot write {os.fspath(path)}: {reason}")
+            raise InputError(f"cannot write {os.fspath(path)}: {reason}")
         if (identity := _identity(path)) in taken:
-            raise ValueError(f"cannot write {os.fspath(path)}: it is the same file as {taken[identity]}")
+            raise InputError(f"cannot write {os.fspath(path)}: it is the same file as {taken[identity]}")
         taken[identity] = f"the output {os.fspath(path)}"
 
 

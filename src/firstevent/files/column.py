@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstevent.core.errors import InputError
 from firstevent.core.labels import in_order
 from firstevent.core.types import Bools, Ints
 from firstevent.files.source import Source
@@ -104,7 +105,7 @@ class Column:
     def refuse(self, bad: Bools, need: str, advice: str = "") -> None:
         """Raise, with the count and the first offender, if any cell is `bad`."""
         if count := np.count_nonzero(bad):
-            raise ValueError(
+            raise InputError(
                 f"column {self.name!r} needs {need}, but {count:,} of {len(bad):,} values "
                 f"{'is not:' if count == 1 else 'are not; the first is'} {self.quote(int(bad.argmax()))}{advice}"
             )
@@ -140,7 +141,7 @@ def as_text(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     try:
         return cells.cast(pa.string())
     except pa.ArrowException:
-        raise ValueError(f"column {name!r} needs a number, a date or text in each cell, got {cells.type}") from None
+        raise InputError(f"column {name!r} needs a number, a date or text in each cell, got {cells.type}") from None
 
 
 def as_bools(marks: pa.ChunkedArray) -> Bools:

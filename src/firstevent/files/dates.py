@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstevent.core.errors import InputError
 from firstevent.core.types import Floats
 from firstevent.files.column import Column
 
@@ -33,14 +34,14 @@ def seconds(columns: Sequence[Column], date_format: str | None = None) -> list[F
         each = {form: values for form, values in each.items() if form in settled} or each
         if not _agree(each):
             (one, first), (other, second) = list(each.items())[:2]
-            raise ValueError(
+            raise InputError(
                 f"column {column.name!r} holds {column.quote(int(np.nanargmax(abs(first - second) > 0)))}, which may "
                 f"be day-first or month-first. Say which: --date-format '{one}' or --date-format '{other}'"
             )
         dates.append(next(iter(each.values())))
         column.refuse(dates[-1] >= _PLACEHOLDERS, "real dates", ". Leave the cell empty if there is no date")
     if date_format is None and (clash := sorted(form for form in settled if _swapped(form) in settled)):
-        raise ValueError(f"the dates are day-first in one column and month-first in another: {clash[0]}, {clash[-1]}")
+        raise InputError(f"the dates are day-first in one column and month-first in another: {clash[0]}, {clash[-1]}")
     return dates
 
 
@@ -84,5 +85,5 @@ def _parsed(texts: pd.Series, form: str) -> Floats:
     try:
         moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.as_unit("us")
     except (ValueError, re.error):
-        raise ValueError(f"--date-format needs a format such as '%d/%m/%Y', got {form!r}") from None
+        raise InputError(f"--date-format needs a format such as '%d/%m/%Y', got {form!r}") from None
     return (moments - _EPOCH).dt.total_seconds().to_numpy()

@@ -11,6 +11,7 @@ import chardet
 import pyarrow as pa
 import pyarrow.csv
 
+from firstevent.core.errors import InputError
 from firstevent.files.source import HEAD_ROWS, Source, count_names, find_header, refuse_data_above
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -22,7 +23,7 @@ def delimited_source(data: bytes, expected: Sequence[str], encoding: str | None,
     data, notes = _as_utf8(data, encoding)
     lines = list(islice(_lines(data), 2 * HEAD_ROWS))
     if not "".join(lines).strip():
-        raise ValueError("it is empty")
+        raise InputError("it is empty")
     separator = separator or _sniff(lines, expected)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     records, ends = zip(*((record, reader.line_num) for record in reader), strict=True)
@@ -37,14 +38,14 @@ def delimited_source(data: bytes, expected: Sequence[str], encoding: str | None,
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     used = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     if used is None:
-        raise ValueError("it is in no known format. If it is text, name its --encoding")
+        raise InputError("it is in no known format. If it is text, name its --encoding")
     try:
         text = data.decode(used)
     except LookupError:
-        raise ValueError(f"--encoding needs a name such as utf-8, cp1252 or shift_jis, got {used!r}") from None
+        raise InputError(f"--encoding needs a name such as utf-8, cp1252 or shift_jis, got {used!r}") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line:,} is not {used} text. Name the right --encoding") from None
+        raise InputError(f"line {line:,} is not {used} text. Name the right --encoding") from None
     evident = encoding or text.isascii() or used.lower().startswith("utf")
     notes = [] if evident else [f"Read the text as {used}. If letters look wrong, name the --encoding."]
     return text.removeprefix("\ufeff").encode(), notes
@@ -64,7 +65,7 @@ def _sniff(lines: list[str], expected: Sequence[str]) -> str:
     try:
         return csv.Sniffer().sniff("\n".join(line.rstrip("\r\n") for line in lines[at:][:50]), candidates).delimiter
     except csv.Error:
-        raise ValueError(f"line {at + 1} could be split at any of {list(candidates)}. Name the --separator") from None
+        raise InputError(f"line {at + 1} could be split at any of {list(candidates)}. Name the --separator") from None
 
 
 def _is_blank(row: Sequence[str]) -> bool:
@@ -110,7 +111,7 @@ class _Body:
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=names),
             )
         except pa.ArrowInvalid as error:
-            raise ValueError(str(error) if list(self._starts()) else "it has no rows below its header") from None
+            raise InputError(str(error) if list(self._starts()) else "it has no rows below its header") from None
         lines = max(self.data.count(b"\n", self.offset), self.data.count(b"\r", self.offset))
         if len(table) < lines + (self.data[-1] not in b"\r\n") and b'"' in self.data:
             list(self._starts())  # an unclosed quote swallows the rows after it
@@ -129,11 +130,11 @@ class _Body:
                 if len(row) == self.width:
                     yield line
                 elif not _is_blank(row):
-                    raise ValueError(
+                    raise InputError(
                         f"line {line:,} has {len(row)} field{'s' * (len(row) != 1)} where the header has {self.width}: "
                         f"{self.separator.join(row)[:80]!r}. Mend or delete it; "
                         f"a value that holds {self.separator!r} needs quotes around it"
                     )
                 line = self.skipped + reader.line_num + 1
         except csv.Error:
-            raise ValueError(f"a quotation mark on line {line:,} is not closed where its value ends") from None
+            raise InputError(f"a quotation mark on line {line:,} is not closed where its value ends") from None

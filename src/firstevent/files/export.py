@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from firstevent.core.errors import InputError
 from firstevent.files.column import MISSING, as_text
 
 _FORMULA = r"^(\s*(?:[=@].|[+-].*[(|!]))"
@@ -25,7 +26,7 @@ def table_format(name: str) -> str:
     """The format that a file's `name` promises; without a suffix it is CSV."""
     suffix = next((suffix for suffix in _SUFFIXES if name.lower().endswith(suffix)), None)
     if suffix is None and Path(name).suffix:
-        raise ValueError(f"--out needs a name that ends in one of {', '.join(_SUFFIXES)}, got {name!r}")
+        raise InputError(f"--out needs a name that ends in one of {', '.join(_SUFFIXES)}, got {name!r}")
     return suffix or ".csv"
 
 
@@ -97,14 +98,14 @@ def _write_workbook(table: pa.Table, file: BinaryIO) -> None:
     import xlsxwriter
 
     if len(table) > _SHEET_ROWS:
-        raise ValueError(f"a workbook holds {_SHEET_ROWS:,} rows, got {len(table):,}; choose --out FILE.csv")
+        raise InputError(f"a workbook holds {_SHEET_ROWS:,} rows, got {len(table):,}; choose --out FILE.csv")
     options = {"in_memory": True, "default_date_format": "yyyy-mm-dd", "nan_inf_to_errors": True}
     with xlsxwriter.Workbook(file, options) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, lambda sheet, row, j, text, *_: sheet.write_string(row, j, text) if text else 0)
         for j, (name, cells) in enumerate(zip(table.column_names, table.columns, strict=True)):
             if sheet.write_column(0, j, [name, *(cells if _fits_cells(cells) else _shown(cells, name)).to_pylist()]):
-                raise ValueError(f"column {name!r} has more text than a workbook's cell holds; choose --out FILE.csv")
+                raise InputError(f"column {name!r} has more text than a workbook's cell holds; choose --out FILE.csv")
 
 
 def _fits_cells(cells: pa.ChunkedArray) -> bool:

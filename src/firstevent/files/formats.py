@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_FILE_BYTES
 from firstevent.files.delimited import delimited_source
 from firstevent.files.source import Source
@@ -42,7 +43,7 @@ class Layout:
     def refuse(self, kind: str, *options: str) -> None:
         """Raise if any of `options`, which mean nothing for this `kind` of file, was given."""
         if given := [option for option in options if getattr(self, option) is not None]:
-            raise ValueError(f"--{given[0]} does not apply to {kind}")
+            raise InputError(f"--{given[0]} does not apply to {kind}")
 
 
 def open_source(name: str, expected: Sequence[str], layout: Layout) -> Source:
@@ -59,11 +60,11 @@ def open_source(name: str, expected: Sequence[str], layout: Layout) -> Source:
         layout.refuse(f"a {suffixes[0]} file", "sheet", "separator")
         return statistical_source(content, suffixes[0], layout.encoding)
     if content.startswith(_R_DATA):
-        raise ValueError("it is in R's own format. Save it from R with write.csv() or arrow::write_parquet()")
+        raise InputError("it is in R's own format. Save it from R with write.csv() or arrow::write_parquet()")
     layout.refuse("a text file", "sheet")
     separator = layout.separator and _SEPARATOR_NAMES.get(layout.separator, layout.separator)
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-        raise ValueError(f"--separator needs one character, tab or space, got {separator!r}")
+        raise InputError(f"--separator needs one character, tab or space, got {separator!r}")
     return delimited_source(content, expected, layout.encoding, separator)
 
 
@@ -71,7 +72,7 @@ def _content(name: str) -> Path | bytes:
     """The unpacked bytes; or the path of a Parquet file, which is not read whole."""
     if name == "-":
         if sys.stdin.isatty():
-            raise ValueError("nothing is piped in")
+            raise InputError("nothing is piped in")
         return _unpacked(_read(sys.stdin.buffer))
     with open(name, "rb") as file:
         if file.seekable() and file.peek(len(_PARQUET)).startswith(_PARQUET):
@@ -92,7 +93,7 @@ def _unpacked(data: bytes) -> bytes:
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # a workbook
         return data
     if len(members) != 1 or members[0].flag_bits & 1:
-        raise ValueError("it is an archive of several files, or has a password. Unpack the table first")
+        raise InputError("it is an archive of several files, or has a password. Unpack the table first")
     return _unpacked(archive.read(members[0])) if members[0].filename.endswith(".xlsx") else archive.read(members[0])
 
 
@@ -106,4 +107,4 @@ def _read(stream: Any) -> bytes:
 
 def _check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise ValueError(f"it holds more than the limit of {MAX_FILE_BYTES:,} bytes. Larger tables need Parquet")
+        raise InputError(f"it holds more than the limit of {MAX_FILE_BYTES:,} bytes. Larger tables need Parquet")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstevent.core.errors import InputError
 from firstevent.core.types import Bools, Floats
 from firstevent.files.column import Column, as_bools
 
@@ -108,7 +109,7 @@ def _decimal_mark(column: Column, cells: pa.ChunkedArray) -> str:
     usual = elsewhere == {mark} or (not elsewhere and mark == "." and source.separator in (",", " "))
     if usual and not _matches(cells, r"^\d{3}$").any():  # 987 beside 1.234 looks like a count of days
         return mark
-    raise ValueError(
+    raise InputError(
         f"column {column.name!r} holds {column.quote(row)}, where {mark!r} may be a decimal mark or separate "
         f"thousands. Name the decimal mark: --decimal {mark} or --decimal {_OTHER[mark]}"
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.errors import InputError
 from firstevent.core.version import __version__
 from firstevent.files.atomic import PathLike, write_text
 from firstevent.models.base import RiskModel
@@ -28,31 +29,31 @@ def save_model(model: RiskModel, path: PathLike) -> None:
 def load_model(path: PathLike) -> Any:
     """Read a file written by `save_model`. Its predictions are identical to those of the model that was saved."""
     if not isinstance(path, str | os.PathLike):
-        raise ValueError(f"path needs the name of a file, got {path!r}")
+        raise InputError(f"path needs the name of a file, got {path!r}")
     name = os.fspath(path)
     try:
         file = json.loads(Path(path).read_bytes())
     except OSError as error:
-        raise ValueError(f"cannot read {name}: {error.strerror}") from None
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
     except (ValueError, RecursionError):
-        raise ValueError(f"{name} is damaged, or is not a saved firstevent model: it is not complete JSON") from None
+        raise InputError(f"{name} is damaged, or is not a saved firstevent model: it is not complete JSON") from None
     if not isinstance(file, dict) or file.get("kind") != _KIND:
-        raise ValueError(f"{name} is not a saved firstevent model")
+        raise InputError(f"{name} is not a saved firstevent model")
     if isinstance(file.get("format"), int) and file["format"] > FORMAT:
-        raise ValueError(
+        raise InputError(
             f"{name} was saved in format {file['format']} by a newer firstevent, {file.get('version')}; "
             f"this one, {__version__}, reads up to format {FORMAT}. Upgrade firstevent"
         )
     try:
         body = {key: file[key] for key in ("model", "parameters", "state")}
         if file["format"] != FORMAT or file["sha256"] != _checksum(body):
-            raise ValueError("it has changed since it was saved")
+            raise InputError("it has changed since it was saved")
         if body["state"] is None:
-            raise ValueError("it holds no fitted model")
+            raise InputError("it holds no fitted model")
         return _decoded(body)
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"{name} is damaged: {reason}") from None
+        raise InputError(f"{name} is damaged: {reason}") from None
 
 
 def _checksum(body: dict[str, Any]) -> str:
@@ -84,7 +85,7 @@ def _encoded(value: Any, name: str = "state") -> Any:
     if isinstance(value, RiskModel):
         state = _encoded(value._get_state()) if value.__sklearn_is_fitted__() else None
         return {"model": model_name(value), "parameters": _parameters(value), "state": state}
-    raise ValueError(f"save_model needs plain data or firstevent's own models, but {name} is a {type(value).__name__}")
+    raise InputError(f"save_model needs plain data or firstevent's own models, but {name} is a {type(value).__name__}")
 
 
 def _decoded(value: Any) -> Any:
@@ -105,5 +106,5 @@ def _decoded(value: Any) -> Any:
                 model._set_state(_decoded(state))
             return model
         case dict():
-            raise ValueError(f"it holds an unknown kind of value, with keys {list(value)[:5]}")
+            raise InputError(f"it holds an unknown kind of value, with keys {list(value)[:5]}")
     return value

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from firstevent.core.errors import InputError
 from firstevent.files.spelling import as_label, folded
 
 HEAD_ROWS = 100
@@ -50,7 +51,7 @@ def refuse_data_above(rows: Sequence[Sequence[object]], at: int, expected: Seque
         numeric = any(not isinstance(as_label(row[j], numeric=True), str) for j in needed if j < len(row))
         if numeric and _filled(row) >= max(3, 0.75 * _filled(rows[at])):
             shown = ", ".join(map(str, row))[:80]
-            raise ValueError(f"a row above its header looks like data: {shown!r}. Move the header to the top")
+            raise InputError(f"a row above its header looks like data: {shown!r}. Move the header to the top")
 
 
 def _filled(row: Sequence[object]) -> int:

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_COLUMNS, MAX_ROWS
 from firstevent.core.types import Bools
 from firstevent.files.column import Column, Rows, as_bools
@@ -32,11 +33,11 @@ class Table:
         self.title = "standard input" if path == "-" else path
         self.layout = layout or Layout()
         if self.layout.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal needs . or , but got {self.layout.decimal!r}")
+            raise InputError(f"--decimal needs . or , but got {self.layout.decimal!r}")
         with self._reading():
             self.source = open_source(path, expected, self.layout)
             if len(self.source.names) > MAX_COLUMNS:
-                raise ValueError(f"it has {len(self.source.names):,} columns, and the limit is {MAX_COLUMNS:,}")
+                raise InputError(f"it has {len(self.source.names):,} columns, and the limit is {MAX_COLUMNS:,}")
         self.names = [tidy(name) for name in self.source.names]
 
     def find(self, name: str, role: str) -> int:
@@ -44,9 +45,9 @@ class Table:
         found = [j for j, each in enumerate(self.names) if each == tidy(name)]
         found = found or [j for j, each in enumerate(self.names) if folded(each) == folded(name)]
         if len(found) > 1:
-            raise ValueError(f"{role} needs one column {name!r}, but {self.title} has {len(found)}. Rename the others")
+            raise InputError(f"{role} needs one column {name!r}, but {self.title} has {len(found)}. Rename the others")
         if not found:
-            raise ValueError(f"{role} needs a column {name!r}, which {self.title} lacks. {self.suggestion(name)}")
+            raise InputError(f"{role} needs a column {name!r}, which {self.title} lacks. {self.suggestion(name)}")
         return found[0]
 
     def suggestion(self, name: str) -> str:
@@ -68,7 +69,7 @@ class Table:
                     blank = blank & _blank(self.source.read(others))
                 cells, rows = {j: column.filter(~blank) for j, column in cells.items()}, rows.where(~blank)
             if not 0 < (n := len(cells[wanted[0]])) <= MAX_ROWS:
-                raise ValueError(f"it has {n:,} rows, over the limit" if n else "it has no rows below its header")
+                raise InputError(f"it has {n:,} rows, over the limit" if n else "it has no rows below its header")
             if self.source.head:
                 _refuse_summary_row(cells.values(), rows)
         return cells, rows
@@ -89,7 +90,7 @@ class Table:
         try:
             yield
         except (OSError, *_DAMAGE) as error:
-            raise ValueError(f"cannot read {self.title}: {getattr(error, 'strerror', None) or error}") from None
+            raise InputError(f"cannot read {self.title}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -117,4 +118,4 @@ def _refuse_summary_row(columns: Iterable[pa.ChunkedArray], rows: Rows) -> None:
     for cells in filter(_is_text, columns):
         last = cells[-1].as_py() or ""
         if folded(last).rstrip(":") in _SUMMARIES and pc.sum(pc.equal(cells, last)).as_py() == 1:
-            raise ValueError(f"{rows.named([len(cells) - 1])} says {last!r}, so it is a total, not a person. Delete it")
+            raise InputError(f"{rows.named([len(cells) - 1])} says {last!r}, so it is a total, not a person. Delete it")

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
+from firstevent.core.errors import InputError
 from firstevent.files.source import HEAD_ROWS, Source, count_names, find_header, refuse_data_above
 from firstevent.files.spelling import folded
 
@@ -20,9 +21,9 @@ def workbook_source(data: bytes, expected: Sequence[str], sheet: str | None) -> 
         title = _choose(book, titles, expected, sheet)
         grid = _grid(book, title)
     except CalamineError as error:
-        raise ValueError(f"it is damaged, protected by a password, or not a workbook ({error})") from None
+        raise InputError(f"it is damaged, protected by a password, or not a workbook ({error})") from None
     if not grid:
-        raise ValueError(f"its sheet {title!r} is empty")
+        raise InputError(f"its sheet {title!r} is empty")
     at = find_header(grid[:HEAD_ROWS], expected)
     refuse_data_above(grid, at, expected)
     first = min((j for row in grid[at:][:HEAD_ROWS] for j, cell in enumerate(row) if cell != ""), default=0)
@@ -52,9 +53,9 @@ def _choose(book: CalamineWorkbook, titles: list[str], expected: Sequence[str], 
     else:
         best = titles
     if not best:
-        raise ValueError(f"it has no sheet {sheet!r}; its sheets are {titles}")
+        raise InputError(f"it has no sheet {sheet!r}; its sheets are {titles}")
     if len(best) > 1:
-        raise ValueError(f"the table could be in any of the sheets {best}. Name the --sheet")
+        raise InputError(f"the table could be in any of the sheets {best}. Name the --sheet")
     return best[0]
 
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import NotEstimableError, as_floats, non_negative, probabilities, refuse_rows
+from firstevent.core.checks import as_floats, non_negative, probabilities, refuse_rows
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import count_before, earliest_tied, is_tied, latest_tied
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import marginal_weighting
 
@@ -55,7 +56,7 @@ def accuracy_in_time(
         they hand their weight to those still followed, which is unbiased under independent censoring and entry.
     """
     if not isinstance(weighted, bool | np.bool_):
-        raise ValueError(f"weighted needs True or False, got {weighted!r}")
+        raise InputError(f"weighted needs True or False, got {weighted!r}")
     y, grid = as_outcome(y), _times(time_grid, "time_grid")
     horizons = _horizons(grid, quantiles, taus)
     predictions, columns = _predictions(y, y_pred, grid), _columns(grid, horizons)
@@ -80,7 +81,7 @@ def event_counts_in_time(y: OutcomeLike, time_grid: ArrayLike, y_pred: ArrayLike
     """
     y, grid = as_outcome(y), _times(time_grid, "time_grid")
     if EVENT_FREE in y.causes:
-        raise ValueError(f"y has a cause named {EVENT_FREE!r}, the label of those without one. Is it a censoring code?")
+        raise InputError(f"y has a cause named {EVENT_FREE!r}, the label of those without one. Is it a censoring code?")
     times = np.unique(grid)
     predictions = np.broadcast_to(0.0, (len(y), 1, len(grid))) if y_pred is None else _predictions(y, y_pred, grid)
     table = _plain_table(y, predictions, _columns(grid, times), times, "aalen_johansen gives each state's share")
@@ -98,7 +99,7 @@ def event_counts_in_time(y: OutcomeLike, time_grid: ArrayLike, y_pred: ArrayLike
 def _times(values: ArrayLike, name: str) -> Floats:
     times = non_negative(np.atleast_1d(values), name)
     if not len(times):
-        raise ValueError(f"{name} needs at least one value, got none")
+        raise InputError(f"{name} needs at least one value, got none")
     return times
 
 
@@ -106,7 +107,7 @@ def _horizons(grid: Floats, quantiles: ArrayLike | None, taus: ArrayLike | None)
     if quantiles is None:
         return np.unique(grid) if taus is None else _times(taus, "taus").copy()
     if taus is not None:
-        raise ValueError("quantiles and taus each choose the horizons, so only one may be given; got both")
+        raise InputError("quantiles and taus each choose the horizons, so only one may be given; got both")
     levels = _times(quantiles, "quantiles")
     refuse_rows(levels > 1, levels, "quantiles", "numbers in [0, 1]", ". To name times, use taus")
     return np.unique(np.quantile(grid, levels, method="inverted_cdf"))
@@ -115,8 +116,8 @@ def _horizons(grid: Floats, quantiles: ArrayLike | None, taus: ArrayLike | None)
 def _columns(grid: Floats, horizons: Floats) -> Ints:
     """The place of each horizon in the grid."""
     order = np.argsort(grid, kind="stable")
-    columns = order.take(np.searchsorted(grid[order], horizons * (1 - TIE)), mode="clip")
-    refuse_rows(np.abs(grid[columns] - horizons) > 2 * TIE * horizons, horizons, "taus", "times of time_grid")
+    columns = order.take(count_before(grid[order], horizons), mode="clip")
+    refuse_rows(~is_tied(grid[columns], horizons), horizons, "taus", "times of time_grid")
     return columns
 
 
@@ -124,7 +125,7 @@ def _predictions(y: Outcome, y_pred: ArrayLike, grid: Floats) -> Floats:
     single = type(y_pred) is np.ndarray and y_pred.dtype == np.float32  # too large to copy for nothing
     array = np.asarray(y_pred) if single else as_floats(y_pred, "y_pred", ndim=3)
     if array.shape != (shape := (len(y), len(y.causes) + 1, len(grid))):
-        raise ValueError(
+        raise InputError(
             f"y_pred needs shape {shape}: people, then event-free and the causes {list(y.causes)}, then the times "
             f"of time_grid; got {array.shape}. If y lacks a cause that was predicted, declare it with Outcome(causes=…)"
         )
@@ -137,14 +138,14 @@ def _case_weights(y: Outcome) -> Floats:
 
 def _plain_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats, instead: str) -> Floats:
     if y.entry is not None:
-        raise ValueError(f"entry is not supported in plain counts, which miss those who never entered. {instead}")
-    return _table(y, y_pred, columns, horizons, _case_weights(y), np.nextafter(horizons * (1 + TIE), np.inf))
+        raise InputError(f"entry is not supported in plain counts, which miss those who never entered. {instead}")
+    return _table(y, y_pred, columns, horizons, _case_weights(y), np.nextafter(latest_tied(horizons), np.inf))
 
 
 def _weighted_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats) -> Floats:
     last = y.timeline.check_horizon(float(horizons.max()), "horizon")
     mass = y.timeline.unsort(marginal_weighting(y.timeline, last).mass)
-    table = _table(y, y_pred, columns, horizons, mass, horizons * (1 - TIE))
+    table = _table(y, y_pred, columns, horizons, mass, earliest_tied(horizons))
     free, staying = np.maximum(1 - table[:, 1:].sum(axis=(1, 2)), 0), table[:, 0].sum(axis=1)
     if (unseen := (staying == 0) & (free > 1e-9)).any():
         raise NotEstimableError(f"entry leaves nobody under observation at horizon {horizons[unseen][0]:.12g}")
@@ -158,8 +159,15 @@ def _table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats, on_event
     Those who have had an event weigh `on_event`. The others count if their duration is at least `followed`.
     """
     table = np.zeros((len(horizons), len(y.causes) + 1, y_pred.shape[1]))
-    entry = np.full(len(y), -np.inf) if y.entry is None else np.where(y.entry > 0, y.entry * (1 + TIE), -np.inf)
-    people = y.duration, y.code, entry, _case_weights(y), on_event
+    entry = np.full(len(y), -np.inf) if y.entry is None else np.where(y.entry > 0, latest_tied(y.entry), -np.inf)
+    people = (
+        y.duration,
+        np.where(y.code > 0, earliest_tied(y.duration), np.inf),
+        y.code,
+        entry,
+        _case_weights(y),
+        on_event,
+    )
     if not _tally(y_pred, columns, horizons, followed, *people, table):
         probabilities(y_pred, "y_pred", ndim=3)
     return table
@@ -172,6 +180,7 @@ def _tally(
     horizons: Floats,
     followed: Floats,
     duration: Floats,
+    event_time: Floats,
     code: Ints,
     entry: Floats,
     weight: Floats,
@@ -188,7 +197,7 @@ def _tally(
                 valid &= (p >= -_ROUNDING) & (p <= 1 + _ROUNDING)
                 best = k if p > highest else best
                 highest = p if p > highest else highest
-            if code[i] > 0 and duration[i] <= horizons[t] * (1 + TIE):
+            if event_time[i] <= horizons[t]:
                 table[t, np.uint64(code[i]), np.uint64(best)] += on_event[i]
             elif duration[i] >= followed[t] and entry[i] < horizons[t]:
                 table[t, 0, np.uint64(best)] += weight[i]

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import check_count, probabilities
+from firstevent.core.errors import InputError
 from firstevent.core.intervals import critical_value
 from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_GROUPS
@@ -99,7 +100,7 @@ def check_grouping(groups: Grouping) -> int | Floats:
         return check_count(groups, "groups", 1, MAX_GROUPS)
     cuts = probabilities(groups, "groups")
     if len(cuts) >= MAX_GROUPS or np.any(np.diff(cuts) <= 0):
-        raise ValueError(f"groups needs fewer than {MAX_GROUPS:,} increasing cut points, got {cuts}")
+        raise InputError(f"groups needs fewer than {MAX_GROUPS:,} increasing cut points, got {cuts}")
     return cuts
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import as_floats, non_negative, probabilities
+from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
 from firstevent.core.jit import summing_kernel
 from firstevent.core.outcome import OutcomeLike
@@ -30,12 +31,12 @@ def integrated_brier_score(
     order = np.argsort(grid)
     grid = grid[order]
     if len(grid) < 2 or not np.diff(grid).all():
-        raise ValueError(f"times needs at least two times and no repeats, got {grid}")
+        raise InputError(f"times needs at least two times and no repeats, got {grid}")
     status = status_at(y, cause, grid[-1], censoring)
     status.y.check_rows(risk, "risk")
     risks = as_floats(risk, "risk", ndim=2)
     if risks.shape[1] != len(grid):
-        raise ValueError(f"risk needs one column for each of the {len(grid)} times, got shape {risks.shape}")
+        raise InputError(f"risk needs one column for each of the {len(grid)} times, got shape {risks.shape}")
     risks = probabilities(risks if np.all(np.diff(order) > 0) else risks[:, order], ndim=2)
     return integrated_brier_of(status, risks, grid, level)
 

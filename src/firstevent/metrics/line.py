@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate, joint_p_value
+from firstevent.core.links import cloglog
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats
@@ -14,7 +15,7 @@ from firstevent.estimation.groups import divide
 from firstevent.estimation.pseudo import sorted_pseudo_values
 from firstevent.estimation.status import Censoring
 from firstevent.metrics.regression import cloglog_squared_error, minimise
-from firstevent.metrics.sample import Sample, cloglog, sample_of
+from firstevent.metrics.sample import Sample, sample_of
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import probabilities, refuse_rows
+from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import critical_value
 from firstevent.core.limits import MAX_GROUPS
@@ -37,7 +38,7 @@ def net_benefit(
     chosen = probabilities(np.atleast_1d(thresholds), "thresholds")
     refuse_rows(chosen == 1, chosen, "thresholds", "probabilities below 1")
     if not 0 < len(chosen) <= MAX_GROUPS:
-        raise ValueError(f"thresholds needs from 1 to {MAX_GROUPS:,} values, got {len(chosen):,}")
+        raise InputError(f"thresholds needs from 1 to {MAX_GROUPS:,} values, got {len(chosen):,}")
     return net_benefit_of(sample, chosen, level)
 
 

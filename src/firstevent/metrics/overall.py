@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import log_symmetric, symmetric, wilson
 from firstevent.core.outcome import OutcomeLike

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from firstevent.core.checks import NotEstimableError, probabilities
+from firstevent.core.checks import probabilities
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
@@ -74,7 +75,7 @@ def recalibrate(
 def check_method(method: Any) -> None:
     """Raise unless `method` names a kind of correction."""
     if not isinstance(method, str) or method not in METHODS:
-        raise ValueError(f"method needs one of {list(METHODS)}, got {method!r}")
+        raise InputError(f"method needs one of {list(METHODS)}, got {method!r}")
 
 
 def recalibration_of(sample: Sample, method: str = "auto") -> Recalibration:

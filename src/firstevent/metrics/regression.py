@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.types import Floats
 
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats, Floats, Floats]]

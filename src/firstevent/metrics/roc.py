@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike

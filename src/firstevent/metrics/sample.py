@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import probabilities
+from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.status import Censoring, Status, status_at
-
-BOUNDARY_MARGIN = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,13 +107,3 @@ def sample_of(y: OutcomeLike, risk: ArrayLike, cause: Cause, horizon: float, cen
     status = status_at(y, cause, horizon, censoring)
     status.y.check_rows(risk, "risk")
     return Sample(status, status.timeline.sort(probabilities(risk)))
-
-
-def cloglog(risk: Floats) -> Floats:
-    """The complementary log–log transform, ``log(−log(1 − risk))``."""
-    return np.log(-np.log1p(-risk))
-
-
-def inverse_cloglog(x: Floats) -> Floats:
-    """The risk whose `cloglog` is `x`."""
-    return -np.expm1(-np.exp(np.minimum(x, 50.0)))

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import symmetric
 from firstevent.core.types import Floats

@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from firstevent.core.checks import NotEstimableError, check_count, probabilities
+from firstevent.core.checks import check_count, probabilities
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
 from firstevent.core.intervals import critical_value
+from firstevent.core.links import cloglog, inverse_cloglog
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.types import Cause, Floats
@@ -19,7 +21,7 @@ from firstevent.estimation.fine_gray import fit_fine_gray
 from firstevent.estimation.status import Censoring
 from firstevent.metrics.regression import logistic_loss, minimise
 from firstevent.metrics.result import TableResult
-from firstevent.metrics.sample import Sample, cloglog, inverse_cloglog, sample_of
+from firstevent.metrics.sample import Sample, sample_of
 
 Knots = int | Sequence[float]
 """A number of knots at quantiles of the risks, or the risks at which they lie."""
@@ -79,9 +81,9 @@ class SmoothCurve:
 
     def __init__(self, sample: Sample, method: str = "spline", knots: Knots = 3) -> None:
         if not isinstance(method, str) or method not in _SCALES:
-            raise ValueError(f"method needs one of {list(_SCALES)}, got {method!r}")
+            raise InputError(f"method needs one of {list(_SCALES)}, got {method!r}")
         if method == "fine-gray" and sample.status.censoring is not None:
-            raise ValueError("censoring models are not supported by method='fine-gray'; use method='spline'")
+            raise InputError("censoring models are not supported by method='fine-gray'; use method='spline'")
         self.sample = sample
         self._link, self._inverse = _SCALES[method]
         self._knots = self._place(knots)
@@ -105,7 +107,7 @@ class SmoothCurve:
         else:
             risks = probabilities(knots, "knots")
             if not 2 <= len(risks) <= MAX_KNOTS or np.any(np.diff(np.concatenate([[0], risks, [1]])) <= 0):
-                raise ValueError(f"knots needs 2 to {MAX_KNOTS} increasing risks strictly between 0 and 1, got {risks}")
+                raise InputError(f"knots needs 2 to {MAX_KNOTS} increasing risks strictly between 0 and 1, got {risks}")
             placed = self._link(risks)
         ordered = self.sample.ordered
         n_distinct = 1 + np.count_nonzero(np.diff(ordered) > 1e-12 * ordered[1:])

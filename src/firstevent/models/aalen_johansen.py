@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import count_through
 from firstevent.core.types import Floats
 from firstevent.estimation.aalen_johansen import aalen_johansen
 from firstevent.models.base import IncidenceModel
@@ -32,5 +32,5 @@ class AalenJohansen(IncidenceModel):
         self.incidence_ = np.pad(curves.incidence[:, jumps], ((0, 0), (1, 0)))
 
     def _predict(self, X: Any, times: Floats) -> Floats:
-        steps = np.searchsorted(self.times_, times * (1 + TIE), side="right")
+        steps = count_through(self.times_, times)
         return np.tile(self.incidence_[:, steps], (len(X), 1, 1))

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from firstevent.core.checks import NotEstimableError, check_time, non_negative
+from firstevent.core.checks import check_time, non_negative
 from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.limits import MAX_PREDICTION_CELLS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
 
 GRID_SIZE = 100
@@ -91,7 +92,7 @@ class RiskModel(BaseEstimator):
         check_is_fitted(self)
         label = self.causes_[cause_code(self.causes_, cause) - 1]
         if label not in self.predicted_causes_:
-            raise ValueError(f"cause needs to be among those modelled, {list(self.predicted_causes_)}, got {label!r}")
+            raise InputError(f"cause needs to be among those modelled, {list(self.predicted_causes_)}, got {label!r}")
         times = self._within_follow_up(np.array([check_time(horizon)]), "horizon", extrapolate)
         risk = self._predict_cause(self._encode(X), self.predicted_causes_.index(label), times)
         return np.clip(risk[:, 0], 0, 1)
@@ -121,7 +122,7 @@ class RiskModel(BaseEstimator):
         """`_predict` for X as the user gave it."""
         X = self._encode(X)
         if len(X) * (len(self.causes_) + 1) * len(times) > MAX_PREDICTION_CELLS:
-            raise ValueError(
+            raise InputError(
                 f"X and times need to make at most {MAX_PREDICTION_CELLS:,} predictions, got {len(X):,} rows and "
                 f"{len(times):,} times. Predict for fewer at once"
             )
@@ -135,7 +136,7 @@ class RiskModel(BaseEstimator):
     def _encode(self, X: Any) -> Any:
         if self._encoding == "none":
             if not hasattr(X, "__len__"):
-                raise ValueError(f"X needs one row per person, got {type(X).__name__}")
+                raise InputError(f"X needs one row per person, got {type(X).__name__}")
             return X
         if self._encoding == "codes":
             return self.covariates_.codes(X, allow_missing=True)
@@ -183,7 +184,7 @@ class IncidenceModel(RiskModel):
         check_is_fitted(self)
         times = self.time_grid_ if times is None else non_negative(np.atleast_1d(times), "times")
         if not len(times):
-            raise ValueError("times needs at least one time, got none")
+            raise InputError("times needs at least one time, got none")
         times = self._within_follow_up(times, "times", extrapolate)
         distinct, position = np.unique(times, return_inverse=True)
         risks = self._curves(X, distinct)
@@ -202,8 +203,8 @@ _COMMON = ("causes_", "time_grid_", "last_time_", "exhausted_", "training_digest
 
 def check_follow_up(time: float, name: str, last_time: float, may_pass: bool) -> None:
     """Raise if `time` is past `last_time`, the end of the training follow-up, unless it `may_pass`."""
-    if time > last_time * (1 + TIE) and not may_pass:
-        raise ValueError(
+    if is_after(time, last_time) and not may_pass:
+        raise InputError(
             f"{name} {time:.12g} is past the last follow-up time in the training data, {last_time:.12g}. "
             "Choose an earlier one, or pass extrapolate=True to carry the risks forward"
         )
@@ -222,7 +223,7 @@ def _refuse_outcome_columns(table: Any, y: Outcome) -> None:
     """A model that is shown the outcome predicts it perfectly, and is useless."""
     for name in ("duration", "event"):
         if name in getattr(table, "columns", ()) and np.array_equal(table[name], getattr(y, name)):
-            raise ValueError(f"X needs covariates only, but its column {name!r} is the outcome itself; drop it")
+            raise InputError(f"X needs covariates only, but its column {name!r} is the outcome itself; drop it")
 
 
 def _with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:
@@ -236,7 +237,7 @@ def _with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:
     if not absent:
         return y
     if len(absent) == len(causes) and y.code.any():
-        raise ValueError(f"y needs the causes that the model was fitted to, {list(causes)}, got {list(y.causes)}")
+        raise InputError(f"y needs the causes that the model was fitted to, {list(causes)}, got {list(y.causes)}")
     part = Outcome(y.duration, y.event, y.censored, y.weight, y.entry, y.cluster, [*y.causes, *absent])
     part.index = y.index
     return part

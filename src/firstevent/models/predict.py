@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.checks import check_time, common_index, probabilities
+from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
 from firstevent.core.outcome import Outcome, cause_code
 from firstevent.core.types import Cause, Floats
@@ -96,12 +97,12 @@ def fit_model(model: Any, X: Any, y: Outcome) -> Any:
     final = final_to_fit(model)
     adapter = adapter_for(final)
     if not (adapter or _speaks_our_language(final)) or isinstance(final, type) or not hasattr(model, "get_params"):
-        raise ValueError(
+        raise InputError(
             "model needs an estimator of absolute risk that can be cloned and fitted, such as CauseSpecificCox(), "
             f"got {_described(final)}"
         )
     if isinstance(final, FrozenEstimator):
-        raise ValueError("model needs to be fitted afresh, but it is frozen; validate it instead")
+        raise InputError("model needs to be fitted afresh, but it is frozen; validate it instead")
     model = clone(model)
     if adapter:
         return _fit_foreign(model, adapter, X, y)
@@ -113,7 +114,7 @@ def _fit_foreign(model: Any, adapter: Adapter, X: Any, y: Outcome) -> Relabelled
     final = final_to_fit(model)
     for name in ("weight", "entry"):
         if getattr(y, name) is not None:
-            raise ValueError(f"{name} cannot be used with {_described(final)}, which would ignore it")
+            raise InputError(f"{name} cannot be used with {_described(final)}, which would ignore it")
     y.check_rows(X, "X")
     present = np.unique(y.code[y.code > 0])
     labels = tuple(y.causes[code - 1] for code in present)
@@ -162,7 +163,7 @@ def _checked(risk: Any, X: Any) -> Floats:
     checked = probabilities(risk, "the model's risk")
     n = len(next(iter(X.values()))) if isinstance(X, dict) else X.shape[0] if hasattr(X, "shape") else len(X)
     if len(checked) != n:
-        raise ValueError(f"the model's risk needs one value for each of the {n:,} rows of X, got {len(checked):,}")
+        raise InputError(f"the model's risk needs one value for each of the {n:,} rows of X, got {len(checked):,}")
     common_index(X=X, risk=risk)
     return checked
 
@@ -173,8 +174,8 @@ def _described(model: Any) -> str:
     return f"{type(model).__module__.partition('.')[0]}'s {type(model).__name__}"
 
 
-def _unknown(model: Any) -> ValueError:
-    return ValueError(
+def _unknown(model: Any) -> InputError:
+    return InputError(
         f"model needs to give absolute risks by a horizon, and {_described(model)} is not known to. "
         "Pass a fitted model that does, or a function f(X, cause, horizon)"
     )

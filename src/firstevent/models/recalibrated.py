@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from firstevent.core.checks import NotEstimableError, non_negative
+from firstevent.core.checks import non_negative
 from firstevent.core.covariates import as_table
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import Outcome, cause_code
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import count_before
 from firstevent.core.types import Bools, Cause, Floats
 from firstevent.estimation.status import status_at
 from firstevent.metrics.recalibration import Recalibration, check_method, recalibration_of
@@ -70,7 +71,7 @@ class Recalibrated(IncidenceModel):
         """See `IncidenceModel`; the inner model has to predict every cause."""
         check_is_fitted(self)
         if self.modelled_ != self.causes_:
-            raise ValueError(
+            raise InputError(
                 f"curves need every cause, {list(self.causes_)}, but model predicts only {list(self.modelled_)}; "
                 "use predict_risk"
             )
@@ -102,7 +103,7 @@ class Recalibrated(IncidenceModel):
         curves = self._predict(_safe_indexing(as_table(X) if isinstance(X, dict) else X, rows), grid)
         mean = np.average(curves, axis=0, weights=timeline.unsort(timeline.weight)[rows] + 1e-12)
         ends = np.searchsorted(grid, self.anchors_)
-        interval, both = np.searchsorted(self.anchors_, grid * (1 - TIE)), np.append(ends, np.arange(len(grid)))
+        interval, both = count_before(self.anchors_, grid), np.append(ends, np.arange(len(grid)))
         observed = _share_of_rise(self.pace_[None, :, both], interval, 1.0)
         gap = np.abs(_share_of_rise(mean[None, :, both], interval, observed) - observed)[0]
         agrees = np.ones_like(self.keeps_pace_)
@@ -128,7 +129,7 @@ class Recalibrated(IncidenceModel):
         if self.horizon is not None:
             named = np.unique(non_negative(np.atleast_1d(self.horizon), "horizon"))
             if not 0 < len(named) <= MAX_GROUPS:
-                raise ValueError(f"horizon needs from 1 to {MAX_GROUPS:,} times, got {len(named):,}")
+                raise InputError(f"horizon needs from 1 to {MAX_GROUPS:,} times, got {len(named):,}")
             check_follow_up(named[-1], "horizon", self.last_time_, self.exhausted_)
             times = np.append(np.minimum(named, self.last_time_), times[times > named[-1]])
         return np.unique(times)
@@ -149,8 +150,8 @@ class Recalibrated(IncidenceModel):
 
     def _predict(self, X: Any, times: Floats) -> Floats:
         if training_digest(self.model) != self.model_digest_:
-            raise ValueError("model has been fitted to other data since it was recalibrated; recalibrate it again")
-        interval = np.searchsorted(self.anchors_, times * (1 - TIE))
+            raise InputError("model has been fitted to other data since it was recalibrated; recalibrate it again")
+        interval = count_before(self.anchors_, times)
         anchors = self.anchors_[: interval[-1] + 1]
         grid, both = self._pace_grid(), np.concatenate([anchors, times])
         follows_inner = own_model(self.model) is not None
@@ -181,7 +182,7 @@ class Recalibrated(IncidenceModel):
         super()._set_state(state)
         self.corrections_ = [[Recalibration(**each) for each in row] for row in state["corrections_"]]
         if [len(row) for row in self.corrections_] != [len(self.anchors_)] * len(self.modelled_):
-            raise ValueError("its corrections, times and causes do not fit together")
+            raise InputError("its corrections, times and causes do not fit together")
 
 
 def _share_of_rise(curve: Floats, interval: Any, if_flat: Any) -> Floats:

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from firstevent.core.errors import InputError
+
 if TYPE_CHECKING:
     from firstevent.models.base import RiskModel
 
@@ -23,7 +25,7 @@ def model_class(name: str) -> "type[RiskModel]":
     """Import the model called `name`."""
     known = MODELS | WRAPPERS
     if name not in known:
-        raise ValueError(f"model needs one of {list(MODELS)}, got {name!r}")
+        raise InputError(f"model needs one of {list(MODELS)}, got {name!r}")
     module, attribute = known[name]
     return getattr(import_module(f"firstevent.models.{module}"), attribute)
 
@@ -33,4 +35,4 @@ def model_name(model: object) -> str:
     for name, (module, attribute) in (MODELS | WRAPPERS).items():
         if (type(model).__module__, type(model).__name__) == (f"firstevent.models.{module}", attribute):
             return name
-    raise ValueError(f"model needs one of firstevent's own models, got {type(model).__name__}")
+    raise InputError(f"model needs one of firstevent's own models, got {type(model).__name__}")

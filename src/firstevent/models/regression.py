@@ -9,9 +9,11 @@ from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.checks import check_level, refuse_rows
+from firstevent.core.errors import InputError
 from firstevent.core.intervals import degrees_of_freedom
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import TIE, Timeline
+from firstevent.core.ties import count_through
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.partial_likelihood import Design
 from firstevent.models.base import RiskModel
@@ -99,16 +101,16 @@ class Regression(RiskModel):
         return predictor
 
     def _n_steps(self, times: Floats) -> Ints:
-        return np.searchsorted(self.event_times_, times * (1 + TIE), side="right")
+        return count_through(self.event_times_, times)
 
     def _set_state(self, state: dict[str, Any]) -> None:
         super()._set_state(state)
         n_causes = len(self.predicted_causes_)
         shapes = np.atleast_2d(self.coef_).shape, self.offset_.shape, self.hazard_steps_.shape
         if shapes != ((n_causes, len(self.terms_)), (n_causes,), (self.event_times_.size, n_causes)):
-            raise ValueError("its coefficients, baselines and columns do not fit together")
+            raise InputError("its coefficients, baselines and columns do not fit together")
         if not all(np.isfinite(values).all() for values in (self.coef_, self.offset_, self.hazard_steps_)):
-            raise ValueError("its coefficients or baselines are not finite")
+            raise InputError("its coefficients or baselines are not finite")
 
 
 def _tie_error(timeline: Timeline) -> float:

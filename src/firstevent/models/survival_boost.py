@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import check_count, check_time, non_negative
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.types import Floats
@@ -92,7 +93,7 @@ class SurvivalBoost(BoostedModel):
         if times is not None:
             times = non_negative(np.atleast_1d(times), "times")
             if not len(times):
-                raise ValueError("times needs at least one time, got none")
+                raise InputError("times needs at least one time, got none")
             y.timeline.check_horizon(float(times.max()), "times")
         super().fit(X, y)
         if times is None:
@@ -105,7 +106,7 @@ class SurvivalBoost(BoostedModel):
         """Predict the probabilities of `classes_` at one horizon, of shape (n, K + 1)."""
         horizon = self.time_horizon if time_horizon is None else time_horizon
         if horizon is None:
-            raise ValueError("time_horizon is needed, here or in the constructor, but both are None")
+            raise InputError("time_horizon is needed, here or in the constructor, but both are None")
         return self.predict_cumulative_incidence(X, check_time(horizon, "time_horizon"), extrapolate=extrapolate)[
             ..., 0
         ]
@@ -134,7 +135,7 @@ class SurvivalBoost(BoostedModel):
         check_count(self.min_samples_leaf, "min_samples_leaf", 1, MAX_ROWS)
         check_count(self.n_horizons_per_observation, "n_horizons_per_observation", 1, 100)
         if self.ipcw_strategy not in _STRATEGIES:
-            raise ValueError(f"ipcw_strategy needs one of {list(_STRATEGIES)}, got {self.ipcw_strategy!r}")
+            raise InputError(f"ipcw_strategy needs one of {list(_STRATEGIES)}, got {self.ipcw_strategy!r}")
         return _N_HORIZONS
 
     def _learn(self, cohort: Cohort, rng: np.random.Generator) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
 from firstevent.core.words import cause_name, target_name
 from firstevent.estimation.aalen_johansen import IncidenceCurves
@@ -88,7 +89,7 @@ def scores_in_time(result: Any, ax: Axes | None = None, *, time_unit: str | None
     tables = {name: _score_table(each).sort_values("horizon") for name, each in results.items()}
     kinds = sorted({kind for table in tables.values() for kind in table["metric"]})
     if len(kinds) != 1:
-        raise ValueError(f"scores_in_time needs scores of one kind, got {kinds}")
+        raise InputError(f"scores_in_time needs scores of one kind, got {kinds}")
     ax = style.prepare(ax)
     key = {}
     for index, (name, table) in enumerate(tables.items()):

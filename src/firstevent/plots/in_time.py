@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from firstevent.core.checks import check_count
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import as_outcome
 from firstevent.core.words import cause_name
 from firstevent.metrics.accuracy import EVENT_FREE, AccuracyInTime
@@ -77,7 +78,7 @@ def event_counts(
     tables = style.named(result, pd.DataFrame)
     for table in tables.values():
         if not {"time", "event", "count"} <= set(table):
-            raise ValueError(f"event_counts needs columns 'time', 'event' and 'count', got {list(table)}")
+            raise InputError(f"event_counts needs columns 'time', 'event' and 'count', got {list(table)}")
     causes = dict.fromkeys(state for table in tables.values() for state in table["event"] if state != EVENT_FREE)
     colours = {EVENT_FREE: style.GREY} | {cause: style.colour(index) for index, cause in enumerate(causes)}
     ax = style.prepare(ax)

@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from firstevent.core.errors import InputError
 from firstevent.metrics.result import TableResult
 from firstevent.plots import style
 
@@ -48,12 +49,12 @@ def _by_model(result: Any) -> dict[str, TableResult]:
         return {"": result}
     table = getattr(result, "tables", {}).get("instability", result)
     if not {"model", "cause", "horizon", "median"} <= set(getattr(table, "columns", ())) or table.empty:
-        raise ValueError(
+        raise InputError(
             "result needs a report from bootstrap_validate, or rows of its instability table, "
             f"got {type(result).__name__}"
         )
     if len(targets := table[["cause", "horizon"]].drop_duplicates()) > 1:
-        raise ValueError(
+        raise InputError(
             f"result needs one cause and horizon, got {len(targets)}; "
             "choose with report.rows('instability', cause=…, horizon=…)"
         )
@@ -65,5 +66,5 @@ def _by_model(result: Any) -> dict[str, TableResult]:
 def _only(result: Any) -> TableResult:
     first, *others = _by_model(result).values()
     if others:
-        raise ValueError(f"each named result needs the rows of one model, got those of {1 + len(others)}")
+        raise InputError(f"each named result needs the rows of one model, got those of {1 + len(others)}")
     return first

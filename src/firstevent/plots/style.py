@@ -12,6 +12,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import Bbox, BboxTransformFrom
 
+from firstevent.core.errors import InputError
+
 Result = TypeVar("Result")
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes repeat the distinction.
@@ -48,7 +50,7 @@ def named(results: Result | Mapping[Any, Result], kinds: Any = object) -> dict[s
     by_name = {str(name): each for name, each in results.items()} if isinstance(results, Mapping) else {"": results}
     if not by_name or not all(isinstance(each, kinds) for each in by_name.values()):
         arrived = [type(each).__name__ for each in by_name.values()] or "an empty dict"
-        raise ValueError(f"this plot needs a result of its own kind, or a dict of them by name, got {arrived}")
+        raise InputError(f"this plot needs a result of its own kind, or a dict of them by name, got {arrived}")
     return by_name
 
 
@@ -56,7 +58,7 @@ def common_target(results: Iterable[Any]) -> tuple[Any, float]:
     """The cause and horizon of results that share one title."""
     targets = list(dict.fromkeys((each.cause, each.horizon) for each in results))
     if len(targets) > 1:
-        raise ValueError(f"one plot needs results for one cause and horizon, got {targets}")
+        raise InputError(f"one plot needs results for one cause and horizon, got {targets}")
     return targets[0]
 
 

@@ -7,10 +7,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate, average
 from firstevent.core.types import Floats
 from firstevent.estimation.censoring import CoxCensoring
+from firstevent.estimation.censoring_choice import Dependence
 from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Status
 from firstevent.metrics.brier import brier_of, scaled_brier_of
@@ -22,7 +23,6 @@ from firstevent.metrics.roc import auc_of
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.shape import gap_bend_of, gap_trend_of
 from firstevent.metrics.smooth import SmoothCalibration, SmoothCurve
-from firstevent.report.dependence import Dependence
 from firstevent.report.options import Key, Options, Predictions
 from firstevent.resampling import bands
 

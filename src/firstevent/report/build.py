@@ -10,14 +10,14 @@ import pandas as pd
 import scipy
 from threadpoolctl import threadpool_limits
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate, compare
 from firstevent.core.timeline import sums_by, tail_sums
 from firstevent.core.types import Cause
 from firstevent.core.version import __version__
 from firstevent.core.words import cause_name, listing
+from firstevent.estimation.censoring_choice import Dependence, find_dependence
 from firstevent.report.analysis import Analysis, analyse, figures
-from firstevent.report.dependence import Dependence, find_dependence
 from firstevent.report.findings import run_checks
 from firstevent.report.findings.verdict import verdict
 from firstevent.report.options import Key, Options, Predictions
@@ -52,7 +52,10 @@ def build_report(
     methods : sentences for the methods paragraph, on how the predictions were made
     """
     y = options.y
-    dependence = find_dependence(predictions, options)
+    risks = [np.mean([run.risk for run in runs], axis=0) for runs in predictions.values()]
+    X = None if isinstance(options.covariates, str) else options.covariates
+    dependence = find_dependence(y, risks, X, max(key.horizon for key in predictions), options.censoring)
+    del risks
     rows: dict[str, list[dict[Any, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})
     for target in dict.fromkeys(key[1:] for key in predictions):
         earlier: dict[str, dict[str, Any]] = {}  # only the models of one target hold influence values at a time

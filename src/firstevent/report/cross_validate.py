@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.covariates import as_table
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.types import Cause
 from firstevent.estimation.censoring import CoxCensoring
@@ -83,7 +84,7 @@ def cross_validate(
 def refit_options(X: Any, y: OutcomeLike, **settings: Any) -> Options:
     """Check what can be checked before the refits, which may take hours."""
     if X is None or not (hasattr(X, "__len__") or hasattr(X, "shape")):
-        raise ValueError(f"X needs one row of covariates per person, got {type(X).__name__}")
+        raise InputError(f"X needs one row of covariates per person, got {type(X).__name__}")
     as_given = hasattr(X, "shape") and not getattr(getattr(X, "dtype", None), "names", None)
     X = X.tocsr() if hasattr(X, "tocsr") else X if as_given else as_table(X)
     options = Options(as_outcome(y), X, X_is_optional=True, source="cross-validated", **settings)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from firstevent.core.checks import check_count, check_time, common_index
 from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain_list
 from firstevent.core.limits import MAX_GROUPS, MAX_RESAMPLES
 from firstevent.core.outcome import Outcome
@@ -77,14 +78,14 @@ class Options:
         check_count(self.random_state, "random_state", 0, 2**63 - 1)
         is_named = isinstance(self.censoring, str) and self.censoring in ("auto", "marginal")
         if not (is_named or isinstance(self.censoring, CoxCensoring)):
-            raise ValueError(f"censoring needs 'auto', 'marginal' or a CoxCensoring, got {self.censoring!r}")
+            raise InputError(f"censoring needs 'auto', 'marginal' or a CoxCensoring, got {self.censoring!r}")
         if self.source is not None and self.source not in SOURCES:
-            raise ValueError(f"source needs one of {list(SOURCES)}, got {self.source!r}")
+            raise InputError(f"source needs one of {list(SOURCES)}, got {self.source!r}")
         for name, text in [("population", self.population), ("time_unit", self.time_unit)]:
             if text is not None and not isinstance(text, str):
-                raise ValueError(f"{name} needs text, got {text!r}")
+                raise InputError(f"{name} needs text, got {text!r}")
         if isinstance(self.notes, str) or not all(isinstance(note, str) for note in self.notes):
-            raise ValueError(f"notes needs a list of sentences, got {self.notes!r}")
+            raise InputError(f"notes needs a list of sentences, got {self.notes!r}")
         common_index(self.y.index, X=self.X, by=self.by)
         _ = self.subgroups, self.covariates
 
@@ -111,11 +112,11 @@ class Options:
         if self.by is None:
             return None
         if isinstance(self.by, str):
-            raise ValueError(f"by needs one label per person, such as a column, got the text {self.by!r}")
+            raise InputError(f"by needs one label per person, such as a column, got the text {self.by!r}")
         self.y.check_rows(self.by, "by")
         number, found = factorise(self.by, "by")
         if len(found) > MAX_GROUPS:
-            raise ValueError(f"by needs at most {MAX_GROUPS:,} distinct labels, got {len(found):,}")
+            raise InputError(f"by needs at most {MAX_GROUPS:,} distinct labels, got {len(found):,}")
         labels = plain_list(found)
         large = in_order(label for label, n in zip(labels, np.bincount(number), strict=True) if n >= SMALLEST_SUBGROUP)
         place = {label: i for i, label in enumerate(large)}
@@ -138,7 +139,7 @@ def chosen_horizons(y: Outcome, horizon: Any) -> list[float]:
     """One horizon or several, checked against follow-up, in ascending order."""
     horizons = [] if horizon is None else [check_time(each) for each in plain_list(horizon)]
     if not horizons or len(set(horizons)) < len(horizons):
-        raise ValueError(f"horizon needs a time, or a list of distinct times, got {horizon!r}")
+        raise InputError(f"horizon needs a time, or a list of distinct times, got {horizon!r}")
     return sorted(y.timeline.check_horizon(each) for each in horizons)
 
 
@@ -146,5 +147,5 @@ def chosen_causes(y: Outcome, cause: Any) -> list[Cause]:
     """One cause or several as `y` spells them; all of them if `cause` is None."""
     causes = list(y.causes) if cause is None else [y.causes[y.cause_code(each) - 1] for each in plain_list(cause)]
     if not causes or len(set(causes)) < len(causes):
-        raise ValueError(f"cause needs a cause, or a list of distinct ones among {list(y.causes)}, got {cause!r}")
+        raise InputError(f"cause needs a cause, or a list of distinct ones among {list(y.causes)}, got {cause!r}")
     return causes

@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import critical_value, log_symmetric, wald_p_value
+from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import TIE, Timeline
+from firstevent.core.ties import is_after
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.groups import divide
 from firstevent.estimation.status import Status
-from firstevent.metrics.sample import BOUNDARY_MARGIN, Sample
+from firstevent.metrics.sample import Sample
 from firstevent.metrics.smooth import SmoothCurve
 from firstevent.report.analysis import Analysis, scores_of
 from firstevent.report.options import Key
@@ -59,7 +61,7 @@ def judge(y: Outcome, target: Target, risk: Floats, drawn: Ints) -> Replicate:
 
 
 def _look(y: Outcome, target: Target, risk: Floats) -> Look:
-    if y.timeline.last_time < target[1] * (1 - TIE) and not y.timeline.exhausted:
+    if is_after(target[1], y.timeline.last_time) and not y.timeline.exhausted:
         return Look()
     try:
         scores, curve = scores_of(Sample(Status(y, *target, None), y.timeline.sort(risk)))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from firstevent.core.errors import InputError
 from firstevent.files.atomic import PathLike, write_text
 from firstevent.report.options import Key
 
@@ -72,8 +73,8 @@ class Report:
             if found == FORMAT and content["verdicts"]:
                 return cls({name: as_table(name, rows) for name, rows in content.items()}, about)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ValueError(f"{path} is not a readable firstevent report: {error!r}") from None
-        raise ValueError(f"{path} has report format {found!r}, and this release reads format {FORMAT}; upgrade it")
+            raise InputError(f"{path} is not a readable firstevent report: {error!r}") from None
+        raise InputError(f"{path} has report format {found!r}, and this release reads format {FORMAT}; upgrade it")
 
     def to_html(self, path: PathLike | None = None) -> str:
         """Return the report as one self-contained page, and write it to `path` if one is given."""

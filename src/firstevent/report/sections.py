@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.intervals import critical_value
 from firstevent.estimation.groups import Groups
 from firstevent.metrics.brier import decomposition_of

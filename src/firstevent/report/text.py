@@ -5,7 +5,7 @@ import textwrap
 from typing import Any
 
 from firstevent.core.words import cause_name, listing, number, p_clause, percent, plural, points, target_name, time_name
-from firstevent.report.dependence import ALPHA
+from firstevent.estimation.censoring_choice import ALPHA
 from firstevent.report.options import Key
 from firstevent.report.report import Report
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from firstevent.core.checks import common_index, probabilities
 from firstevent.core.covariates import as_table
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.types import Cause
 from firstevent.estimation.censoring import CoxCensoring
@@ -78,10 +79,10 @@ def validate(
             new = _column(y, name, each, cause, horizon)
             fitted_here |= {key.model: None for key in new}
         if twice := set(new) & set(predictions):
-            raise ValueError(f"risk names {tuple(twice.pop())} twice")
+            raise InputError(f"risk names {tuple(twice.pop())} twice")
         predictions |= new
     if not predictions:
-        raise ValueError(f"risk has no key with cause {cause!r} and horizon {horizon!r}; its keys are {list(named)}")
+        raise InputError(f"risk has no key with cause {cause!r} and horizon {horizon!r}; its keys are {list(named)}")
     _refuse_unmatched(y, predictions, cause, horizon)
     common_index(y.index, X=X, by=by, **{f"risk {name!r}": each for name, each in named.items()})
     shared = groups, by, n_resamples, random_state, censoring, source, population, time_unit
@@ -98,7 +99,7 @@ def _refuse_unmatched(y: Outcome, predictions: Predictions, cause: Any, horizon:
     for name, values in named.items():
         found = list(dict.fromkeys(getattr(key, name) for key in predictions))
         if absent := [each for each in values if each not in found]:
-            raise ValueError(f"{name} names {absent}, for which risk holds no prediction; it has {found}")
+            raise InputError(f"{name} names {absent}, for which risk holds no prediction; it has {found}")
 
 
 def _by_name(risk: Any) -> Mapping[Any, Any]:
@@ -106,7 +107,7 @@ def _by_name(risk: Any) -> Mapping[Any, Any]:
         table = as_table(risk)
         risk = {name: table[name] for name in table.columns}
     if isinstance(risk, Mapping) and not risk:
-        raise ValueError("risk needs at least one model's risks, got an empty dict")
+        raise InputError("risk needs at least one model's risks, got an empty dict")
     return risk if isinstance(risk, Mapping) else {"model": risk}
 
 
@@ -118,7 +119,7 @@ def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> Predi
     """One array of risks under its key; nothing if `cause` and `horizon` do not select it."""
     if isinstance(name, tuple):
         if len(name) != 3:
-            raise ValueError(f"risk needs keys that are names or (model, cause, horizon), got {name!r}")
+            raise InputError(f"risk needs keys that are names or (model, cause, horizon), got {name!r}")
         key = Key(str(name[0]), y.causes[y.cause_code(name[1]) - 1], name[2])
         if key.cause not in chosen_causes(y, cause) or (
             horizon is not None and key.horizon not in chosen_horizons(y, horizon)
@@ -128,7 +129,7 @@ def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> Predi
     else:
         causes, horizons = chosen_causes(y, cause), chosen_horizons(y, horizon)
         if len(causes) > 1 or len(horizons) > 1:
-            raise ValueError(
+            raise InputError(
                 f"an array of risks needs one cause, among {list(y.causes)}, and one horizon, got cause={cause!r} and "
                 f"horizon={horizon!r}. For several, key the arrays by (model, cause, horizon)"
             )
@@ -144,13 +145,13 @@ def _ask(name: str, model: Any, X: Any, y: Outcome, causes: list[Cause], horizon
     from firstevent.models.predict import model_causes, predict_risk
 
     if X is None:
-        raise ValueError(f"X is needed for the model {name!r} to predict from")
+        raise InputError(f"X is needed for the model {name!r} to predict from")
     check_covariate_rows(y, X)
     known, times = model_causes(model), np.array(horizons)
     if known is not None:
         offered = [each for each in y.causes if str(each) in map(str, known)]
         if not set(causes) & set(offered):
-            raise ValueError(f"model {name!r} needs to predict one of the causes {causes}, but predicts {known}")
+            raise InputError(f"model {name!r} needs to predict one of the causes {causes}, but predicts {known}")
         causes, times = offered, curve_times(horizons)
         predict_risk(model, X, cause=causes[0], horizon=horizons[-1])  # refuses a horizon past its follow-up
     risks = predict_curves(model, X, causes, times)

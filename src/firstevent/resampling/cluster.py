@@ -13,6 +13,7 @@ from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
+from firstevent.core.errors import InputError
 from firstevent.core.version import __version__
 from firstevent.resampling.runner import Failure, Finished, Task, in_worker
 
@@ -26,7 +27,7 @@ def on_cluster(where: Any, tasks: Sequence[Task], payload: bytes) -> Finished:
         import dask
         from distributed import Client
     except ImportError:
-        raise ValueError("scheduler needs Dask, which is not installed: pip install 'firstevent[dask]'") from None
+        raise InputError("scheduler needs Dask, which is not installed: pip install 'firstevent[dask]'") from None
     with ExitStack() as stack:
         client = stack.enter_context(_connect(Client, where)) if isinstance(where, str) else where
         _require_workers(client)
@@ -44,7 +45,7 @@ def _connect(client_class: Any, address: str) -> Any:
     try:
         return client_class(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
-        raise ValueError(
+        raise InputError(
             f"scheduler needs the address of a running Dask scheduler, but {address!r} cannot be reached: {error}"
         ) from None
 
@@ -57,11 +58,11 @@ def _require_workers(client: Any) -> None:
             if client.nthreads():
                 return
             if time.monotonic() > deadline:
-                raise ValueError(
+                raise InputError(
                     f"the Dask cluster has had no worker for {WORKER_SECONDS:g} s; start one with: dask worker ADDRESS"
                 )
             time.sleep(0.2)
-    raise ValueError("the connection to the Dask scheduler was lost")
+    raise InputError("the connection to the Dask scheduler was lost")
 
 
 def _collect(client: Any, futures: dict[Any, int]) -> Finished:
@@ -85,7 +86,7 @@ def _collect(client: Any, futures: dict[Any, int]) -> Finished:
         except KilledWorker:
             yield number, Failure("each Dask worker that tried it died, perhaps for lack of memory")
         except Exception as error:
-            raise ValueError(
+            raise InputError(
                 f"the Dask cluster could not run the refits ({type(error).__name__}: {error}). Its scheduler and "
                 f"workers need to stay up, and to have firstevent {__version__} and the models' packages"
             ) from error
@@ -105,7 +106,7 @@ class _Delivery:
 
     def __call__(self) -> bytes:
         if self.version != __version__:
-            raise ValueError(f"a worker has firstevent {__version__}")
+            raise InputError(f"a worker has firstevent {__version__}")
         return self.payload
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.checks import check_count
+from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_RESAMPLES
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Ints
@@ -45,10 +46,10 @@ def make_splits(cv: Any, repeats: int, X: Any, y: Outcome, rng: np.random.Genera
         n_folds = check_count(cv, "cv", 2, MAX_RESAMPLES // repeats)
         if n_folds > (n_units := y.timeline.n_units):
             units = "rows" if y.cluster is None else "clusters"
-            raise ValueError(f"cv needs no more folds than there are {units}, {n_units:,}, got {n_folds:,}")
+            raise InputError(f"cv needs no more folds than there are {units}, {n_units:,}, got {n_folds:,}")
         return [Split(stratified_folds(y, n_folds, rng)) for _ in range(repeats)]
     if repeats > 1:
-        raise ValueError("repeats needs cv to be a number of folds; use a splitter that repeats, such as RepeatedKFold")
+        raise InputError("repeats needs cv to be a number of folds; use a splitter that repeats, such as RepeatedKFold")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
         return _as_repeats(_pairs(cv, X, y, rng) if hasattr(cv, "split") else cv, y)
@@ -93,7 +94,7 @@ def _pairs(cv: Any, X: Any, y: Outcome, rng: np.random.Generator) -> Iterable[An
         yield from cv.split(X, y.code, y.cluster)
     except ValueError as error:
         advice = " Groups are given as Outcome(cluster=…)" if y.cluster is None and "groups" in str(error) else ""
-        raise ValueError(f"cv cannot split these data: {error}{advice}") from None
+        raise InputError(f"cv cannot split these data: {error}{advice}") from None
 
 
 def _as_repeats(pairs: Iterable[Any], y: Outcome) -> list[Split]:
@@ -101,7 +102,7 @@ def _as_repeats(pairs: Iterable[Any], y: Outcome) -> list[Split]:
     current, k = Split(np.full(len(y), -1, np.int32)), 0
     for count, pair in enumerate(pairs, 1):
         if count > MAX_RESAMPLES:
-            raise ValueError(f"cv needs to make at most {MAX_RESAMPLES:,} splits, got more")
+            raise InputError(f"cv needs to make at most {MAX_RESAMPLES:,} splits, got more")
         train, test = _checked_pair(pair, y)
         if (current.fold[test] >= 0).any():
             raise _not_once(f"split {count} tests some again before others have been tested")
@@ -123,19 +124,19 @@ def _checked_pair(pair: Any, y: Outcome) -> tuple[Ints, Ints]:
         part.ndim == 1 and part.dtype.kind in "iu" and part.size and part.min() >= 0 and part.max() < len(y)
         for part in parts
     ):
-        raise ValueError(f"cv needs pairs of training and test row numbers, from 0 to {len(y) - 1:,}, got {pair!r}")
+        raise InputError(f"cv needs pairs of training and test row numbers, from 0 to {len(y) - 1:,}, got {pair!r}")
     train, test = parts
     if np.bincount(np.concatenate(parts)).max() > 1:
-        raise ValueError(
+        raise InputError(
             "cv needs each row at most once in a split, but one is repeated, or both trained on and tested"
         )
     if y.cluster is not None and np.isin(y.cluster[test], y.cluster[train]).any():
-        raise ValueError(
+        raise InputError(
             "cv needs to keep each cluster whole, but it trains on some members of one and tests on others. "
             "Use a number of folds, or a grouped splitter such as GroupKFold"
         )
     return train, test
 
 
-def _not_once(fault: str) -> ValueError:
-    return ValueError(f"cv needs to test everyone exactly once in each repeat, as KFold does, but {fault}")
+def _not_once(fault: str) -> InputError:
+    return InputError(f"cv needs to test everyone exactly once in each repeat, as KFold does, but {fault}")

@@ -11,8 +11,9 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.models.base import RiskModel
 from firstevent.models.curves import predict_curves
@@ -67,12 +68,12 @@ class Study:
         if times_drawn is not None:
             y.weight = times_drawn * (1.0 if y.weight is None else y.weight)
         fitted = fit_model(seeded(model, seed), X, y)
-        cut_short = max(self.horizons) > y.timeline.last_time * (1 + TIE) and not y.timeline.exhausted
+        cut_short = is_after(max(self.horizons), y.timeline.last_time) and not y.timeline.exhausted
         known = model_causes(fitted)
         offered = [cause for cause in y.causes if str(cause) in map(str, known or self.causes)]
         causes, times = [cause for cause in self.causes if cause in offered], np.array(self.horizons)
         if not causes:
-            raise ValueError(f"cause needs to be among those that the model predicts, {offered}, got {self.causes}")
+            raise InputError(f"cause needs to be among those that the model predicts, {offered}, got {self.causes}")
         if test is not None:
             causes, times = offered, self.times
         asked, n_unseen = _safe_indexing(self.X, np.arange(len(self.y)) if test is None else test), 0
@@ -92,16 +93,16 @@ def named_models(models: Any, y: Outcome) -> dict[str, Any]:
     if not isinstance(models, Mapping):
         models = {type(final_to_fit(models)).__name__: models}
     if not models or not all(isinstance(name, str) and name for name in models):
-        raise ValueError(f"models needs a model, or a dict of models by name, got the keys {list(models)}")
+        raise InputError(f"models needs a model, or a dict of models by name, got the keys {list(models)}")
     for name, model in models.items():
         if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
             arrived = f"the class {model.__name__} itself" if isinstance(model, type) else type(model).__name__
-            raise ValueError(
+            raise InputError(
                 f"models needs estimators to fit afresh, such as CauseSpecificCox(), but {name!r} is {arrived}. "
                 "Risks and fitted models go to validate"
             )
         if any(getattr(part, "training_digest_", None) == y.digest for part in _parts(clone(model))):
-            raise ValueError(f"model {name!r} holds a part that was fitted to these same people, and is not refitted")
+            raise InputError(f"model {name!r} holds a part that was fitted to these same people, and is not refitted")
     return dict(models)
 
 

@@ -13,6 +13,8 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from firstevent.core.errors import InputError
+
 Progress = Callable[[int, int], Any]
 """Called with the number of refits that are done, and their total."""
 
@@ -44,13 +46,13 @@ class Runner:
     def __post_init__(self) -> None:
         n_jobs, scheduler = self.n_jobs, self.scheduler
         if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
-            raise ValueError(f"n_jobs needs a number of processes, or -1 for one on each core, got {n_jobs!r}")
+            raise InputError(f"n_jobs needs a number of processes, or -1 for one on each core, got {n_jobs!r}")
         if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
-            raise ValueError(f"scheduler needs an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}")
+            raise InputError(f"scheduler needs an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}")
         if scheduler is not None and n_jobs is not None:
-            raise ValueError("n_jobs counts local processes, so it cannot be combined with scheduler; got both")
+            raise InputError("n_jobs counts local processes, so it cannot be combined with scheduler; got both")
         if self.progress is not None and not callable(self.progress):
-            raise ValueError(f"progress needs a function of (done, total), got {self.progress!r}")
+            raise InputError(f"progress needs a function of (done, total), got {self.progress!r}")
 
     def run(self, tasks: Sequence[Task], data: Any, on_failure: Callable[[int, Failure], None]) -> list[Any]:
         """Return each task's result or `Failure`, in order. An error raised by `on_failure` ends the run."""
@@ -99,7 +101,7 @@ def _locally(tasks: Sequence[Task], data: Any, n_jobs: int, patient: bool) -> Fi
         try:
             yield from parallel(joblib.delayed(in_worker)(j, tasks[j], payload) for j in range(done, len(tasks)))
         except BrokenExecutor as error:
-            raise ValueError("a worker process died, perhaps for lack of memory; try a smaller n_jobs") from error
+            raise InputError("a worker process died, perhaps for lack of memory; try a smaller n_jobs") from error
 
 
 def _pays(seconds: list[float], left: int, workers: int) -> bool:

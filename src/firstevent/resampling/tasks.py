@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.models.aalen_johansen import AalenJohansen
@@ -100,9 +101,9 @@ class Refits:
         reasons = self._reasons[group]
         reasons[failure.reason] += 1
         if kind == Refit.kind:
-            raise ValueError(f"model {name!r} cannot be fitted to these data: {failure.reason}")
+            raise InputError(f"model {name!r} cannot be fitted to these data: {failure.reason}")
         if reasons.total() > MOST_FAILURES * self._planned[group]:
-            raise ValueError(
+            raise InputError(
                 f"model {name!r} failed in more than {MOST_FAILURES:.0%} of its {self._planned[group]:,} {kind} "
                 f"refits. The commonest reason: {reasons.most_common(1)[0][0]}"
             )

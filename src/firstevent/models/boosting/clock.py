@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firstevent.core.timeline import TIE, Timeline, tail_sums
+from firstevent.core.ties import count_through, is_after
+from firstevent.core.timeline import Timeline, tail_sums
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import marginal_weighting
 from firstevent.models.boosting.stored import require, require_ascending
@@ -65,7 +66,7 @@ class Clock:
         knot, jump = self._knot(times), self.after - self.before
         long = np.maximum(jump, 1e-4)
         mean = self.before + jump * (1 / long - 1 / np.expm1(long))
-        return np.where(times <= self.times[knot] * (1 + TIE), mean[knot], self(times))
+        return np.where(is_after(times, self.times[knot]), self(times), mean[knot])
 
     def edges(self, n_bins: int, n_events: float) -> Floats:
         """Readings from 0 that cut the events into at most about `n_bins` bins, narrower at both ends.
@@ -79,4 +80,4 @@ class Clock:
         return np.unique(np.concatenate([ends, self.after[knots], self.before[crowded], self.after[crowded]]))
 
     def _knot(self, times: Floats) -> Ints:
-        return np.searchsorted(self.times, times * (1 + TIE), side="right") - 1
+        return count_through(self.times, times) - 1

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.core.seeds import generator
 from firstevent.core.timeline import Timeline
@@ -61,7 +62,7 @@ class BoostedModel(IncidenceModel):
     def _fit(self, X: Floats, y: Outcome) -> None:
         n_bins, rng = self._check_parameters(), generator(self.random_state)
         if not isinstance(self.show_progressbar, bool | np.bool_):
-            raise ValueError(f"show_progressbar needs True or False, got {self.show_progressbar!r}")
+            raise InputError(f"show_progressbar needs True or False, got {self.show_progressbar!r}")
         if y.weight is not None and not y.weight.all():
             X, y = X[y.weight > 0], y[y.weight > 0]
         timeline = y.timeline
@@ -100,12 +101,12 @@ class BoostedModel(IncidenceModel):
         self.edges_ = state["edges_"]
         require_ascending(self.edges_, "edges_")
         if len(self.edges_) < 2 or not np.diff(self.edges_).all():
-            raise ValueError("it has an empty bin of time")
+            raise InputError("it has an empty bin of time")
 
 
 def check_number(value: Any, name: str, low: float, high: float, *, ends: str) -> float:
     """Return a number in the interval whose brackets are `ends`."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
     if not (low < number < high or (number == low and ends[0] == "[") or (number == high and ends[1] == "]")):
-        raise ValueError(f"{name} needs a number in {ends[0]}{low:g}, {high:g}{ends[1]}, got {value!r}")
+        raise InputError(f"{name} needs a number in {ends[0]}{low:g}, {high:g}{ends[1]}, got {value!r}")
     return number

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.errors import InputError
+
 _LARGE = 1e6
 
 
@@ -16,11 +18,11 @@ def require(array: Any, name: str, shape: tuple[int | None, ...], low: Any = -_L
         and all(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True))
         and ((array >= low) & (array <= high)).all()
     ):
-        raise ValueError(f"its array {name!r} has the wrong type, shape or range")
+        raise InputError(f"its array {name!r} has the wrong type, shape or range")
 
 
 def require_ascending(array: Any, name: str, *, from_zero: bool = True) -> None:
     """Raise unless `array` is a list of finite numbers that never fall."""
     require(array, name, (None,), -np.finfo(float).max, np.finfo(float).max)
     if (array[1:] < array[:-1]).any() or (from_zero and list(array[:1]) != [0]):
-        raise ValueError(f"its array {name!r} is out of order")
+        raise InputError(f"its array {name!r} is out of order")

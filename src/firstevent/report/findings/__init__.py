@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.report.analysis import Analysis
 from firstevent.report.findings import calibration, data, predictions
 from firstevent.report.findings.finding import SEVERITIES, Finding

@@ -9,7 +9,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
 from firstevent.core.words import listing, number, p_clause, percent, points

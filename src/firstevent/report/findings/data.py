@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import listing, p_clause, percent, plural
 from firstevent.metrics.grouped import FEW_AT_RISK, SMALL_GROUP, is_sparse
 from firstevent.report.analysis import Analysis

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import logit
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
+from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.words import number, percent, plural, points
-from firstevent.metrics.sample import BOUNDARY_MARGIN
 from firstevent.report.analysis import Analysis
 from firstevent.report.findings.finding import Finding, interval, severity_of
 

@@ -1,6 +1,6 @@
 """A few sentences that read ranking and calibration apart."""
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.words import listing, number, percent, points
 from firstevent.report.analysis import Analysis

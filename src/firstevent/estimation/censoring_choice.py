@@ -1,20 +1,21 @@
 """Whether censoring or entry depends on the risks or on covariates, and which weights the report then uses."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from firstevent.core.checks import NotEstimableError
+from firstevent.core.covariates import Covariates
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.intervals import degrees_of_freedom, wald_p_value
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import TIE
+from firstevent.core.ties import latest_tied
 from firstevent.core.types import Bools, Floats
 from firstevent.estimation.censoring import CoxCensoring
+from firstevent.estimation.censoring_terms import censoring_terms
 from firstevent.estimation.partial_likelihood import Design, maximise
 from firstevent.estimation.risk_sets import RiskSets
-from firstevent.report.censoring_terms import censoring_terms
-from firstevent.report.options import Options, Predictions
 
 ALPHA = 0.01
 CENSORINGS_PER_TERM, MOST_TERMS = 10, 40
@@ -60,18 +61,21 @@ _UNREACHED = (
 )
 
 
-def find_dependence(predictions: Predictions, options: Options) -> Dependence:
-    """Test Cox models of censoring, up to the last horizon, on all the risks and on what X adds to them."""
-    y = options.y
-    if isinstance(options.censoring, CoxCensoring):
-        p_value = options.censoring.fit(y).p_value
+def find_dependence(
+    y: Outcome,
+    risks: Sequence[Floats],
+    X: tuple[Covariates, Floats] | None,
+    until: float,
+    censoring: str | CoxCensoring,
+) -> Dependence:
+    """Test Cox models of censoring, up to `until`, on all the `risks` and on what `X` adds, both in row order."""
+    if isinstance(censoring, CoxCensoring):
+        p_value = censoring.fit(y).p_value
         if np.isnan(p_value):
-            return Dependence(
-                options.censoring, True, True, note="the clusters are too few to test the censoring model"
-            )
-        return Dependence(options.censoring, True, True, p_value, ON_COVARIATES)
-    timeline, until = y.timeline, max(key.horizon for key in predictions)
-    if y.entry is not None and (p_value := _entry_p_value(y, predictions, until)) < ALPHA:
+            return Dependence(censoring, True, True, note="the clusters are too few to test the censoring model")
+        return Dependence(censoring, True, True, p_value, ON_COVARIATES)
+    timeline = y.timeline
+    if y.entry is not None and (p_value := _entry_p_value(y, risks, until)) < ALPHA:
         note = "No weights here allow for that."
         return Dependence(
             p_value=p_value, driver="the time of entry depends on the predicted risks", note=note, unmended=True
@@ -82,11 +86,11 @@ def find_dependence(predictions: Predictions, options: Options) -> Dependence:
     if n_lost < CENSORINGS_PER_TERM:
         return Dependence(note=f"only {n_lost} of the people were censored before the horizon")
     budget = min(n_lost // CENSORINGS_PER_TERM, MOST_TERMS, max(int(min(degrees_of_freedom(timeline), len(y))) // 5, 1))
-    terms, n_of_risks = censoring_terms(predictions, options, budget)
+    terms, n_of_risks = censoring_terms(y, risks, X, budget)
     if not terms.shape[1]:
         return Dependence(note="the risks do not differ and no covariates do")
     try:
-        return _choose(y, terms, n_of_risks, lost, until, adjust=options.censoring == "auto")
+        return _choose(y, terms, n_of_risks, lost, until, adjust=censoring == "auto")
     except NotEstimableError:
         return Dependence(note="no model of censoring could be fitted")
 
@@ -146,18 +150,20 @@ def _balanced(y: Outcome, terms: Floats, n_lost: int, until: float, slack: float
     return None
 
 
-def _entry_p_value(y: Outcome, predictions: Predictions, until: float) -> float:
+def _entry_p_value(y: Outcome, risks: Sequence[Floats], until: float) -> float:
     """A score test: do late entrants have other risks than everyone who is under observation as they enter?"""
     timeline = y.timeline
     assert timeline.entry is not None
     late = timeline.entries[0][timeline.entered(until)[timeline.entries[0]]]
-    weight, just_after = timeline.weight, timeline.entry[late] * (1 + 1.5 * TIE)
+    weight, just_after = (
+        timeline.weight,
+        (latest_tied(timeline.entry[late]) + latest_tied(latest_tied(timeline.entry[late]))) / 2,
+    )
     size = np.maximum(timeline.staying(weight, just_after), 1e-300)
     p_values = [1.0]
-    for runs in predictions.values():
-        risk = timeline.sort(runs[0].risk)
+    for risk in map(timeline.sort, risks):
         scores = np.zeros(len(y))
         scores[late] = weight[late] * (risk[late] - timeline.staying(weight * risk, just_after) / size)
         if (variance := float(np.sum(timeline.unit_sums(scores) ** 2))) > 1e-18:
             p_values.append(wald_p_value(timeline, float(scores.sum() ** 2 / variance)))
-    return min(1.0, min(p_values) * 2 * len(predictions))
+    return min(1.0, min(p_values) * 2 * len(risks))

@@ -1,30 +1,32 @@
 """The columns of a report's censoring model: a few uncorrelated summaries of the risks and the covariates."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from firstevent.core.covariates import Covariates
+from firstevent.core.links import BOUNDARY_MARGIN, cloglog
+from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
-from firstevent.metrics.sample import BOUNDARY_MARGIN, cloglog
-from firstevent.report.options import Options, Predictions
 
 _SAMPLED_ROWS = 50_000
 
 
-def censoring_terms(predictions: Predictions, options: Options, budget: int) -> tuple[Floats, int]:
+def censoring_terms(
+    y: Outcome, risks: Sequence[Floats], X: tuple[Covariates, Floats] | None, budget: int
+) -> tuple[Floats, int]:
     """At most `budget` uncorrelated columns, those of the risks first, and how many those are."""
-    risks = [np.mean([run.risk for run in runs], axis=0) for runs in predictions.values()]
     transformed = [cloglog(np.clip(risk, BOUNDARY_MARGIN, 1 - BOUNDARY_MARGIN)) for risk in risks]
-    covariates = [] if isinstance(options.covariates, str) else _numeric_columns(options, budget)
+    covariates = [] if X is None else _numeric_columns(*X, budget)
     # The directions come from rows spread evenly in time order, so that they do not depend on the rows' order.
-    rows = options.y.timeline.order[:: -(-len(options.y) // _SAMPLED_ROWS)]
+    rows = y.timeline.order[:: -(-len(y) // _SAMPLED_ROWS)]
     of_risks = _components([*transformed, *risks], [], rows, -(-budget // 2) if covariates else budget)
     of_covariates = _components(covariates, of_risks, rows, budget - len(of_risks))
-    return np.array([*of_risks, *of_covariates]).reshape(-1, len(options.y)).T, len(of_risks)
+    return np.array([*of_risks, *of_covariates]).reshape(-1, len(y)).T, len(of_risks)
 
 
-def _numeric_columns(options: Options, budget: int) -> list[Floats]:
+def _numeric_columns(covariates: Covariates, codes: Floats, budget: int) -> list[Floats]:
     """Numbers, with the mean for a missing value, and indicators of missingness and of common categories."""
-    assert not isinstance(options.covariates, str)
-    covariates, codes = options.covariates
     columns = []
     for column, labels in zip(codes.T, covariates.categories, strict=True):
         missing = np.isnan(column)

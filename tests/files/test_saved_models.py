@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 import firstevent as fe
 from firstevent.files import saved_models
 from firstevent.models.registry import model_name
+from models.test_model_contract import MODELS, cohort, fit, fitted
 from reference import DATA
-from test_model_contract import MODELS, cohort, fit, fitted
 
 SAVED = DATA / "saved"
 PEOPLE = pd.DataFrame({"age": [45.0, 60, 80], "marker": [-1.0, 0.2, 2], "stage": ["I", "II", "III"]})

@@ -75,7 +75,8 @@ def test_weights_entry_clusters_and_censoring_count():
     late = simulation.cohort(60_000, entry=True)
     assert error(late, late.y) < 0.012 < 0.03 < error(late, fe.Outcome(late.duration, late.event))
     lost = simulation.cohort(60_000, on_x=0.8, censoring=0.9)
-    assert error(lost, lost.y, censoring=fe.CoxCensoring(lost.X)) < 0.015 < 0.03 < error(lost, lost.y)
+    with pytest.warns(UserWarning, match="one person stands for"):
+        assert error(lost, lost.y, censoring=fe.CoxCensoring(lost.X)) < 0.015 < 0.03 < error(lost, lost.y)
 
 
 def test_bad_input_is_refused():

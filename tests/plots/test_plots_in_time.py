@@ -64,7 +64,7 @@ def test_other_results_are_refused(plot):
 
 def test_the_example_writes_its_figures_and_covariates_pay(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["accuracy_in_time.py", str(tmp_path / "figures")])
-    results = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "accuracy_in_time.py"))["results"]
+    results = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "accuracy_in_time.py"))["results"]
     assert len(list((tmp_path / "figures").glob("*.png"))) == 3
     for by_model in results.values():
         late = {name: result.accuracy[-5:].mean() for name, result in by_model.items()}

@@ -13,7 +13,7 @@ import pytest
 import firstevent as fe
 from firstevent.files.saved_models import _checksum
 
-FOLDER = Path(__file__).parent / "data" / "boosted"
+FOLDER = Path(__file__).parents[1] / "data" / "boosted"
 NEW = pd.DataFrame({"dose": [0, 3, np.nan], "site": ["a", "c", "f"]})
 RISKS = {
     "hazard-boost": [0.217468145386, 0.318563126503, 0.528519517876],

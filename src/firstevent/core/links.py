@@ -1,0 +1,18 @@
+"""The complementary log–log scale, on which a proportional-hazards model is a straight line."""
+
+import numpy as np
+
+from firstevent.core.types import Floats
+
+BOUNDARY_MARGIN = 1e-4
+"""How far inside (0, 1) a risk of exactly 0 or 1 is moved where its logarithm is needed."""
+
+
+def cloglog(risk: Floats) -> Floats:
+    """The complementary log–log transform, ``log(−log(1 − risk))``."""
+    return np.log(-np.log1p(-risk))
+
+
+def inverse_cloglog(x: Floats) -> Floats:
+    """The risk whose `cloglog` is `x`."""
+    return -np.expm1(-np.exp(np.minimum(x, 50.0)))

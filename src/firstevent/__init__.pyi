@@ -6,6 +6,7 @@ from .core.errors import NotEstimableError as NotEstimableError
 from .core.estimate import Contrast as Contrast
 from .core.estimate import Estimate as Estimate
 from .core.estimate import compare as compare
+from .core.imputed import Imputed as Imputed
 from .core.outcome import Outcome as Outcome
 from .core.version import __version__ as __version__
 from .estimation.aalen_johansen import aalen_johansen as aalen_johansen

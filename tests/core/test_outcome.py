@@ -129,3 +129,73 @@ def test_compare_needs_two_of_a_kind_on_the_same_people():
         fe.compare(brier, fe.auc(Y, RISK, **AT))
     with pytest.raises(ValueError, match="same people"):
         fe.compare(brier, fe.brier_score({**Y, "event": [2, 1, 0, 0]}, RISK, **AT))
+
+
+def test_an_outcome_cannot_be_changed_but_gives_changed_copies():
+    y = fe.Outcome([1, 2, 3], ["a", "-", "b"], censored="-", cluster=[5, 5, 7], causes=["b", "a"], rounded="up")
+    for each in (y, y[:2], pickle.loads(pickle.dumps(y))):
+        with pytest.raises(AttributeError, match="replace"):
+            each.weight = np.ones(3)
+        with pytest.raises(ValueError, match="read-only"):
+            each.duration[0] = 9
+    other = y.replace(weight=[1, 2, 3])
+    assert y.weight is None and other.timeline.weight.tolist() == [0.5, 1, 1.5]
+    assert (other.causes, other.n_clusters, other.step) == (("b", "a"), 2, 1)
+    assert y.replace(rounded=None).step is None and y[:2].replace(causes=["a", "c"]).code.tolist() == [1, 0]
+    with pytest.raises(fe.InputError, match="before each person's duration"):
+        y.replace(entry=[0, 3, 0])
+
+
+@pytest.mark.parametrize("extra", ["weight", "Weights", "entry", "cluster", "id"])
+def test_design_columns_in_a_table_are_not_ignored(extra):
+    table = pd.DataFrame({"duration": [2, 3, 4], "event": [1, 0, 1], extra: [1, 1, 2]})
+    with pytest.raises(fe.InputError, match=rf"Outcome\(.*=y\['{extra}'\]"):
+        fe.aalen_johansen(table)
+    if extra != "entry":
+        assert fe.aalen_johansen(table.assign(age=60)).at(2, cause=1).value == pytest.approx(1 / 3)
+
+
+def test_scikit_survival_arrays_and_the_only_cause():
+    y = np.array([(True, 1.0), (False, 2.0)], dtype=[("dead", bool), ("days", float)])
+    assert fe.aalen_johansen(y).at(1, cause=None).value == 0.5
+
+
+def test_people_are_counted_once_and_are_the_independent_units():
+    y = fe.Outcome([1, 3, 2, 4], [0, 1, 0, 0], entry=[0, 1, 0, 3], id=list("aabb"))
+    assert (y.n_people, y.n_clusters, y.timeline.n_units) == (2, None, 2)
+    assert [each.tolist() for each in y.joins] == [[True, False, False, False], [False, True, False, False]]
+    assert y.timeline.count_people(y.timeline.code == 0) == 2
+    assert y[[0, 2]].cluster is None
+    with pytest.raises(fe.InputError, match="one label for all the rows of an id"):
+        y.replace(cluster=[1, 2, 2, 2])
+
+
+def test_a_subgroup_keeps_clusters_only_if_it_has_enough():
+    centre = np.arange(120) % 12
+    y = fe.Outcome(np.arange(1, 121), centre % 2, cluster=centre)
+    assert [y.subgroup(centre < k).n_clusters for k in (1, 3, 6)] == [None, None, 6]
+
+
+def test_support_for_a_horizon_depends_on_nothing_after_it():
+    y = fe.Outcome([52, 55, 58, 61, 70], [1, 0, 1, 1, 0], entry=[50, 50, 50, 50, 65])
+    assert y.timeline.supports([7.5, 51, 60, 63, 66, 71]).tolist() == [False, True, True, True, False, False]
+    assert y.timeline.check_fit() == 65
+    early = fe.Outcome([41, 55, 58, 70], [1, 1, 1, 0], entry=[40, 50, 50, 50])
+    for refused in (early.timeline.check_fit, lambda: early.timeline.check_horizon(60)):
+        with pytest.raises(fe.NotEstimableError, match=r"event at time 41.*ends by 50"):
+            refused()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"rounded": True}, "'up', 'down' or 'no'"),
+        ({"step": 2}, "step needs rounded"),
+        ({"rounded": "up", "step": 0}, "positive"),
+        ({"rounded": "up", "step": 4}, "multiples of the step, 4"),
+        ({"rounded": "down", "entry": [0, 0.5]}, "entry needs multiples"),
+    ],
+)
+def test_rounding_is_checked(arguments, message):
+    with pytest.raises(fe.InputError, match=message):
+        fe.Outcome([2, 4], [0, 1], **arguments)

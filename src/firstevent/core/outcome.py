@@ -1,10 +1,12 @@
 """Censored follow-up with competing events."""
 
+from __future__ import annotations
+
 import copy
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,22 +15,41 @@ from firstevent.core.checks import check_length, common_index, non_negative, ref
 from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain, plain_list
 from firstevent.core.limits import MAX_EVENT_CODES, MAX_ROWS
-from firstevent.core.ties import earliest_tied, latest_tied
-from firstevent.core.timeline import Timeline
-from firstevent.core.types import Cause
+from firstevent.core.rounding import Rounding
+from firstevent.core.ties import earliest_tied, is_tied, latest_tied
+from firstevent.core.timeline import Timeline, lacks_clusters
+from firstevent.core.types import Bools, Cause, Floats, Ints
 
 OutcomeLike: TypeAlias = Any
 """An `Outcome`, or a frame, dict or structured array with ``duration`` and ``event``."""
 
+_COLUMNS = ("duration", "code", "_label", "weight", "entry", "_cluster", "id")
+_DERIVED = ("timeline", "digest", "pieces", "joins", "cluster")
+_DESIGN_NAMES = {name + s: name for name in ("weight", "entry", "cluster") for s in ("", "s")} | {
+    "sample_weight": "weight",
+    "id": "id",
+}
+
+
+class Pieces(NamedTuple):
+    """Rounded follow-up as exact, weighted follow-up `y`: the original row of each piece, and its share of that row."""
+
+    y: Outcome
+    rows: Ints
+    share: Floats
+
 
 class Outcome:
     """Each person's follow-up time and how it ended.
+
+    An outcome cannot be changed. Indexing selects rows, and `replace` gives a changed copy.
 
     Parameters
     ----------
     duration : array-like of shape (n,)
         Time from the origin to the first event or to censoring.
     event : array-like of integers or text
+        How follow-up ended.
     censored : code or list of codes, optional
         Left out, it is 0, which must then occur. ``[]`` says that nobody is censored.
     weight : array-like, optional
@@ -39,12 +60,51 @@ class Outcome:
         Labels of centres or families, whose members need not be independent.
     causes : list of codes, optional
         The order of the causes, which is otherwise sorted.
+    rounded : {"up", "down", "no"}, optional
+        With "up" a duration or entry t lies in (t − step, t], and with "down" in [t, t + step), as with completed
+        years. A censoring or an entry then counts half at each end of its interval. "no" says that people really are
+        seen only at these times. Left out, times are taken as they are, and reports say if that may matter.
+    step : float, optional
+        The unit to which times were rounded; 1 if left out.
+    id : array-like, optional
+        Labels of people who have several rows: start–stop intervals, or landmarks. Reports count people, and standard
+        errors, folds and resamples go by person unless `cluster` is wider.
 
     Attributes
     ----------
     code : array of shape (n,)
         0 for a censoring and k for the k-th of `causes`.
+    n_people : int
+        The number of rows, or of distinct values of `id`.
+    n_clusters : int or None
+        The number of clusters, if `cluster` was given.
+
+    References
+    ----------
+    Cutler and Ederer, J Chronic Dis 1958;8:699, for the actuarial rule.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([2.0, 3.5, 6.0], ["relapse", "alive", "death"], censored="alive")
+    >>> y
+    Outcome(3 rows, causes=['death', 'relapse'], censored=['alive'])
+    >>> fe.Outcome([1, 4, 2], [0, 1, 0], entry=[0, 1, 0], id=["a", "a", "b"]).n_people
+    2
     """
+
+    index: Any
+    duration: Floats
+    code: Ints
+    causes: tuple[Cause, ...]
+    censored: tuple[Cause, ...]
+    weight: Floats | None
+    entry: Floats | None
+    id: Ints | None
+    rounded: str | None
+    rounding: Rounding | None
+    _cluster: Ints | None
+    _label: Ints
+    _labels: list[Cause]
 
     def __init__(
         self,
@@ -55,33 +115,74 @@ class Outcome:
         entry: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
         causes: Sequence[Cause] | None = None,
+        *,
+        rounded: str | None = None,
+        step: float | None = None,
+        id: ArrayLike | None = None,
     ) -> None:
-        self.index = common_index(duration=duration, event=event, weight=weight, entry=entry, cluster=cluster)
-        self.duration = _frozen(non_negative(duration, "duration").copy())
+        design = {"weight": weight, "entry": entry, "cluster": cluster, "id": id}
+        self._set(index=common_index(duration=duration, event=event, **design))
+        self._set(duration=non_negative(duration, "duration").copy())
         if not 0 < len(self) <= MAX_ROWS:
             raise InputError(f"duration needs from 1 to {MAX_ROWS:,} rows, got {len(self):,}")
         self._read_events(event, censored, causes)
-        self.weight = self._numbers(weight, "weight")
+        self._read_design({**design, "rounded": rounded, "step": step})
+
+    def _set(self, **values: Any) -> None:
+        for name, value in values.items():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            vars(self)[name] = value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"an Outcome cannot be changed; y.replace({name}=…) gives a changed copy")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def _read_design(self, given: dict[str, Any]) -> None:
+        """Take those of weight, entry, cluster, id, rounded and step that are `given`, and check the whole."""
+        for name in given.keys() & {"weight", "entry"}:
+            self._set(**{name: self._numbers(given[name], name)})
+        for name in given.keys() & {"cluster", "id"}:
+            self._set(**{"id" if name == "id" else "_cluster": self._units(given[name], name)})
+        if "rounded" in given:
+            self._set(rounding=Rounding.of(given["rounded"], given["step"]), rounded=given["rounded"])
         if self.weight is not None and not self.weight.any():
             raise InputError("weight needs at least one positive value, got only zeros")
-        self.entry = self._numbers(entry, "entry")
+        if self.rounding:
+            self.rounding.check(self.duration, "duration")
         if self.entry is not None:
             too_late = (self.entry > 0) & (latest_tied(self.entry) >= earliest_tied(self.duration))
+            if self.rounding:  # one may enter and leave within a step
+                self.rounding.check(self.entry, "entry")
+                too_late = self.rounding.ends(self.entry) > self.rounding.ends(self.duration)
             refuse_rows(too_late, self.entry, "entry", "times before each person's duration")
-            self.entry = self.entry if self.entry.any() else None
-        self.cluster = None
-        if cluster is not None:
-            self.cluster = _frozen(factorise(cluster, "cluster")[0])
-            check_length(self.cluster, "cluster", len(self))
-            if not self.cluster.any():
-                raise InputError("cluster needs at least two distinct labels, got one")
+            self._set(entry=self.entry if self.entry.any() else None)
+        if self.id is not None and self._cluster is not None:
+            of_person = np.empty(self.n_people, self._cluster.dtype)
+            of_person[self.id] = self._cluster
+            if (moved := of_person[self.id] != self._cluster).any():
+                raise InputError(
+                    f"cluster needs one label for all the rows of an id, but the person in row {moved.argmax()} "
+                    "(counting from 0) has several. If each cluster numbers its own people, join both labels into id"
+                )
+
+    def _units(self, labels: ArrayLike | None, name: str) -> Ints | None:
+        if labels is None:
+            return None
+        number = factorise(labels, name)[0]
+        check_length(number, name, len(self))
+        if not number.any():
+            raise InputError(f"{name} needs at least two distinct labels, got one")
+        return number
 
     def _numbers(self, values: ArrayLike | None, name: str) -> NDArray[Any] | None:
         if values is None:
             return None
         array = non_negative(values, name)
         check_length(array, name, len(self))
-        return _frozen(array.copy())
+        return array.copy()
 
     def _read_events(self, event: ArrayLike, censored: Any, causes: Any) -> None:
         number, found = factorise(event, "event")
@@ -91,13 +192,12 @@ class Outcome:
                 f"event needs at most {MAX_EVENT_CODES} distinct codes, got {len(found):,}. "
                 "Is it a column of identifiers or of times?"
             )
-        self._labels = plain_list(found)
+        self._set(_labels=plain_list(found), _label=number.astype(np.int8))
         if odd := [label for label in self._labels if not isinstance(label, int | str)]:
             raise InputError(f"event needs integers or text, got {odd[0]!r}")
-        self._label = number.astype(np.int8)
-        self.censored = self._censoring_codes(censored, all_declared=causes is not None)
+        self._set(censored=self._censoring_codes(censored, all_declared=causes is not None))
         present = in_order(label for label in self._labels if label not in self.censored)
-        self.causes: tuple[Cause, ...] = tuple(present if causes is None else self._as_labelled(causes))
+        self._set(causes=tuple(present if causes is None else self._as_labelled(causes)))
         if (
             not set(present) <= set(self.causes)
             or len({*self.causes, *self.censored}) < len(self.causes) + len(self.censored)
@@ -108,7 +208,7 @@ class Outcome:
                 f"the causes present are {present}"
             )
         codes = [0 if label in self.censored else self.causes.index(label) + 1 for label in self._labels]
-        self.code = _frozen(np.array(codes, np.int8).take(number))
+        self._set(code=np.array(codes, np.int8).take(number))
 
     def _as_labelled(self, codes: Any) -> list[Cause]:
         """Spell `codes` as the event column does, so that 1 finds "1"."""
@@ -150,7 +250,27 @@ class Outcome:
         count = np.bincount(self._label, minlength=len(self._labels))
         return {label: int(count[self._labels.index(label)]) for label in in_order(self._labels)}
 
-    def __getitem__(self, rows: Any) -> "Outcome":
+    @property
+    def step(self) -> float | None:
+        """The unit to which times were rounded up or down, if they were."""
+        return self.rounding.step if self.rounding else None
+
+    @property
+    def n_people(self) -> int:
+        """The number of people, each of whom may have several rows."""
+        return len(self) if self.id is None else int(self.id.max()) + 1
+
+    @property
+    def n_clusters(self) -> int | None:
+        """The number of clusters, if `cluster` was given."""
+        return None if self._cluster is None else int(self._cluster.max()) + 1
+
+    @cached_property
+    def cluster(self) -> Ints | None:
+        """Each row's independent unit, from 0: its cluster, or else its person. None if each row is its own."""
+        return self.id if self._cluster is None and self.n_people < len(self) else self._cluster
+
+    def __getitem__(self, rows: Any) -> Outcome:
         """Select rows by position, slice or mask, keeping the coding."""
         if isinstance(rows, tuple) and rows[1:] == (Ellipsis,):  # how scikit-learn asks
             rows = rows[0]
@@ -158,27 +278,107 @@ class Outcome:
             raise InputError(f"an Outcome is indexed by rows, got {rows!r}; its columns are attributes")
         rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
         part = copy.copy(self)
-        for name in ("duration", "code", "_label", "weight", "entry", "cluster"):
-            if (column := getattr(self, name)) is not None:
-                setattr(part, name, _frozen(column[rows]))
+        part._set(**{name: column[rows] for name in _COLUMNS if (column := getattr(self, name)) is not None})
         if not len(part) or (part.weight is not None and not part.weight.any()):
             raise InputError("an Outcome needs at least one row with a positive weight, but the selection has none")
-        part.index = None if self.index is None else self.index[rows]
-        if part.cluster is not None:
-            part.cluster = _frozen(factorise(part.cluster, "cluster")[0])
+        part._set(index=None if self.index is None else self.index[rows])
+        for name in ("_cluster", "id"):
+            if (units := getattr(part, name)) is not None:
+                part._set(**{name: factorise(units, name)[0]})
         return part
+
+    def replace(self, **changes: Any) -> Outcome:
+        """Return a copy with some of the constructor's arguments changed.
+
+        Parameters
+        ----------
+        **changes : any arguments of `Outcome`
+            None removes a design column. With a new `event`, the causes are found anew unless they are given too.
+
+        Returns
+        -------
+        Outcome
+
+        Examples
+        --------
+        >>> fe.Outcome([1, 2], [1, 0]).replace(weight=[1, 3]).weight
+        array([1., 3.])
+        """
+        columns = ("duration", "event", "weight", "entry", "cluster", "id")
+        if unknown := sorted(changes.keys() - {*columns, "censored", "causes", "rounded", "step"}):
+            raise TypeError(f"replace takes the arguments of Outcome, got {unknown[0]!r}")
+        other = copy.copy(self)
+        other._set(index=common_index(self.index, **{name: changes.get(name) for name in columns}))
+        if "duration" in changes:
+            other._set(duration=self._numbers(np.asarray(changes["duration"]), "duration"))
+        if changes.keys() & {"event", "censored", "causes"}:
+            causes = changes.get("causes", None if changes.keys() & {"event", "censored"} else self.causes)
+            other._read_events(changes.get("event", self.event), changes.get("censored", self.censored), causes)
+        rounded = changes.get("rounded", self.rounded)
+        other._read_design({"rounded": rounded, "step": self.step if rounded in ("up", "down") else None, **changes})
+        return other
+
+    def subgroup(self, rows: Any) -> Outcome:
+        """Select rows that are to be analysed by themselves, such as one centre.
+
+        It is ``y[rows]``, except that rows from just a few of the clusters lose them, as those few could give no
+        standard error. Their people are then taken as independent.
+
+        Parameters
+        ----------
+        rows : positions, slice or mask
+
+        Returns
+        -------
+        Outcome
+        """
+        part = self[rows]
+        if self._cluster is None or part._cluster is None:
+            return part
+        sizes = np.bincount(part._cluster, part.weight).astype(float)
+        return part.replace(cluster=None) if lacks_clusters(sizes, self.timeline.cluster_shares) else part
+
+    @cached_property
+    def pieces(self) -> Pieces | None:
+        """If times were rounded, the exact, weighted follow-up that stands for them; see `Rounding.pieces`."""
+        if self.rounding is None:
+            return None
+        rows, share, entry, duration = self.rounding.pieces(self.duration, self.code == 0, self.entry)
+        y = self[rows]
+        y._set(rounded=None, rounding=None, index=None, duration=duration, entry=entry if entry.any() else None)
+        y._set(weight=share if y.weight is None else share * y.weight)
+        y._set(id=factorise(rows, "id")[0] if y.id is None else y.id, joins=tuple(each[rows] for each in self.joins))
+        return Pieces(y, rows, share)
+
+    @cached_property
+    def joins(self) -> tuple[Bools, Bools]:
+        """Which start–stop rows go on in another, and which go on from one: these ends and entries are not real."""
+        goes_on, follows = np.zeros((2, len(self)), bool)
+        if self.id is not None and self.entry is not None:
+            order = np.lexsort((self.duration, self.entry, self.id))
+            first, second = order[:-1], order[1:]
+            joined = (self.id[first] == self.id[second]) & (self.code[first] == 0)
+            joined &= is_tied(self.duration[first], self.entry[second])
+            goes_on[first[joined]] = follows[second[joined]] = True
+        return goes_on, follows
 
     def __getstate__(self) -> dict[str, Any]:
         """Copies and pickles leave out what is derived from the columns."""
-        return {name: value for name, value in vars(self).items() if name not in ("timeline", "digest")}
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(**state)
 
     def __repr__(self) -> str:
         return f"Outcome({len(self):,} rows, causes={list(self.causes)}, censored={list(self.censored)})"
 
     @cached_property
     def timeline(self) -> Timeline:
-        """The rows in time order, sorted once."""
-        return Timeline.of(self.duration, self.code, self.weight, self.entry, self.cluster)
+        """The rows in time order, sorted once. A rounded row spans all of its first and last intervals."""
+        duration, entry = self.duration, self.entry
+        if self.rounding:
+            duration, entry = self.rounding.ends(duration), None if entry is None else self.rounding.starts(entry)
+        return Timeline.of(duration, self.code, self.weight, entry, self.cluster, self.id, self.rounding)
 
     @cached_property
     def digest(self) -> str:
@@ -189,26 +389,55 @@ class Outcome:
         return fingerprint.hexdigest()
 
     def cause_code(self, cause: Any) -> int:
-        """Return the number, from 1, of `cause` among the causes."""
+        """Return the number, from 1, of `cause` among the causes.
+
+        Parameters
+        ----------
+        cause : int or str
+
+        Returns
+        -------
+        int
+        """
         return cause_code(self.causes, cause)
 
     def check_rows(self, values: Any, name: str) -> None:
-        """Raise unless `values` has one row per person and, if both came from pandas, the same index."""
+        """Raise unless `values` has one row per person and, if both came from pandas, the same index.
+
+        Parameters
+        ----------
+        values : array or table
+        name : str
+            What the error calls them.
+        """
         if not hasattr(values, "__len__") or getattr(values, "ndim", 1) == 0:
             raise InputError(f"{name} needs one row per person, got {type(values).__name__}")
         check_length(values, name, len(self))
         common_index(self.index, **{name: values})
 
-    def same_people(self, other: "Outcome") -> bool:
-        """Whether `other` holds the same rows in the same order, with the same design."""
+    def same_people(self, other: Outcome) -> bool:
+        """Say whether two outcomes hold the same rows in the same order, with the same design.
+
+        Parameters
+        ----------
+        other : Outcome
+
+        Returns
+        -------
+        bool
+        """
         return self is other or all(
             np.array_equal(getattr(self, name), getattr(other, name))
-            for name in ("duration", "code", "weight", "entry", "cluster")
+            for name in ("duration", "code", "weight", "entry", "cluster", "rounding")
         )
 
 
 def cause_code(causes: Sequence[Cause], cause: Any) -> int:
-    """Return the number, from 1, of `cause` among `causes`; the text "1" finds the code 1."""
+    """Return the number, from 1, of `cause` among `causes`; the text "1" finds the code 1, and None the only one."""
+    if cause is None:
+        if len(causes) != 1:
+            raise InputError(f"cause is needed, because the causes present are {list(causes)}")
+        return 1
     names = [str(label) for label in causes]
     if (name := str(plain(cause))) not in names:
         raise InputError(f"cause {plain(cause)!r} does not occur; the causes present are {list(causes)}")
@@ -219,13 +448,36 @@ def as_outcome(y: OutcomeLike) -> Outcome:
     """Return `y` itself, or the outcome in its ``duration`` and ``event`` columns."""
     if isinstance(y, Outcome):
         return y
-    names = getattr(getattr(y, "dtype", None), "names", None) or getattr(y, "columns", y if isinstance(y, dict) else ())
+    columns = getattr(y, "column_names", getattr(y, "columns", y if isinstance(y, dict) else ()))
+    names = list(getattr(getattr(y, "dtype", None), "names", None) or columns)
     if not {"duration", "event"} <= set(names):
-        arrived = f"columns {list(names)}" if len(names) else type(y).__name__
+        if isinstance(y, np.ndarray) and len(names) == 2:  # as scikit-survival holds follow-up
+            status, time = (y[name] for name in names)
+            if status.dtype == bool or (status.dtype.kind in "iu" and names[0].lower() in ("status", "event")):
+                return Outcome(time, status, censored=0, causes=[1] if status.dtype == bool else None)
+        arrived = f"columns {names}" if names else type(y).__name__
         raise InputError(f"y needs an Outcome, or a table with columns 'duration' and 'event', got {arrived}")
-    return Outcome(y["duration"], y["event"])
+    outcome = Outcome(y["duration"], y["event"])
+    if design := _design_columns(y, [name for name in names if name not in ("duration", "event")], outcome):
+        call = ", ".join(f"{argument}=y[{name!r}]" for name, argument in design.items())
+        raise InputError(
+            f"y holds {' and '.join(map(repr, design))}, but of a table only 'duration' and 'event' are read. "
+            f"Pass Outcome(y['duration'], y['event'], {call}), or leave out what is not part of the design"
+        )
+    return outcome
 
 
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array
+def _design_columns(table: Any, others: list[Any], y: Outcome) -> dict[Any, str]:
+    """The columns that were surely meant as arguments of `Outcome`, with those arguments.
+
+    Among covariates a ``weight`` is often body weight, so there only an ``entry`` that fits the durations counts.
+    """
+    design = {name: _DESIGN_NAMES[str(name).lower()] for name in others if str(name).lower() in _DESIGN_NAMES}
+    among_covariates = len(design) < len(others)
+
+    def is_meant(values: NDArray[Any], argument: str) -> bool:
+        if argument == "entry" and among_covariates:
+            return values.dtype.kind in "iuf" and bool(np.any(values > 0) and np.all(values <= y.duration))
+        return not among_covariates and (argument != "id" or len(set(values.tolist())) < len(y))
+
+    return {name: argument for name, argument in design.items() if is_meant(np.asarray(table[name]), argument)}

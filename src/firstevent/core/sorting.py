@@ -1,4 +1,4 @@
-"""Fast ordering of non-negative numbers."""
+"""Fast ordering of numbers."""
 
 import numpy as np
 
@@ -6,14 +6,16 @@ from firstevent.core.types import Floats, Ints
 
 
 def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
-    """Return non-negative `values` in ascending order, and the stable permutation that sorts them.
+    """Return finite `values` in ascending order, and the stable permutation that sorts them.
 
-    Such floats order as their bit patterns do. With the row number written over the last bits, a plain
-    sort, which is vectorised and several times faster than an indirect one, carries the permutation along.
+    Non-negative floats order as their bit patterns do. With the row number written over the last bits, a plain
+    sort carries the permutation along. It is vectorised, and ``benchmarks/sorting.py`` shows what that gains.
     """
     n = len(values)
     row_bits = np.int64((1 << n.bit_length()) - 1)
     keys = values.view(np.int64) & (np.iinfo(np.int64).max & ~row_bits)  # drops the sign of -0.0 too
+    if n and values.min() < 0:
+        np.negative(keys, out=keys, where=values < 0)
     keys |= np.arange(n)
     keys.sort()
     order = keys & row_bits

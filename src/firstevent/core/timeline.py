@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firstevent.core.checks import check_time
-from firstevent.core.errors import InputError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
+from firstevent.core.rounding import Rounding
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.ties import count_before, count_through, earliest_tied, is_after, latest_tied
 from firstevent.core.types import Bools, Floats, Ints
+
+FEW_CLUSTERS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,9 @@ class Timeline:
     code : 0 for a censoring, k for the k-th cause
     weight : case weights, scaled to average 1
     entry : entry times, -inf for those followed from the start; None if everyone was
-    cluster : cluster numbers from 0, or None
+    cluster : the independent units' numbers from 0, or None if each row is one
+    person : the people's numbers from 0, or None if each row is one
+    rounding : how the times were rounded; `time` is then the end of an interval, and `entry` the start of one
     """
 
     order: Ints
@@ -38,10 +43,19 @@ class Timeline:
     weight: Floats
     entry: Floats | None
     cluster: Ints | None
+    person: Ints | None = None
+    rounding: Rounding | None = None
 
     @classmethod
     def of(
-        cls, duration: Floats, code: Ints, weight: Floats | None, entry: Floats | None, cluster: Ints | None
+        cls,
+        duration: Floats,
+        code: Ints,
+        weight: Floats | None,
+        entry: Floats | None,
+        cluster: Ints | None,
+        person: Ints | None = None,
+        rounding: Rounding | None = None,
     ) -> "Timeline":
         """Sort checked columns."""
         time, order = sort_with_order(duration)
@@ -54,6 +68,8 @@ class Timeline:
             np.ones(len(time)) if weight is None else weight.take(order) / weight.mean(),
             None if entry is None else np.where(entry > 0, entry, -np.inf).take(order),
             None if cluster is None else cluster.take(order),
+            None if person is None else person.take(order),
+            rounding,
         )
 
     def __len__(self) -> int:
@@ -109,29 +125,89 @@ class Timeline:
             return np.column_stack([self.unit_sums(column) for column in values.T])
         return sums_by(self.cluster, values, self.n_units)
 
+    def count_people(self, marked: Bools) -> int:
+        """Count the people who have any of the `marked` rows."""
+        return int(np.count_nonzero(marked if self.person is None else np.bincount(self.person[marked])))
+
     @cached_property
     def _last(self) -> int:
         return len(self) - 1 if self.weight[-1] > 0 else int(np.flatnonzero(self.weight)[-1])
 
     @property
     def last_time(self) -> float:
-        """The end of follow-up."""
-        return float(self.time[self._last])
+        """The end of follow-up. Someone censored in a step that was rounded down is seen only to its start."""
+        unseen = self.rounding.step if self.rounding and self.rounding.down and not self.exhausted else 0.0
+        return float(self.time[self._last]) - unseen
 
     @property
     def exhausted(self) -> bool:
         """Whether follow-up ends with nobody left event-free, so that the risks stay as they are for ever."""
         return bool(self.code[self._last] > 0)
 
+    @cached_property
+    def _emptied(self) -> tuple[float, float]:
+        """When an event first takes the last person at risk although others enter later, and when the next one does.
+
+        The product limit is 0 from then on, whatever happens to those others. Both are infinite if it never happens.
+        """
+        if self.entry is None:
+            return np.inf, np.inf
+        counted = self.weight > 0
+        n_entered = np.cumsum(np.bincount(self.first[counted], minlength=len(self)))[: len(self)]
+        alone = np.flatnonzero((n_entered == np.cumsum(counted)) & counted & (self.code > 0))
+        if not len(alone) or alone[0] == self._last:
+            return np.inf, np.inf
+        return float(self.time[alone[0]]), float(self.entry[counted & (self.first > alone[0])].min())
+
+    def _faults(self, horizons: Floats) -> dict[str, Bools]:
+        """Each way in which follow-up can fail to determine the risks, for each of `horizons`."""
+        emptied, resumed = self._emptied
+        over = self.exhausted & ~is_after(self.last_time, horizons) | ~is_after(emptied, horizons)
+        faults = {"past": is_after(horizons, self.last_time) & ~over, "emptied": is_after(horizons, resumed)}
+        if self.entry is not None:
+            faults["unobserved"] = (self.event_free((self.weight > 0).astype(float), horizons) < 0.5) & ~over
+        if self.rounding:
+            faults["rounded"] = self.rounding.splits_a_step(horizons) & ~over
+        return faults
+
+    def supports(self, horizons: Any) -> Bools:
+        """Whether `check_horizon` accepts each of `horizons`."""
+        return ~np.logical_or.reduce(list(self._faults(np.atleast_1d(np.asarray(horizons, float))).values()))
+
     def check_horizon(self, horizon: Any, name: str = "horizon") -> float:
-        """Return `horizon`, which must lie within follow-up unless nobody is left."""
+        """Return `horizon` if follow-up determines the risks by then. Nothing that happens after it matters."""
         horizon = check_time(horizon, name)
-        if is_after(horizon, self.last_time) and not self.exhausted:
-            raise InputError(
-                f"{name} {horizon:.12g} is past the last follow-up time, {self.last_time:.12g}. "
+        faults = [fault for fault, found in self._faults(np.array([horizon])).items() if found[0]]
+        if faults:
+            raise NotEstimableError(self._explain(faults[0], f"{name} {horizon:.12g}"))
+        return horizon
+
+    def check_fit(self) -> float:
+        """Return the last time for which a model of this follow-up can give risks.
+
+        Raise if the risk set empties so early that most of the events would count for nothing.
+        """
+        resumed = self._emptied[1]
+        if resumed < np.inf and 2 * np.count_nonzero(self.code[: self.stop(resumed)]) < np.count_nonzero(self.code):
+            raise NotEstimableError(self._explain("emptied", ""))
+        return min(self.last_time, resumed)
+
+    def _explain(self, fault: str, horizon: str) -> str:
+        if fault == "past":
+            return (
+                f"{horizon} is past the last follow-up time, {self.last_time:.12g}. "
                 "Choose an earlier one, in the unit of the durations"
             )
-        return horizon
+        if fault == "emptied":
+            emptied, resumed = self._emptied
+            return (
+                f"entry leaves nobody at risk after the event at time {emptied:.12g}, although others enter later, so "
+                f"risks from time 0 cannot be estimated. Move the origin to a later time: leave out those whose "
+                f"follow-up ends by {resumed:.12g}, and the risks are those of people who are event-free then"
+            )
+        if fault == "rounded" and self.rounding:
+            return f"{horizon} falls inside a step of the rounded times. Choose a multiple of {self.rounding.step:.12g}"
+        return f"entry leaves nobody under observation at {horizon}. Choose a time at which people are followed"
 
     def n_before(self, time: float) -> int:
         """Count the rows that end strictly before `time`."""
@@ -146,7 +222,7 @@ class Timeline:
         before = count_before(self.time, horizons)
         return _pass_events(self.time, self.code, before, latest_tied(horizons))
 
-    def staying(self, values: Floats, horizons: Floats) -> Floats:
+    def event_free(self, values: Floats, horizons: Floats) -> Floats:
         """Sum `values` over the rows under observation and event-free at each of `horizons`."""
         total = tail_sums(values)[self.stops(horizons)]
         if self.entry is not None:
@@ -204,6 +280,17 @@ def _pass_events(time: Floats, code: Ints, position: Ints, limit: Floats) -> Int
             growing = growing and passes
             step = 2 * step if growing else step // 2
     return position
+
+
+def lacks_clusters(part: Floats, whole: Floats) -> bool:
+    """Whether a subgroup lies in too few of the clusters for them to give it a standard error.
+
+    `part` and `whole` are the clusters' weights in the subgroup and in all; unequal clusters count for fewer.
+    """
+    if np.count_nonzero(part) <= 1:
+        return True
+    in_part, in_whole = (weight.sum() ** 2 / (weight @ weight) for weight in (part, whole))
+    return bool(in_part < min(FEW_CLUSTERS, 0.75 * in_whole))
 
 
 def sums_by(label: Ints, values: Floats, n_labels: int = 0) -> Floats:

@@ -75,7 +75,7 @@ class IncidenceCurves:
         stops = timeline.stops(times)
         mass = marginal_weighting(timeline, timeline.last_time).mass * (timeline.code > 0)
         ended, ended_squares = (np.concatenate([[0.0], np.cumsum(values)])[stops] for values in (mass, mass**2))
-        staying, staying_squares = (timeline.staying(timeline.weight**power, times) for power in (1, 2))
+        staying, staying_squares = (timeline.event_free(timeline.weight**power, times) for power in (1, 2))
         each = np.divide(1 - ended, staying, out=np.zeros(len(times)), where=staying > 1e-9)
         squares = ended_squares + each**2 * staying_squares
         return np.divide(1, squares, out=np.zeros(len(times)), where=squares > 0)

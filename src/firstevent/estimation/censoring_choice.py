@@ -159,11 +159,11 @@ def _entry_p_value(y: Outcome, risks: Sequence[Floats], until: float) -> float:
         timeline.weight,
         (latest_tied(timeline.entry[late]) + latest_tied(latest_tied(timeline.entry[late]))) / 2,
     )
-    size = np.maximum(timeline.staying(weight, just_after), 1e-300)
+    size = np.maximum(timeline.event_free(weight, just_after), 1e-300)
     p_values = [1.0]
     for risk in map(timeline.sort, risks):
         scores = np.zeros(len(y))
-        scores[late] = weight[late] * (risk[late] - timeline.staying(weight * risk, just_after) / size)
+        scores[late] = weight[late] * (risk[late] - timeline.event_free(weight * risk, just_after) / size)
         if (variance := float(np.sum(timeline.unit_sums(scores) ** 2))) > 1e-18:
             p_values.append(wald_p_value(timeline, float(scores.sum() ** 2 / variance)))
     return min(1.0, min(p_values) * 2 * len(risks))

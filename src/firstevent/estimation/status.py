@@ -133,13 +133,5 @@ def censoring_model(censoring: Censoring) -> CoxCensoring | None:
 
 
 def marginal_weighting(timeline: Timeline, horizon: float) -> ProductLimit:
-    """The product-limit weights of everyone, unless delayed entry leaves them undefined."""
-    weighting = ProductLimit(timeline, horizon)
-    if weighting.emptied_at.size:
-        raise NotEstimableError(
-            f"entry leaves nobody at risk after the event at time {timeline.time[weighting.emptied_at[0]]:.12g}, "
-            "although others enter later, so risks from time 0 cannot be estimated. Move the origin to a later time"
-        )
-    if weighting.undecided[0] > 0:
-        raise NotEstimableError(f"entry leaves nobody under observation at horizon {horizon:.12g}")
-    return weighting
+    """The product-limit weights of everyone, if follow-up supports `horizon`."""
+    return ProductLimit(timeline, timeline.check_horizon(horizon))

@@ -63,7 +63,7 @@ def _marginal(status: Status, risks: Floats, times: Floats, width: Floats) -> tu
     """Marginal weights depend on time alone, so one pass over the risks gives every sum that is needed."""
     timeline, n = status.timeline, len(risks)
     limit = marginal_weighting(timeline, status.horizon)
-    weight, stops, staying = limit.weight, timeline.stops(times), timeline.staying(timeline.weight, times)
+    weight, stops, staying = limit.weight, timeline.stops(times), timeline.event_free(timeline.weight, times)
     event_share = limit.share.copy()
     event_share[status.stop :] = 0.0
     survival = 1 - np.append(0.0, np.cumsum(event_share * weight))[stops]

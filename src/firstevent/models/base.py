@@ -238,6 +238,4 @@ def _with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:
         return y
     if len(absent) == len(causes) and y.code.any():
         raise InputError(f"y needs the causes that the model was fitted to, {list(causes)}, got {list(y.causes)}")
-    part = Outcome(y.duration, y.event, y.censored, y.weight, y.entry, y.cluster, [*y.causes, *absent])
-    part.index = y.index
-    return part
+    return y.replace(causes=[*y.causes, *absent])

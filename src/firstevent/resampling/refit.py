@@ -66,7 +66,7 @@ class Study:
             train, times_drawn = train.repeat(times_drawn), None
         X, y = _safe_indexing(self.X, train), self.y[train]
         if times_drawn is not None:
-            y.weight = times_drawn * (1.0 if y.weight is None else y.weight)
+            y = y.replace(weight=times_drawn * (1.0 if y.weight is None else y.weight))
         fitted = fit_model(seeded(model, seed), X, y)
         cut_short = is_after(max(self.horizons), y.timeline.last_time) and not y.timeline.exhausted
         known = model_causes(fitted)

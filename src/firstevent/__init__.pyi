@@ -31,6 +31,8 @@ from .metrics.roc import auc as auc
 from .metrics.roc import roc_curve as roc_curve
 from .metrics.smooth import smooth_calibration as smooth_calibration
 from .models.aalen_johansen import AalenJohansen as AalenJohansen
+from .models.base import IncidenceModel as IncidenceModel
+from .models.base import RiskModel as RiskModel
 from .models.cox import CauseSpecificCox as CauseSpecificCox
 from .models.fine_gray import FineGray as FineGray
 from .models.hazard_boost import HazardBoost as HazardBoost

@@ -1,6 +1,9 @@
 """The boosted models against known truth. What every model promises is in test_model_contract.py."""
 
 import inspect
+import os
+import subprocess
+import sys
 from functools import cache, partial
 
 import numpy as np
@@ -228,3 +231,24 @@ def test_survival_boost_grids_and_probabilities():
         model.predict_proba(new)
     with pytest.raises(ValueError, match=r"times .* past the last follow-up"):
         model.fit(X, y.assign(event=y.event * (y.duration < 1000)), times=[1e6])
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_process_can_fit_after_a_threaded_fit():
+    script = """
+import os, signal
+import firstevent as fe
+from firstevent.models.boosting import learning
+
+learning._CELLS_PER_THREAD = 1
+X, y = fe.datasets.make_synthetic_competing_weibull(1, 300, return_X_y=True, random_state=0)
+models = [kind(n_iter=2, show_progressbar=False, random_state=0) for kind in (fe.HazardBoost, fe.SurvivalBoost)]
+risks = lambda: [model.fit(X, y).predict_risk(X, horizon=100).tolist() for model in models]
+before = risks()
+if not (child := os.fork()):
+    signal.alarm(60)
+    os._exit(risks() != before)
+raise SystemExit(os.waitpid(child, 0)[1] != 0)
+"""
+    threads = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+    subprocess.run([sys.executable, "-c", script], env=os.environ | threads, check=True)

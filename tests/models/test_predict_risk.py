@@ -3,6 +3,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
@@ -153,3 +154,16 @@ def test_foreign_models_cannot_ignore_the_design(option):
     X, y = cohort()
     with pytest.raises(ValueError, match=f"{option} cannot be used with hazardous's SurvivalBoost"):
         fit_model(FOREIGN["hazardous"](1), X, fe.Outcome(y.duration, y.event, **{option: y.duration / 2}))
+
+
+@pytest.mark.parametrize("model", [fe.CauseSpecificCox(), fe.FineGray(1)])
+def test_metadata_routing_changes_no_score(model):
+    X, y = cohort()
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", model)])
+    search = GridSearchCV(pipeline, {"model__penalty": [1e4, 0]}, cv=2, error_score="raise")
+    plain = clone(search).fit(X, y)
+    with config_context(enable_metadata_routing=True):
+        routed = clone(search).fit(X, y)
+        assert routed.score(X, y) == plain.score(X, y)
+    np.testing.assert_array_equal(routed.cv_results_["mean_test_score"], plain.cv_results_["mean_test_score"])
+    assert routed.best_index_ == 1

@@ -21,7 +21,7 @@ _KIND = "firstevent model"
 
 def save_model(model: RiskModel, path: PathLike) -> None:
     """Write a fitted model of this package to `path`, whole or not at all."""
-    body = {"model": model_name(model), "parameters": _parameters(model), "state": _encoded(model._get_state())}
+    body = {"model": model_name(model), "parameters": _parameters(model), "state": _encoded(model.get_state())}
     header = {"kind": _KIND, "format": FORMAT, "version": __version__, "sha256": _checksum(body)}
     write_text(path, json.dumps(header | body, allow_nan=False, separators=(",", ":")) + "\n")
 
@@ -83,7 +83,7 @@ def _encoded(value: Any, name: str = "state") -> Any:
             items[i] = str(items[i])
         return {"array": value.dtype.name, "shape": list(value.shape), "values": items}
     if isinstance(value, RiskModel):
-        state = _encoded(value._get_state()) if value.__sklearn_is_fitted__() else None
+        state = _encoded(value.get_state()) if value.__sklearn_is_fitted__() else None
         return {"model": model_name(value), "parameters": _parameters(value), "state": state}
     raise InputError(f"save_model needs plain data or firstevent's own models, but {name} is a {type(value).__name__}")
 
@@ -103,7 +103,7 @@ def _decoded(value: Any) -> Any:
         case {"model": str(name), "parameters": parameters, "state": state}:
             model = model_class(name)(**_decoded({"dict": parameters}))
             if state is not None:
-                model._set_state(_decoded(state))
+                model.set_state(_decoded(state))
             return model
         case dict():
             raise InputError(f"it holds an unknown kind of value, with keys {list(value)[:5]}")

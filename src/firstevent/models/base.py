@@ -1,5 +1,7 @@
 """What every model shares: the checks of `fit`, the checks of prediction, scoring and saving."""
 
+from __future__ import annotations
+
 from dataclasses import asdict
 from typing import Any, ClassVar, Literal, Self
 
@@ -21,19 +23,47 @@ GRID_SIZE = 100
 
 
 class RiskModel(BaseEstimator):
-    """A scikit-learn estimator of absolute risk.
+    """The base class of models: a scikit-learn estimator of absolute risk.
 
-    A subclass supplies `_fit` and `_predict`, and names in `_saved` the attributes that `_fit` sets.
+    To add a model, subclass this, or `IncidenceModel` if it predicts every cause, and write two methods:
+
+    - ``_fit(X, y)`` learns from a matrix of numbers, with an indicator for each category, and an `Outcome`. It must
+      honour ``y.weight`` and ``y.entry``, or refuse them.
+    - ``_predict(X, times)`` returns the cumulative incidences of `predicted_causes_`, as (people, causes, times).
+
+    The base class checks the input, matches columns by name and refuses times past the training follow-up. The
+    model then works in pipelines and searches, and in `validate`, `cross_validate` and `bootstrap_validate`.
 
     Attributes
     ----------
-    causes_ : the causes of the training outcome
-    time_grid_ : up to 100 of the event times, evenly spaced in rank
-    last_time_ : the end of the training follow-up
-    exhausted_ : whether nobody was left at risk then, so that later times need no extrapolation
-    covariates_ : the names and categories of the columns
-    n_features_in_, feature_names_in_ : as in scikit-learn
-    training_digest_ : a fingerprint of the training outcome, by which in-sample predictions are recognised
+    causes_ : tuple
+        The causes of the training outcome.
+    time_grid_ : array
+        Up to 100 of the event times, evenly spaced in rank.
+    last_time_ : float
+        The end of the training follow-up.
+    exhausted_ : bool
+        Whether nobody was left at risk then, so that later times need no extrapolation.
+    covariates_ : Covariates
+        The names and categories of the columns.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+    training_digest_ : str
+        A fingerprint of the training outcome, by which in-sample predictions are recognised.
+
+    Examples
+    --------
+    >>> class ConstantHazards(fe.IncidenceModel):
+    ...     def _fit(self, X, y):
+    ...         weight = np.ones(len(y)) if y.weight is None else y.weight
+    ...         at_risk = y.duration if y.entry is None else y.duration - y.entry
+    ...         self.rates_ = np.bincount(y.code, weight, len(y.causes) + 1)[1:] / (weight @ at_risk)
+    ...     def _predict(self, X, times):
+    ...         total = self.rates_.sum()
+    ...         return np.tile(np.outer(self.rates_ / total, 1 - np.exp(-total * times)), (len(X), 1, 1))
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> ConstantHazards().fit(X, y).predict_risk(X[:1], cause=1, horizon=120).round(3)
+    array([0.066])
     """
 
     _encoding: ClassVar[Literal["dummies", "codes", "none"]] = "dummies"
@@ -57,8 +87,24 @@ class RiskModel(BaseEstimator):
         """``_predict(X, times)[:, index]``, for a subclass to override if one cause costs less than all."""
         return self._predict(X, times)[:, index]
 
+    def _used_columns(self, table: Any) -> Any:
+        """The part of the training table that the model learns from, and so needs at prediction."""
+        return table
+
     def fit(self, X: Any, y: OutcomeLike) -> Self:
-        """Fit to covariates `X`, an array or a pandas or Polars frame, and the outcome `y`."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : table or array of shape (n, n_covariates)
+            Text and categorical columns are categories. Named columns are later matched by name.
+        y : Outcome or table with columns ``duration`` and ``event``
+            Sampling weights, delayed entry and clusters are given through `Outcome`.
+
+        Returns
+        -------
+        self
+        """
         for name in ("training_digest_", "feature_names_in_"):  # a refit that fails leaves the model unfitted
             self.__dict__.pop(name, None)
         y = as_outcome(y)
@@ -72,6 +118,7 @@ class RiskModel(BaseEstimator):
         else:
             table = as_table(X)
             y.check_rows(X if isinstance(X, pd.DataFrame) else range(len(table)), "X")
+            table = self._used_columns(table)
             _refuse_outcome_columns(table, y)
             self._set_covariates(Covariates.of(table))
             X = table
@@ -84,12 +131,26 @@ class RiskModel(BaseEstimator):
         """The causes whose risk the model predicts."""
         return self.causes_
 
-    def predict_risk(self, X: Any, *, cause: Cause, horizon: float, extrapolate: bool = False) -> Floats:
+    def predict_risk(self, X: Any, *, cause: Cause | None = None, horizon: float, extrapolate: bool = False) -> Floats:
         """Predict each row's probability of `cause` by `horizon`.
 
-        With `extrapolate`, a horizon past the training follow-up gets the risk at its end.
+        Parameters
+        ----------
+        X : table or array of shape (n, n_covariates)
+        cause : int or str, optional
+            It may be left out if the model predicts one cause.
+        horizon : float
+            In the unit of the training durations.
+        extrapolate : bool
+            Give a horizon past the training follow-up the risk at its end, instead of refusing it.
+
+        Returns
+        -------
+        array of shape (n,)
         """
         check_is_fitted(self)
+        if cause is None and len(self.predicted_causes_) == 1:
+            cause = self.predicted_causes_[0]
         label = self.causes_[cause_code(self.causes_, cause) - 1]
         if label not in self.predicted_causes_:
             raise InputError(f"cause needs to be among those modelled, {list(self.predicted_causes_)}, got {label!r}")
@@ -97,15 +158,28 @@ class RiskModel(BaseEstimator):
         risk = self._predict_cause(self._encode(X), self.predicted_causes_.index(label), times)
         return np.clip(risk[:, 0], 0, 1)
 
-    def score(self, X: Any, y: OutcomeLike) -> float:
+    def score(self, X: Any, y: OutcomeLike, sample_weight: None = None) -> float:
         """Minus the integrated Brier score, averaged over the predicted causes; higher is better.
 
         It runs over the times of `time_grid_` that lie within the follow-up of `y`.
+
+        Parameters
+        ----------
+        X : table or array of shape (n, n_covariates)
+        y : Outcome or table with columns ``duration`` and ``event``
+        sample_weight : None
+            Only there because scikit-learn's metadata routing passes it. Give weights as ``Outcome(weight=…)``.
+
+        Returns
+        -------
+        float
         """
         from firstevent.metrics.integrated_brier import integrated_brier_score
 
+        if sample_weight is not None:
+            raise InputError("sample_weight is not taken; give y as Outcome(…, weight=…), so that fit has it too")
         check_is_fitted(self)
-        y = _with_causes(y, self.causes_)
+        y = with_causes(y, self.causes_)
         y.check_rows(X if hasattr(X, "iloc") or self._encoding == "none" else range(len(as_table(X))), "X")
         end = self.last_time_ if y.timeline.exhausted else min(self.last_time_, y.timeline.last_time)
         times = self.time_grid_[self.time_grid_ <= end]
@@ -149,14 +223,26 @@ class RiskModel(BaseEstimator):
             if covariates.named:
                 self.feature_names_in_ = np.array(covariates.names, dtype=object)
 
-    def _get_state(self) -> dict[str, Any]:
-        """Everything that `fit` learnt, in the types that `_saved` allows."""
+    def get_state(self) -> dict[str, Any]:
+        """Gather everything that `fit` learnt, for `save_model`.
+
+        Returns
+        -------
+        dict
+            Numbers, text, None, lists, dicts, numeric arrays and models, by attribute name.
+        """
         check_is_fitted(self)
         covariates = asdict(self.covariates_) if self.covariates_.names else None
         return {"covariates_": covariates, **{name: getattr(self, name) for name in (*_COMMON, *self._saved)}}
 
-    def _set_state(self, state: dict[str, Any]) -> None:
-        """Undo `_get_state`. A subclass extends this to check or rebuild what it saved."""
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Restore a fit, for `load_model`. A subclass extends this to check or rebuild what it saved.
+
+        Parameters
+        ----------
+        state : dict
+            As from `get_state`.
+        """
         self._set_covariates(state["covariates_"] and Covariates(**state["covariates_"]))
         for name in (*_COMMON, *self._saved):
             setattr(self, name, state[name])
@@ -172,14 +258,33 @@ class RiskModel(BaseEstimator):
 
 
 class IncidenceModel(RiskModel):
-    """A `RiskModel` of every cause, so that it also knows who stays event-free."""
+    """A `RiskModel` of every cause, so that it also knows who stays event-free.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> model = fe.AalenJohansen().fit(X, y)
+    >>> isinstance(model, fe.IncidenceModel), model.predict_cumulative_incidence(X, [60, 120]).shape
+    (True, (1360, 3, 2))
+    """
 
     def predict_cumulative_incidence(
         self, X: Any, times: ArrayLike | None = None, *, extrapolate: bool = False
     ) -> Floats:
-        """Predict an array of shape (n, K + 1, T): index 0 is event-free and index k the k-th of `causes_`.
+        """Predict the probability of each state at each time.
 
-        `times` may come in any order, and default to `time_grid_`.
+        Parameters
+        ----------
+        X : table or array of shape (n, n_covariates)
+        times : array-like of shape (T,), optional
+            In any order; by default, `time_grid_`.
+        extrapolate : bool
+            Give times past the training follow-up the risks at its end, instead of refusing them.
+
+        Returns
+        -------
+        array of shape (n, K + 1, T)
+            Index 0 of the middle axis is event-free, and index k the k-th of `causes_`.
         """
         check_is_fitted(self)
         times = self.time_grid_ if times is None else non_negative(np.atleast_1d(times), "times")
@@ -194,7 +299,17 @@ class IncidenceModel(RiskModel):
         return curves
 
     def predict_survival_function(self, X: Any, times: ArrayLike | None = None, *, extrapolate: bool = False) -> Floats:
-        """Predict the probability of being free of every event, of shape (n, T)."""
+        """Predict the probability of being free of every event.
+
+        Parameters
+        ----------
+        X, times, extrapolate
+            As in `predict_cumulative_incidence`.
+
+        Returns
+        -------
+        array of shape (n, T)
+        """
         return self.predict_cumulative_incidence(X, times, extrapolate=extrapolate)[:, 0].copy()
 
 
@@ -226,7 +341,7 @@ def _refuse_outcome_columns(table: Any, y: Outcome) -> None:
             raise InputError(f"X needs covariates only, but its column {name!r} is the outcome itself; drop it")
 
 
-def _with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:
+def with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:
     """Return `y` as an outcome that knows of `causes`. A fold of a table may lack some, or hold no censoring."""
     columns = getattr(getattr(y, "dtype", None), "names", None) or getattr(y, "columns", ())
     if "duration" in columns and "event" in columns and pd.Series(np.asarray(y["event"])).isin(causes).all():

@@ -1,6 +1,7 @@
 """Boosted cause-specific hazards."""
 
-from concurrent.futures import ThreadPoolExecutor
+from __future__ import annotations
+
 from dataclasses import asdict
 from itertools import compress
 from typing import Any
@@ -15,10 +16,16 @@ from firstevent.core.types import Floats, Ints
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.cause import CauseHazard, CauseLearner
 from firstevent.models.boosting.forest import MAX_LEAVES
-from firstevent.models.boosting.learning import one_blas_thread, progress_bar, thread_limit, training_table
+from firstevent.models.boosting.learning import (
+    lightgbm_threads,
+    one_blas_thread,
+    progress_bar,
+    thread_limit,
+    training_table,
+)
 from firstevent.models.boosting.likelihood import Spells, geometric
 from firstevent.models.boosting.model import BoostedModel, Cohort, check_number
-from firstevent.models.boosting.regression import fit_regression
+from firstevent.models.boosting.regression import fit_smooth_hazard
 
 
 class HazardBoost(BoostedModel):
@@ -95,19 +102,20 @@ class HazardBoost(BoostedModel):
         gains = np.zeros((n_causes, len(cohort.bins)))
         present = [k for k in range(n_causes) if (cohort.timeline.code == k + 1).any()]
         threads = thread_limit()
-        with progress_bar("HazardBoost", self.show_progressbar) as show, ThreadPoolExecutor(threads) as pool:
+        with progress_bar("HazardBoost", self.show_progressbar) as show, lightgbm_threads(threads) as pool:
             with one_blas_thread():
                 learners = list(pool.map(lambda k: _learner(cohort, k + 1, fold), present))
-            table = training_table(cohort.bins, cohort.categories, -(-threads // len(present)))
+            table = pool.submit(training_table, cohort.bins, cohort.categories, -(-threads // len(present))).result()
             active = learners if table is not None else []
             for learner in active:
-                learner.start(table, rng, **self._settings(int(learner.spells.case.sum())))
+                pool.submit(learner.start, table, rng, **self._settings(int(learner.spells.case.sum()))).result()
             while active:
                 active = list(compress(active, pool.map(lambda learner: learner.advance(self.n_iter), active)))
                 rounds = [len(learner.losses) for learner in active]  # how many there will be is not known
                 show(1 - sum(50 / (50 + done) for done in rounds) / len(learners))
-            for k, learner in zip(present, learners, strict=True):
-                self.hazards_[k], self.tree_share_[k], gains[k] = learner.finish(cohort.bins, cohort.binning.width)
+            finished = pool.map(lambda learner: learner.finish(cohort.bins, cohort.binning.width), learners)
+            for k, learner, result in zip(present, learners, finished, strict=True):
+                self.hazards_[k], self.tree_share_[k], gains[k] = result
                 self.n_iter_[k] = learner.best
             show(1)
         self.cause_importances_ = gains / np.maximum(gains.sum(axis=1, keepdims=True), 1e-300)
@@ -134,11 +142,11 @@ class HazardBoost(BoostedModel):
         _integrate(baseline, first, growth, self.edges_, readings, risks)
         return risks
 
-    def _get_state(self) -> dict[str, Any]:
-        return super()._get_state() | {"hazards_": [hazard and asdict(hazard) for hazard in self.hazards_]}
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"hazards_": [hazard and asdict(hazard) for hazard in self.hazards_]}
 
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
         self.hazards_ = [
             None if hazard is None else CauseHazard.read(hazard, self.binning_, len(self.edges_) - 1)
             for hazard, _ in zip(state["hazards_"], self.causes_, strict=True)
@@ -162,7 +170,7 @@ def _learner(cohort: Cohort, code: int, fold: Ints) -> CauseLearner:
     weight = cohort.timeline.weight
     weight = weight / np.mean(weight**2)  # summing to Kish's effective size, so that shrinkage suits the real noise
     spells = Spells.of(cohort.edges, cohort.start, cohort.stop, cohort.timeline.code == code, weight)
-    regression = fit_regression(cohort.bins, spells, cohort.binning, cohort.categories, fold, fold.max() + 1)
+    regression = fit_smooth_hazard(cohort.bins, spells, cohort.binning, cohort.categories, fold, fold.max() + 1)
     return CauseLearner(spells, regression, fold)
 
 

@@ -174,12 +174,12 @@ class Recalibrated(IncidenceModel):
             levels[:, :, j + 1] = levels[:, :, j] + rise * fits[:, None]
         return levels
 
-    def _get_state(self) -> dict[str, Any]:
-        state = super()._get_state()
+    def get_state(self) -> dict[str, Any]:
+        state = super().get_state()
         return state | {"corrections_": [[asdict(each) for each in row] for row in self.corrections_]}
 
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
         self.corrections_ = [[Recalibration(**each) for each in row] for row in state["corrections_"]]
         if [len(row) for row in self.corrections_] != [len(self.anchors_)] * len(self.modelled_):
             raise InputError("its corrections, times and causes do not fit together")

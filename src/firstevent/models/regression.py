@@ -103,8 +103,8 @@ class Regression(RiskModel):
     def _n_steps(self, times: Floats) -> Ints:
         return count_through(self.event_times_, times)
 
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
         n_causes = len(self.predicted_causes_)
         shapes = np.atleast_2d(self.coef_).shape, self.offset_.shape, self.hazard_steps_.shape
         if shapes != ((n_causes, len(self.terms_)), (n_causes,), (self.event_times_.size, n_causes)):

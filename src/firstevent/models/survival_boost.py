@@ -180,11 +180,11 @@ class SurvivalBoost(BoostedModel):
         np.cumsum(steps[:, :-1], axis=1, out=risks[:, 1:])
         return (risks[:, j] + part[:, None] * steps[:, j]).transpose(2, 0, 1)
 
-    def _get_state(self) -> dict[str, Any]:
-        return super()._get_state() | {"classifier_": asdict(self.classifier_)}
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"classifier_": asdict(self.classifier_)}
 
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
         shares, forest = state["classifier_"]["shares"], Forest(**state["classifier_"]["forest"])
         require(shares, "shares", (len(self.causes_) + 1, len(self.edges_) - 1), 0.0, 2.0)
         forest.check(self.binning_, len(shares))

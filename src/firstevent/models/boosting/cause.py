@@ -10,7 +10,7 @@ from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.forest import Forest
 from firstevent.models.boosting.learning import new_booster
 from firstevent.models.boosting.likelihood import Spells
-from firstevent.models.boosting.regression import Regression
+from firstevent.models.boosting.regression import SmoothHazard
 from firstevent.models.boosting.stored import require
 from firstevent.models.boosting.terms import Terms
 
@@ -51,7 +51,7 @@ class CauseHazard:
 class CauseLearner:
     """Boosts several members in step, each without one fold, and watches their loss on the folds left out."""
 
-    def __init__(self, spells: Spells, regression: Regression, fold: Ints) -> None:
+    def __init__(self, spells: Spells, regression: SmoothHazard, fold: Ints) -> None:
         self.spells, self.regression, n = spells, regression, len(fold)
         n_members = int(np.clip(_ROWS_IN_ALL_MEMBERS // n, 1, fold.max() + 1))
         self.held = [np.flatnonzero(fold == member) for member in range(n_members)]

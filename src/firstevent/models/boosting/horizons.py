@@ -9,7 +9,7 @@ from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import marginal_weighting
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.forest import Forest
-from firstevent.models.boosting.learning import new_booster, row_chunks, training_table
+from firstevent.models.boosting.learning import lightgbm_threads, new_booster, row_chunks, training_table
 from firstevent.models.boosting.model import Cohort
 
 _LEAST_RATIO = 0.1
@@ -150,9 +150,6 @@ def boost(
 ) -> StateClassifier:
     """Add a round of trees for each item of `rounds`. `hiding`, if given, adapts the weights to the covariates."""
     rows = np.vstack([cohort.bins[:, examples.person], examples.horizon + 1], dtype=np.int16)
-    table = training_table(rows, cohort.categories, threads)
-    if table is None:
-        return classifier
     weight = examples.weight
     if hiding is not None:
         weight = weight / hiding.relative_first(cohort.bins, examples.person, examples.known_at)
@@ -166,10 +163,12 @@ def boost(
         p = softmax(scores)[states[0] :]
         return ((p - observed) * weight).T.squeeze(), (p * (1 - p) * weight).T.squeeze()
 
-    booster = new_booster(table, len(states), rng, **settings)
-    for _ in rounds:
-        booster.update(fobj=derivatives)
-    return StateClassifier(
-        classifier.shares,
-        classifier.forest + Forest.of(booster.model_to_string(), states.tolist(), cohort.binning.width),
-    )
+    with lightgbm_threads() as thread:
+        table = thread.submit(training_table, rows, cohort.categories, threads).result()
+        if table is None:
+            return classifier
+        booster = thread.submit(new_booster, table, len(states), rng, **settings).result()
+        for _ in rounds:
+            thread.submit(booster.update, fobj=derivatives).result()
+        trees = Forest.of(thread.submit(booster.model_to_string).result(), states.tolist(), cohort.binning.width)
+    return StateClassifier(classifier.shares, classifier.forest + trees)

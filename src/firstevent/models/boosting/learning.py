@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -48,6 +49,15 @@ def one_blas_thread() -> Iterator[None]:
     """Keep linear algebra to one thread, on which its rounding depends. The limit is global, so fits take turns."""
     with _BLAS_LOCK, _libraries().limit(limits=1, user_api="blas"):
         yield
+
+
+def lightgbm_threads(count: int = 1) -> ThreadPoolExecutor:
+    """Threads on which to make every call to LightGBM, which end with the fit.
+
+    OpenMP keeps a team of threads for as long as the thread that started it lives. A forked process inherits the
+    record of the team but not its threads, and would wait for them for ever.
+    """
+    return ThreadPoolExecutor(count, "lightgbm")
 
 
 def row_chunks(n: int) -> list[slice]:

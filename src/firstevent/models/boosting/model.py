@@ -89,12 +89,12 @@ class BoostedModel(IncidenceModel):
             list(pool.map(fill, chunks))
         return risks
 
-    def _get_state(self) -> dict[str, Any]:
-        state = super()._get_state()
+    def get_state(self) -> dict[str, Any]:
+        state = super().get_state()
         return state | {"binning_": asdict(self.binning_), "clock_": asdict(self.clock_), "edges_": self.edges_}
 
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
         self.binning_, self.clock_ = Binning(**state["binning_"]), Clock(**state["clock_"])
         self.binning_.check(self.n_features_in_)
         self.clock_.check()

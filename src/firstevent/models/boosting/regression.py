@@ -5,12 +5,13 @@ priors whose variances are estimated from the data, so that features without an 
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from firstevent.core.types import Floats, Ints
+from firstevent.estimation.newton import climb
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.likelihood import Spells
 from firstevent.models.boosting.terms import PAIR, Terms
@@ -24,7 +25,7 @@ _POOLING = 2.0
 
 
 @dataclass(frozen=True)
-class Regression:
+class SmoothHazard:
     """Fits to everyone, and then to all but each fold.
 
     Attributes
@@ -62,9 +63,9 @@ def _evident(bins: Bins, spells: Spells) -> Ints:
     return order[special.chdtrc(np.maximum(df, 1), statistic)[order] < 0.05 / len(bins)]
 
 
-def fit_regression(
+def fit_smooth_hazard(
     bins: Bins, spells: Spells, binning: Binning, categories: list[Any], fold: Ints, n_folds: int
-) -> Regression:
+) -> SmoothHazard:
     """Fit the single terms, add the products that the data clearly ask for, and fit again."""
     rows, spells = _sample(spells)
     bins, fold = bins[:, rows], fold[rows]
@@ -86,7 +87,14 @@ def fit_regression(
         fits.append(beta - step)
     baselines, coefficients = np.hsplit(np.array(fits), [n_bins])
     gain = _gain(beta[n_bins:], curvature, terms, len(bins))
-    return Regression(terms, baselines.cumsum(axis=1), coefficients.reshape(len(fits), 2, -1), gain)
+    return SmoothHazard(terms, baselines.cumsum(axis=1), coefficients.reshape(len(fits), 2, -1), gain)
+
+
+class _Height(NamedTuple):
+    """The penalised log likelihood at some coefficients."""
+
+    beta: Floats
+    value: float
 
 
 class _Problem:
@@ -118,18 +126,14 @@ class _Problem:
         hessian = np.block([[baseline, cross.T], [cross, np.block([[m0, m1], [m1, m2]])]])
         return hessian[0] - self.observed, hessian
 
-    def improved(self, beta: Floats, target: Floats, penalty: Floats) -> Floats:
-        """Go towards `target`, halving the step until the penalised loss does not rise."""
+    def improved(self, beta: Floats, step: Floats, penalty: Floats) -> Floats:
+        """Take as much of `step` as does not lower the penalised log likelihood."""
 
-        def loss(point: Floats) -> float:
-            return float(self.expected(point).sum() - self.observed @ point + penalty @ point**2 / 2)
+        def at(point: Floats) -> _Height:
+            return _Height(point, float(self.observed @ point - self.expected(point).sum() - penalty @ point**2 / 2))
 
-        current = loss(beta)
-        for _ in range(20):
-            if loss(target) <= current:
-                return target
-            target = (beta + target) / 2
-        return beta
+        better = climb(at, at(beta), step)
+        return beta if better is None else better.beta
 
 
 def _shrink(problem: _Problem, terms: Terms, beta: Floats) -> tuple[Floats, Floats]:
@@ -145,18 +149,18 @@ def _shrink(problem: _Problem, terms: Terms, beta: Floats) -> tuple[Floats, Floa
     variance = prior[family]
     for done in range(50):
         slope, curvature = problem.derivatives(beta)
-        pull = curvature @ beta - slope
+        working = curvature @ beta - slope
         for _ in range(3):
             penalty = np.append(0.0, 1 / variance[group])
             covariance = np.linalg.inv(curvature + np.diag(penalty))
-            target = covariance @ pull
+            target = covariance @ working
             squares = np.bincount(group, target[1:] ** 2)
             freedom = np.bincount(group, 1 - (np.diag(covariance) * penalty)[1:])
             pooled = np.bincount(family, squares, len(prior)) + prior
             pooled /= np.bincount(family, freedom, len(prior)) + 1
             variance = (squares + _POOLING * pooled[family]) / (freedom + _POOLING)
         step = target - beta
-        beta = problem.improved(beta, target, penalty)
+        beta = problem.improved(beta, step, penalty)
         if done >= 2 and step @ curvature @ step < 1:
             break
     return beta, penalty

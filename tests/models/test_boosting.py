@@ -185,7 +185,7 @@ def test_results_repeat_whatever_the_threads_and_nothing_is_printed(make, monkey
 def test_progress_goes_to_standard_error(kind, capfd):
     kind(n_iter=2).fit(*simulated("weibull", 180)[:2])
     out, err = capfd.readouterr()
-    assert out == "" and kind.__name__ in err and "100%" in err
+    assert out == "" and kind.__name__ in err and "#]" in err
 
 
 CHANGES = [

@@ -1,8 +1,18 @@
 """Simulators and bundled cohorts."""
 
-from firstevent.datasets.cohorts import load_mgus2 as load_mgus2
-from firstevent.datasets.cohorts import load_rotterdam as load_rotterdam
-from firstevent.datasets.simulated import make_synthetic_competing_complex as make_synthetic_competing_complex
-from firstevent.datasets.simulated import make_synthetic_competing_weibull as make_synthetic_competing_weibull
-from firstevent.datasets.simulated import true_complex_incidence as true_complex_incidence
-from firstevent.datasets.simulated import true_weibull_incidence as true_weibull_incidence
+from firstevent.datasets.cohorts import load_mgus2, load_rotterdam
+from firstevent.datasets.simulated import (
+    make_synthetic_competing_complex,
+    make_synthetic_competing_weibull,
+    true_complex_incidence,
+    true_weibull_incidence,
+)
+
+__all__ = [
+    "load_mgus2",
+    "load_rotterdam",
+    "make_synthetic_competing_complex",
+    "make_synthetic_competing_weibull",
+    "true_complex_incidence",
+    "true_weibull_incidence",
+]

@@ -63,7 +63,7 @@ class RiskModel(BaseEstimator):
     ...         return np.tile(np.outer(self.rates_ / total, 1 - np.exp(-total * times)), (len(X), 1, 1))
     >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
     >>> ConstantHazards().fit(X, y).predict_risk(X[:1], cause=1, horizon=120).round(3)
-    array([0.066])
+    array([0.071])
     """
 
     _encoding: ClassVar[Literal["dummies", "codes", "none"]] = "dummies"

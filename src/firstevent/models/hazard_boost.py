@@ -12,6 +12,7 @@ import pandas as pd
 from firstevent.core.checks import check_count
 from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_ROWS
+from firstevent.core.progress import stage
 from firstevent.core.types import Floats, Ints
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.cause import CauseHazard, CauseLearner
@@ -19,7 +20,6 @@ from firstevent.models.boosting.forest import MAX_LEAVES
 from firstevent.models.boosting.learning import (
     lightgbm_threads,
     one_blas_thread,
-    progress_bar,
     thread_limit,
     training_table,
 )
@@ -102,7 +102,7 @@ class HazardBoost(BoostedModel):
         gains = np.zeros((n_causes, len(cohort.bins)))
         present = [k for k in range(n_causes) if (cohort.timeline.code == k + 1).any()]
         threads = thread_limit()
-        with progress_bar("HazardBoost", self.show_progressbar) as show, lightgbm_threads(threads) as pool:
+        with stage("HazardBoost", 100, shown=self.show_progressbar) as progress, lightgbm_threads(threads) as pool:
             with one_blas_thread():
                 learners = list(pool.map(lambda k: _learner(cohort, k + 1, fold), present))
             table = pool.submit(training_table, cohort.bins, cohort.categories, -(-threads // len(present))).result()
@@ -112,12 +112,12 @@ class HazardBoost(BoostedModel):
             while active:
                 active = list(compress(active, pool.map(lambda learner: learner.advance(self.n_iter), active)))
                 rounds = [len(learner.losses) for learner in active]  # how many there will be is not known
-                show(1 - sum(50 / (50 + done) for done in rounds) / len(learners))
+                progress.update(int(100 * (1 - sum(50 / (50 + done) for done in rounds) / len(learners))))
             finished = pool.map(lambda learner: learner.finish(cohort.bins, cohort.binning.width), learners)
             for k, learner, result in zip(present, learners, finished, strict=True):
                 self.hazards_[k], self.tree_share_[k], gains[k] = result
                 self.n_iter_[k] = learner.best
-            show(1)
+            progress.update(100)
         self.cause_importances_ = gains / np.maximum(gains.sum(axis=1, keepdims=True), 1e-300)
         self.feature_importances_ = gains.sum(axis=0) / max(gains.sum(), 1e-300)
 

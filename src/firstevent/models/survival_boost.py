@@ -11,12 +11,13 @@ from firstevent.core.checks import check_count, check_time, non_negative
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS
 from firstevent.core.outcome import OutcomeLike, as_outcome
+from firstevent.core.progress import stage
 from firstevent.core.types import Floats
 from firstevent.models.base import GRID_SIZE
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.forest import MAX_LEAVES, Forest
 from firstevent.models.boosting.horizons import HorizonSampler, StateClassifier, boost, softmax
-from firstevent.models.boosting.learning import progress_bar, thread_limit
+from firstevent.models.boosting.learning import thread_limit
 from firstevent.models.boosting.model import BoostedModel, Cohort, check_number
 from firstevent.models.boosting.stored import require
 
@@ -145,12 +146,12 @@ class SurvivalBoost(BoostedModel):
         if self.ipcw_strategy == "alternating" and (cohort.start.any() or not cohort.timeline.code.all()):
             censoring = StateClassifier(sampler.censoring_shares, empty)
         threads, settings = thread_limit(), self._settings(len(cohort.stop))
-        with progress_bar("SurvivalBoost", self.show_progressbar) as show:
+        with stage("SurvivalBoost", self.n_iter, shown=self.show_progressbar) as progress:
 
             def shown(rounds: range) -> Iterator[int]:
                 for done in rounds:
                     yield done
-                    show((done + 1) / self.n_iter)
+                    progress.update(done + 1)
 
             for start in range(0, self.n_iter, self.n_iter_before_feedback):
                 rounds = range(start, min(start + self.n_iter_before_feedback, self.n_iter))

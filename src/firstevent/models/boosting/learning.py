@@ -1,7 +1,7 @@
-"""LightGBM set up to repeat exactly, and the threads and progress bar around it."""
+"""LightGBM set up to repeat exactly, and the threads around it."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -86,17 +86,3 @@ def new_booster(table: Any, n_outputs: int, rng: np.random.Generator, **settings
     import lightgbm
 
     return lightgbm.Booster(table.params | settings | {"num_class": n_outputs, "seed": rng.integers(2**31)}, table)
-
-
-@contextmanager
-def progress_bar(title: str, shown: bool) -> Iterator[Callable[[float], None]]:
-    """Give a function that shows the share done on standard error."""
-    if not shown:
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), redirect_stdout=False, redirect_stderr=False) as bar:
-        task = bar.add_task(title, total=1)
-        yield lambda done: bar.update(task, completed=done)

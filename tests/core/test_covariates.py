@@ -65,7 +65,7 @@ def test_missing_values(frame, name):
         ([1, 2, 3], r"one column per covariate, got shape \(3,\)"),
         (None, "got NoneType"),
         (np.empty((3, 0)), "from 1 to"),
-        ({"dose": [1.5, "n/a"]}, "'dose'.*numbers or text.*'n/a'"),
+        ({"dose": [1.5, "n/a"]}, "'dose'.*needs numbers.*'n/a' in row 1"),
         ({"dose": [1.5, np.inf]}, "'dose'.*finite"),
         ({"born": pd.to_datetime(["2000-01-01"])}, "'born'.*plain numbers"),
         ({"id": [f"p{i}" for i in range(1001)]}, "'id'.*identifiers"),

@@ -6,24 +6,53 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from firstevent.core.errors import InputError
+from firstevent.core.frames import as_pandas
+from firstevent.core.precision import widened, widened_scalar
 from firstevent.core.types import Bools, Floats
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """Return a user's values as an array, with single precision widened. It may be the caller's own array."""
+    if isinstance(values, list | tuple):
+        return _from_list(values)
+    if isinstance(values := as_pandas(values), pd.DataFrame) and values.shape[1]:  # columns may differ in precision
+        columns = [as_array(column) for _, column in values.items()]
+        numeric = all(column.dtype.kind in "biuf" for column in columns)
+        return np.array(columns).T if numeric or len(columns) == 1 else widened(values.to_numpy(object))
+    array = widened(np.asarray(values))
+    if np.ma.is_masked(values):
+        array = np.where(values.mask, np.nan, array if array.dtype.kind in "biuf" else array.astype(object))
+    return array
+
+
+def _from_list(values: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
+    """NumPy would promote a float32 among doubles, and turn numbers among text into text."""
+    kinds = set(map(type, values))
+    if kinds <= {int, float, bool, np.float64} or (len(kinds) == 1 and isinstance(values[0], np.generic)):
+        return widened(np.array(values))
+    if all(hasattr(kind, "__len__") and not issubclass(kind, str | bytes) for kind in kinds):
+        rows = [as_array(row) for row in values]
+        if len({row.shape for row in rows}) == 1:
+            return np.array(rows)
+    return widened(np.fromiter(values, object, len(values)))
 
 
 def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
     """Return `values` as a float array with `ndim` axes, missing values as NaN; it may be the caller's own array."""
-    array = np.asarray(values)
+    array = as_array(values)
     if array.dtype.kind in "mMc":
         raise InputError(f"{name} needs plain numbers, got {array.dtype} values; convert them to one unit first")
-    if np.ma.is_masked(values):
-        array = np.where(values.mask, np.nan, array)
     if array.dtype.kind == "O":
         array = np.where(pd.isna(array), np.nan, array)
     try:
         array = array.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} needs numbers: {error}") from None
+    except (TypeError, ValueError, OverflowError):
+        if array.ndim:
+            refuse_rows(~np.reshape([_is_number(cell) for cell in array.flat], array.shape), array, name, "numbers")
+        raise InputError(f"{name} needs numbers, got {type(values).__name__}") from None
     if ndim == 1 and array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != ndim:
@@ -31,13 +60,23 @@ def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
     return array
 
 
+def _is_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
+
+
 def refuse_rows(bad: Bools, values: Any, name: str, need: str, advice: str = "") -> None:
     """Raise, with the count and the first offender, if any of `values` is `bad`."""
     if count := np.count_nonzero(bad):
         where = np.unravel_index(np.argmax(bad), bad.shape)
+        first = np.asarray(values)[where]
+        shown = repr(str(first)[:60]) if isinstance(first, str) else first
         raise InputError(
             f"{name} needs {need}, but {count:,} of {bad.size:,} values {'is' if count == 1 else 'are'} not; "
-            f"the first is {np.asarray(values)[where]} in row {where[0]} (counting from 0){advice}"
+            f"the first is {shown} in row {where[0]} (counting from 0){advice}"
         )
 
 
@@ -70,7 +109,7 @@ def check_time(value: Any, name: str = "horizon") -> float:
     """Return one point in time."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} needs one finite, non-negative number, got {value!r}")
-    return float(value)
+    return float(widened_scalar(value))
 
 
 def check_count(value: Any, name: str, low: int, high: int) -> int:
@@ -84,7 +123,7 @@ def check_level(level: Any) -> float:
     """Return a confidence level."""
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"level needs a number between 0 and 1, such as 0.95, got {level!r}")
-    return float(level)
+    return float(widened_scalar(level))
 
 
 def common_index(index: pd.Index | None = None, /, **inputs: Any) -> pd.Index | None:

@@ -1,18 +1,25 @@
 """Tables of covariates, turned into numbers in the same way at fitting and at prediction."""
 
-from collections import Counter
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from firstevent.core.checks import as_floats, refuse_rows
 from firstevent.core.errors import InputError
-from firstevent.core.labels import in_order, plain
+from firstevent.core.labels import MISSING_MARKS, in_order, plain_list
 from firstevent.core.limits import MAX_COLUMNS, MAX_GROUPS, MAX_PREDICTION_CELLS
+from firstevent.core.tables import as_table
 from firstevent.core.types import Floats
+
+VALUE_LABELS = "value_labels"
+"""The key, in a frame's ``attrs``, of the codes that its categories had in their file."""
+
+_MOST_CODES = 20
+_MISSING = {mark.lower() for mark in MISSING_MARKS}
+_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*%?\s*")
 
 
 @dataclass(frozen=True)
@@ -24,33 +31,47 @@ class Covariates:
     names : one per column; ``x0``, ``x1``, … for an array
     categories : for a text or categorical column, the labels that occurred, the reference first; else None
     named : whether the names came with the data, so that later tables are matched by name
+    value_labels : for a column from a Stata or SPSS file, each code's category, so that bare codes can be read later
     """
 
     names: list[str]
     categories: list[list[str] | None]
     named: bool
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, X: Any) -> "Covariates":
-        """Learn the columns of an array, a pandas or Polars frame, a dict or a structured array."""
+        """Learn the columns of anything that `as_table` takes."""
         table = as_table(X)
         if not 0 < table.shape[1] <= MAX_COLUMNS:
             raise InputError(f"X needs from 1 to {MAX_COLUMNS:,} columns, got {table.shape[1]:,}")
         named = isinstance(table, pd.DataFrame)
         names = [str(name) for name in table.columns] if named else [f"x{j}" for j in range(table.shape[1])]
-        return cls(names, [_categories(_column(table, j), name) for j, name in enumerate(names)], named)
+        dtypes = list(table.dtypes) if named else [table.dtype] * len(names)
+        categories = [
+            None if dtype.kind in "biuf" else _categories(_column(table, j), name)
+            for j, (name, dtype) in enumerate(zip(names, dtypes, strict=True))
+        ]
+        coded = table.attrs.get(VALUE_LABELS, {}) if named else {}
+        value_labels = {
+            name: dict(coded[name]) for name, labels in zip(names, categories, strict=True) if labels and name in coded
+        }
+        return cls(names, categories, named, value_labels)
 
     def codes(self, X: Any, *, allow_missing: bool = False) -> Floats:
         """One column per covariate, categories numbered from 0 and missing values NaN. It may be `X` itself."""
         table = as_table(X)
         positions = self._positions(table)
         if isinstance(table, np.ndarray) and table.dtype.kind in "biuf" and not any(self.categories):
-            matrix = table.astype(np.float64, copy=False)
+            matrix = as_floats(table, "X", ndim=2)
         else:
             matrix = np.empty((len(table), len(positions)), order="F")
             for j, (name, labels) in enumerate(zip(self.names, self.categories, strict=True)):
                 column, where = _column(table, positions[j]), f"column {name!r} of X"
-                matrix[:, j] = as_floats(column, where) if labels is None else _numbered(column, labels, where)
+                if labels is None:
+                    matrix[:, j] = as_floats(column, where)
+                else:
+                    matrix[:, j] = _numbered(column, labels, self.value_labels.get(name, {}), where)
         bad = np.isinf(matrix) if allow_missing else ~np.isfinite(matrix)
         if bad.any():
             j = int(bad.any(axis=0).argmax())
@@ -94,31 +115,6 @@ class Covariates:
         return [found[name] for name in self.names]
 
 
-def as_table(X: Any) -> Any:
-    """Return `X` as a pandas frame if its columns have names, and otherwise as a 2-dimensional array."""
-    if sparse.issparse(X):
-        X = X.toarray()
-    if isinstance(X, dict) or getattr(getattr(X, "dtype", None), "names", None):
-        X = pd.DataFrame(X)
-    elif hasattr(X, "get_columns"):
-        X = pd.DataFrame({column.name: _from_polars(column) for column in X.get_columns()}, copy=False)
-    if isinstance(X, pd.DataFrame):
-        if twice := [name for name, count in Counter(map(str, X.columns)).items() if count > 1]:
-            raise InputError(f"X needs distinct column names, got {twice} more than once")
-        return X
-    array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
-    if array.ndim != 2:
-        arrived = f"shape {array.shape}" if array.ndim else type(X).__name__
-        raise InputError(f"X needs a table with one row per person and one column per covariate, got {arrived}")
-    return np.where(np.ma.getmaskarray(X), np.nan, array) if np.ma.is_masked(X) else array
-
-
-def _from_polars(column: Any) -> Any:
-    if type(column.dtype).__name__ == "Enum":  # its order names the reference category
-        return pd.Categorical(column.to_numpy(), categories=column.dtype.categories.to_list())
-    return column.to_numpy()
-
-
 def _column(table: Any, j: int) -> Any:
     return table.iloc[:, j] if isinstance(table, pd.DataFrame) else table[:, j]
 
@@ -129,30 +125,56 @@ def _indicated(labels: list[str]) -> slice:
 
 
 def _categories(column: Any, name: str) -> list[str] | None:
+    """A column's labels, or None for numbers.
+
+    The kind follows from the column's type, and a refusal from the labels that are present, never from their shares.
+    So if a table is accepted, each of its folds is.
+    """
     if isinstance(column.dtype, pd.CategoricalDtype):
-        labels = list(column.cat.remove_unused_categories().cat.categories)
+        declared = column.cat.categories
+        counts = np.bincount(column.cat.codes.astype(int) + 1, minlength=len(declared) + 1)[1:]
+        labels = plain_list(declared[counts > 0] if counts.any() else declared[:1])
     elif column.dtype.kind in "OUT":
-        labels = list(pd.factorize(column)[1])
-        text = [label for label in labels if isinstance(label, str)]
-        if not text:
+        codes, found = pd.factorize(column)
+        labels = list(found)
+        if not any(isinstance(label, str) for label in labels):
             return None
-        if len(text) < len(labels):
-            raise InputError(f"column {name!r} of X needs numbers or text, got both; the first text is {text[0]!r}")
+        _refuse_numbers_as_text(column, codes, labels, f"column {name!r} of X")
         labels = in_order(labels)
     else:
         return None
     if len(labels) > MAX_GROUPS:
         raise InputError(
             f"column {name!r} of X needs at most {MAX_GROUPS:,} categories, got {len(labels):,}. "
-            "Does it hold identifiers, or numbers read as text?"
+            "Does it hold identifiers?"
         )
-    return [str(plain(label)) for label in labels] or None
+    return [str(label) for label in labels] or None
 
 
-def _numbered(column: Any, labels: list[str], where: str) -> Floats:
+def _refuse_numbers_as_text(column: Any, codes: Any, labels: list[Any], where: str) -> None:
+    """One stray cell turns a column of measurements into text, which would pass for hundreds of categories.
+
+    A few whole numbers among other labels, such as ``"1"``, ``"2"`` and ``"3+"``, are categories.
+    """
+    is_text = np.array([isinstance(label, str) for label in labels])
+    is_word = np.array([isinstance(label, str) and not _NUMBER.fullmatch(label) for label in labels])
+    numbers = [str(label).strip() for label, word in zip(labels, is_word, strict=True) if not word]
+    measured = len(numbers) > _MOST_CODES or not is_text.all()
+    fractions = not all(number.lstrip("+-").isdigit() for number in numbers)
+    gaps = any(str(label).strip().lower() in _MISSING for label in labels)
+    advice = '. Convert it to numbers, with NaN where missing; or, if it holds categories, use .astype("category")'
+    if measured or fractions or (numbers and gaps):
+        refuse_rows(np.append(is_word, False)[codes], column, where, "numbers", advice)
+    if measured:
+        refuse_rows(np.append(is_text, False)[codes], column, where, "numbers that are not held as text", advice)
+
+
+def _numbered(column: Any, labels: list[str], value_labels: dict[str, str], where: str) -> Floats:
     rows, found = pd.factorize(column)
     number = {label: float(k) for k, label in enumerate(labels)}
-    spelt = [str(plain(label)) for label in found]
+    spelt = [str(label) for label in plain_list(found)]
+    if not number.keys() >= set(spelt) and value_labels.keys() >= set(spelt):
+        spelt = [value_labels[code] for code in spelt]
     if unseen := [label for label in spelt if label not in number]:
         raise InputError(f"{where} holds {unseen[:5]}, not seen at fitting; its categories are {labels}")
     return np.array([*(number[label] for label in spelt), np.nan])[rows]

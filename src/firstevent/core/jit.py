@@ -5,8 +5,26 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _ForgivingCache(FunctionCache):
+    """The cache only saves time, so a file of it that is damaged, or cannot be written, stops nothing."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # saving reads the index too
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function, *, vectorise: bool = False) -> Function:
@@ -14,10 +32,12 @@ def kernel(function: Function, *, vectorise: bool = False) -> Function:
 
     Pass a kernel its large arrays: NumPy asks for huge pages, which makes new memory several times cheaper.
     """
+    if getattr(numba.config, "DISABLE_JIT", False):  # compiled code divides by zero and overflows without a warning
+        return cast(Function, np.errstate(all="ignore")(function))
     fastmath = {"reassoc", "contract"} if vectorise else False
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
-    with suppress(RuntimeError):  # raised when neither the installation nor the home directory can be written
-        compiled.enable_caching()
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    with suppress(RuntimeError, OSError):  # neither the installation nor the home directory can be written
+        compiled._cache = _ForgivingCache(function)
     return cast(Function, compiled)
 
 

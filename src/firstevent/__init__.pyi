@@ -39,9 +39,9 @@ from .models.hazard_boost import HazardBoost as HazardBoost
 from .models.predict import predict_risk as predict_risk
 from .models.recalibrated import Recalibrated as Recalibrated
 from .models.survival_boost import SurvivalBoost as SurvivalBoost
-from .report.bootstrap_validate import bootstrap_validate as bootstrap_validate
-from .report.cross_validate import cross_validate as cross_validate
 from .report.report import Report as Report
-from .report.validate import validate as validate
 from .resampling.bands import bootstrap_calibration as bootstrap_calibration
 from .resampling.bands import bootstrap_smooth_calibration as bootstrap_smooth_calibration
+from .studies.bootstrap_validate import bootstrap_validate as bootstrap_validate
+from .studies.cross_validate import cross_validate as cross_validate
+from .studies.validate import validate as validate

@@ -15,7 +15,7 @@ from firstevent.cli.terminal import progress_bar, say, send, show
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.files.atomic import check_outputs, write_texts
-from firstevent.report.options import SOURCES
+from firstevent.studies.options import SOURCES
 
 _DEMO_CREDIT = (
     "the Rotterdam cohort (Royston and Altman, BMC Med Res Methodol 2013;13:33), "

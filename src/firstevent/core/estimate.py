@@ -24,6 +24,7 @@ class Estimate:
     sorted_influence : the influence values in the time order of `y`
     limits : turns the value, the standard error and a critical value into confidence limits
     sample_variance : whether the variance of the influence values divides by n − 1, as is usual for scores
+    further_variance : variance that the influence values do not hold, such as that between imputations or refits
     """
 
     kind: str
@@ -33,6 +34,7 @@ class Estimate:
     level: float = 0.95
     limits: Callable[[float, float, float], tuple[Any, Any]] = field(default=symmetric)
     sample_variance: bool = False
+    further_variance: float = 0.0
 
     def __post_init__(self) -> None:
         check_level(self.level)
@@ -44,10 +46,12 @@ class Estimate:
 
     @cached_property
     def se(self) -> float:
-        """The root of the sum of squared influence values, which are first summed within clusters."""
+        """The root of `further_variance` plus the squared influence values, first summed within clusters."""
+        if not self.sorted_influence.size:
+            return float(np.sqrt(self.further_variance))
         sums = self.y.timeline.unit_sums(self.sorted_influence)
         correction = len(sums) / max(len(sums) - 1, 1) if self.sample_variance else 1.0
-        return float(np.sqrt(sums @ sums * correction))
+        return float(np.sqrt(sums @ sums * correction + self.further_variance))
 
     @cached_property
     def _interval(self) -> tuple[Any, Any]:
@@ -65,14 +69,16 @@ class Estimate:
 
     def without_influence(self) -> "Estimate":
         """The same figures in constant memory; it can no longer be compared or averaged."""
-        light = replace(self, sorted_influence=np.empty(0))
-        vars(light)["se"] = self.se
-        return light
+        return replace(self, sorted_influence=np.empty(0), further_variance=self.se**2)
 
-    def excludes(self, null: float, alpha: float) -> bool:
-        """Whether `null` lies outside the interval of level 1 − `alpha`, by more than rounding error."""
-        lower, upper = self.limits(self.value, self.se, critical_value(self.y.timeline, 1 - alpha))
-        return bool(null < lower - 1e-12 or null > upper + 1e-12)
+    def p_value_against(self, null: float) -> float:
+        """The two-sided p-value for `null`: one minus the level at which the confidence interval just reaches it."""
+        too_small, enough = 0.0, 40.0  # critical values, between which the one sought is found by bisection
+        for _ in range(30):
+            z = (too_small + enough) / 2
+            lower, upper = self.limits(self.value, self.se, z)
+            too_small, enough = (too_small, z) if lower - 1e-12 <= null <= upper + 1e-12 else (z, enough)
+        return wald_p_value(self.y.timeline, too_small**2)
 
     def __float__(self) -> float:
         return self.value
@@ -101,20 +107,13 @@ def compare(a: Estimate, b: Estimate, *, level: float | None = None) -> Contrast
         raise InputError(f"compare needs two estimates of one kind, got {a.kind} and {b.kind}")
     if not a.y.same_people(b.y):
         raise InputError("compare needs estimates on the same people in the same row order, but the outcomes differ")
+    if a.further_variance or b.further_variance:
+        raise InputError("compare needs estimates that have not been pooled; compare within each draw, and pool that")
     if level is None and a.level != b.level:
         raise InputError(f"level is needed, because the estimates have levels {a.level} and {b.level}")
     influence = a.sorted_influence - b.sorted_influence
     level = a.level if level is None else level
     return Contrast(a.kind, a.value - b.value, a.y, influence, level, sample_variance=a.sample_variance)
-
-
-def average(estimates: Sequence[Estimate]) -> Estimate:
-    """Average repeats on the same people: each person's influence values are averaged, so nobody counts twice."""
-    if len(estimates) == 1:
-        return estimates[0]
-    influence = sum(estimate.sorted_influence for estimate in estimates) / len(estimates)
-    value = float(np.mean([estimate.value for estimate in estimates]))
-    return replace(estimates[0], value=value, sorted_influence=np.asarray(influence))
 
 
 def covariance(y: Outcome, influence: Floats) -> Floats:

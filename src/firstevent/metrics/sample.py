@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from firstevent.core.checks import probabilities
 from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import OutcomeLike
+from firstevent.core.predictions import Key, Predictions
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats, Ints
@@ -100,6 +101,15 @@ class Sample:
         place = np.round(np.asarray(shares) * (len(self.risk) - 1), 6)  # 0.3 × 1490 is a whole number
         low, high = (scale(self.ordered[index.astype(int)]) for index in (np.floor(place), np.ceil(place)))
         return low + (high - low) * (place % 1)
+
+
+def samples_of(predictions: Predictions, key: Key, status: Status) -> list[Sample]:
+    """Each draw of one key's risks, beside `status`."""
+    sort, fold = status.timeline.sort, predictions.fold
+    return [
+        Sample(status, sort(risk), None if fold is None else sort(fold[draw]))
+        for draw, risk in enumerate(predictions.risks[key])
+    ]
 
 
 def sample_of(y: OutcomeLike, risk: ArrayLike, cause: Cause, horizon: float, censoring: Censoring) -> Sample:

@@ -14,6 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from firstevent import plots
+from firstevent.core.predictions import Key
 from firstevent.core.types import Cause
 from firstevent.metrics.accuracy import AccuracyInTime
 from firstevent.metrics.grouped import GroupedCalibration
@@ -21,7 +22,6 @@ from firstevent.metrics.result import TableResult
 from firstevent.metrics.smooth import SmoothCalibration
 from firstevent.plots import panels, style
 from firstevent.plots.calibration_plot import axis_top
-from firstevent.report.options import Key
 from firstevent.report.report import Report
 
 MOST_SUBGROUPS_DRAWN = 24

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from firstevent.core import words
 from firstevent.metrics.grouped import is_sparse
+from firstevent.metrics.scores import FEWEST_CASES
 from firstevent.report import text
 from firstevent.report.figures import Figures
-from firstevent.report.findings.finding import FEWEST_CASES
 from firstevent.report.report import Report, records
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.errors import InputError
+from firstevent.core.predictions import Key
 from firstevent.files.atomic import PathLike, write_text
-from firstevent.report.options import Key
 
 FORMAT = 1
 _COLUMNS_WHEN_EMPTY = {

@@ -4,9 +4,9 @@ import re
 import textwrap
 from typing import Any
 
+from firstevent.core.predictions import Key
 from firstevent.core.words import cause_name, listing, number, p_clause, percent, plural, points, target_name, time_name
 from firstevent.estimation.censoring_choice import ALPHA
-from firstevent.report.options import Key
 from firstevent.report.report import Report
 
 METRICS = {

@@ -1,11 +1,12 @@
 """A few sentences that read ranking and calibration apart."""
 
+from contextlib import suppress
+
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.estimate import Estimate
 from firstevent.core.words import listing, number, percent, points
-from firstevent.report.analysis import Analysis
-from firstevent.report.findings.data import before_every_event
-from firstevent.report.findings.finding import FEWEST_CASES, interval
+from firstevent.findings.evidence import Evidence, Metric
+from firstevent.findings.finding import interval
+from firstevent.metrics.scores import FEWEST_CASES
 
 ERRORS = ("underprediction", "overprediction", "error-changes-with-risk", "subgroup-miscalibration")
 WARNINGS = (
@@ -18,24 +19,22 @@ WARNINGS = (
 RANKINGS = ((0.75, "ranks people well"), (0.68, "ranks people fairly well"), (0.6, "ranks people only modestly"))
 
 
-def verdict(analysis: Analysis) -> str:
+def verdict(evidence: Evidence, raised: dict[str, str]) -> str:
     """Say how the model ranks, how its risks err or may still err, and what qualifies that."""
-    checks = analysis.table("checks")
-    raised = dict(checks.loc[checks["status"] == "raised", ["code", "note"]].to_numpy())
     displaced, *others = [
         raised.get(ERRORS[0]) or raised.get(ERRORS[1]),
         *(raised[c] for c in ERRORS[2:] if c in raised),
     ]
-    trusted = analysis.n_cases >= FEWEST_CASES and not analysis.dependence.unmended
-    ranking, ranks_well = _ranking(analysis, "reversed-predictions" in raised)
-    difference, expected = analysis.estimate("difference"), analysis.estimate("expected").value
+    trusted = evidence.n_cases >= FEWEST_CASES and not evidence.about["dependence"]["left_in"]
+    ranking, ranks_well = _ranking(evidence, "reversed-predictions" in raised)
+    difference, expected = evidence.metric("difference"), evidence.metric("expected").value
     comparison = f"{percent(expected + difference.value)} observed, {percent(expected)} predicted"
     allowed = _allowed(difference.lower, difference.upper)
     if displaced:
         sentences = [f"The model {ranking}, {'but' if ranks_well else 'and'} {displaced} ({comparison})."]
-    elif analysis.dependence.unmended:
+    elif evidence.about["dependence"]["left_in"]:
         sentences = [f"The model {ranking}. Its groups of risk show no clear error on average."]
-    elif difference.excludes(0, 0.05):
+    elif difference.p_value < 0.05:
         verb = "underpredict" if difference.value > 0 else "overpredict"
         sentences = [
             f"The model {ranking}, {'but' if ranks_well else 'and'} may {verb} ({comparison}).",
@@ -48,27 +47,28 @@ def verdict(analysis: Analysis) -> str:
         ]
     if others:
         sentences.append(f"{'Beyond that' if displaced else 'However'}, {listing(others)}.")
-    elif not displaced and trusted and not isinstance(analysis.scores["slope"], str):
-        sentences.append(_slope(analysis.estimate("slope")))
+    elif not displaced and trusted:
+        with suppress(NotEstimableError):
+            sentences.append(_slope(evidence.metric("slope")))
     sentences += [f"{raised[code][0].upper()}{raised[code][1:]}." for code in WARNINGS if code in raised]
-    if before_every_event(analysis):
+    if evidence.row("weights")["before_every_event"]:
         sentences.insert(0, "The horizon comes before every event of any kind: is it in the unit of the durations?")
     return " ".join(sentences)
 
 
-def _slope(slope: Estimate) -> str:
+def _slope(slope: Metric) -> str:
     span = f"from {number(slope.lower)} to {number(slope.upper)}"
-    if not slope.excludes(1, 0.05):
+    if slope.p_value >= 0.05:
         return f"The calibration slope may be anywhere {span}."
     return f"The calibration slope, {span}, hints that the risks are too {'extreme' if slope.value < 1 else 'modest'}."
 
 
-def _ranking(analysis: Analysis, is_reversed: bool) -> tuple[str, bool]:
+def _ranking(evidence: Evidence, is_reversed: bool) -> tuple[str, bool]:
     try:
-        auc = analysis.estimate("auc")
+        auc = evidence.metric("auc")
     except NotEstimableError:
         return "cannot be judged on how it ranks people", False
-    if analysis.n_cases < FEWEST_CASES:
+    if evidence.n_cases < FEWEST_CASES:
         return "has too few cases here for its ranking to be judged", False
     words = next((words for least, words in RANKINGS if auc.value >= least), "barely tells people apart")
     if is_reversed:

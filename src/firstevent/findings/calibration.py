@@ -10,41 +10,39 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
 from firstevent.core.words import listing, number, p_clause, percent, points
-from firstevent.estimation.status import Status
-from firstevent.metrics.grouped import calibration_table, is_sparse, risk_groups
-from firstevent.metrics.sample import Sample
-from firstevent.report.analysis import Analysis
-from firstevent.report.findings.finding import FEWEST_CASES, Finding, interval, severity_of, signed_points
+from firstevent.findings.evidence import Evidence
+from firstevent.findings.finding import Finding, interval, severity_of, signed_points
+from firstevent.metrics.grouped import is_sparse
+from firstevent.metrics.scores import FEWEST_CASES
 
 DISPLACEMENT_ALPHA, TREND_ALPHA, BEND_ALPHA, SUBGROUP_ALPHA = 0.02, 0.02, 0.01, 0.02
 ECHO_Z = 1.645
 
 
-def underprediction(analysis: Analysis) -> Finding | str:
+def underprediction(evidence: Evidence) -> Finding | str:
     """The observed risk is clearly above the mean prediction."""
-    return _displacement(analysis, 1)
+    return _displacement(evidence, 1)
 
 
-def overprediction(analysis: Analysis) -> Finding | str:
+def overprediction(evidence: Evidence) -> Finding | str:
     """The observed risk is clearly below the mean prediction."""
-    return _displacement(analysis, -1)
+    return _displacement(evidence, -1)
 
 
-def _displacement(analysis: Analysis, sign: int) -> Finding | str:
-    difference, expected = analysis.estimate("difference"), analysis.estimate("expected").value
+def _displacement(evidence: Evidence, sign: int) -> Finding | str:
+    difference, expected = evidence.metric("difference"), evidence.metric("expected").value
     verb, word = ("underpredicts", "low") if sign > 0 else ("overpredicts", "high")
     nearest, furthest = sorted([sign * difference.lower, sign * difference.upper])
-    if sign * difference.value <= 0 or not difference.excludes(0, DISPLACEMENT_ALPHA):
+    if sign * difference.value <= 0 or difference.p_value >= DISPLACEMENT_ALPHA:
         if furthest <= 0:
             return f"on average the risks are not too {word}"
         return (
             f"the data still allow risks that are too {word} by up to {points(furthest)} percentage points on average"
         )
-    table = analysis.grouped.table
-    _require_echo(analysis, np.full(len(table), sign))
+    table = evidence.table("calibration")
+    _require_echo(evidence, np.full(len(table), sign))
     limit = table["lower" if sign > 0 else "upper"]
     off = table["mean_predicted"][(sign * (limit - table["mean_predicted"]) > 0) & ~is_sparse(table)]
     where = "No single group shows it clearly; it is spread over the range of risk."
@@ -66,37 +64,32 @@ def _centred_ranks(table: pd.DataFrame) -> Floats:
     return np.cumsum(share) - share / 2 - 0.5
 
 
-def _require_echo(analysis: Analysis, contrast: Floats) -> None:
+def _require_echo(evidence: Evidence, contrast: Floats) -> None:
     """Where censoring depends on risk, claim an error only if the groups, which need no model of it, show it too."""
-    dependence, table = analysis.dependence, analysis.grouped.table
-    if not (dependence.adjusted or dependence.unmended) or len(table) < 3:
+    dependence, table = evidence.about["dependence"], evidence.table("calibration")
+    if not (evidence.about["censoring"] == "cox" or dependence["left_in"]) or len(table) < 3:
         return
     weight = contrast * table["n"]
     if np.nansum(weight * table["difference"]) < ECHO_Z * np.linalg.norm(weight * table["se"]):
         raise NotEstimableError(
-            f"the overall figures suggest this, but the groups of risk do not, and {dependence.driver}"
+            f"the overall figures suggest this, but the groups of risk do not, and {dependence['driver']}"
         )
 
 
-def ignores_competing_events(analysis: Analysis) -> Finding | str:
+def ignores_competing_events(evidence: Evidence) -> Finding | str:
     """The risks are too high, and agree instead with one minus Kaplan–Meier."""
-    y, (_, cause, horizon) = analysis.options.y, analysis.key
-    if not analysis.table("weights")["n_competing"].item():
+    if not evidence.table("weights")["n_competing"].item():
         return "nobody had a competing event by the horizon"
-    if not isinstance(overprediction(analysis), Finding):
+    if not isinstance(overprediction(evidence), Finding):
         return "the risks are not clearly too high"
-    alone = Outcome(y.duration, y.code == y.cause_code(cause), 0, y.weight, y.entry, y.cluster, causes=[1])
-    sample = analysis.sample
-    risk = alone.timeline.sort(y.timeline.unsort(sample.risk))
-    samples = Sample(Status(alone, 1, horizon, None), risk), sample.under(Status(y, cause, horizon, None))
-    net, crude = (calibration_table(risk_groups(each, 5), each.risk).dropna() for each in samples)
-    share, observed = net["n"] / net["n"].sum(), analysis.estimate("observed")
-    expected, excess = analysis.estimate("expected").value, float(share @ (net["observed"] - crude["observed"]))
+    table, observed = evidence.table("net_risks"), evidence.metric("observed")
+    share = table["n"] / table["n"].sum()
+    expected, excess = evidence.metric("expected").value, float(share @ (table["net"] - table["observed"]))
     target = observed.value + excess
     comparison = f"{percent(expected)}, and one minus Kaplan–Meier is {percent(target)}"
     # The means can agree by coincidence, so one minus Kaplan–Meier also has to explain most of the groups' gaps.
-    left, before = (share @ (table["difference"] ** 2 - table["se"] ** 2) for table in (net, crude))
-    allowed = max(2.5 * float(np.linalg.norm(share * net["se"])), 0.35 * excess)
+    left, before = (share @ (table[f"{kind}difference"] ** 2 - table[f"{kind}se"] ** 2) for kind in ("net_", ""))
+    allowed = max(2.5 * float(np.linalg.norm(share * table["net_se"])), 0.35 * excess)
     if excess < 0.5 * (expected - observed.value) or abs(expected - target) > allowed or left > before / 2:
         return f"one minus Kaplan–Meier, at {percent(target)}, does not explain the gap"
     return Finding(
@@ -108,27 +101,27 @@ def ignores_competing_events(analysis: Analysis) -> Finding | str:
     )
 
 
-def error_changes_with_risk(analysis: Analysis) -> Finding | str:
+def error_changes_with_risk(evidence: Evidence) -> Finding | str:
     """The gap between observed and predicted risk has a trend or a bend."""
-    trend, mean_gap = analysis.estimate("gap_trend"), analysis.estimate("difference").value
-    if (n_cases := analysis.n_cases) < FEWEST_CASES:
+    trend, mean_gap = evidence.metric("gap_trend"), evidence.metric("difference").value
+    if (n_cases := evidence.n_cases) < FEWEST_CASES:
         raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and there are {n_cases}")
     changes = (
         f"from the 10th to the 90th percentile of risk, observed minus predicted changes by "
         f"{signed_points(trend.value)} percentage points ({interval(trend, signed_points)})"
     )
     sentences, sizes, brief = [], [], ""
-    centred = _centred_ranks(analysis.grouped.table)
-    if trend.excludes(0, TREND_ALPHA):
-        _require_echo(analysis, np.sign(trend.value) * centred)
+    centred = _centred_ranks(evidence.table("calibration"))
+    if trend.p_value < TREND_ALPHA:
+        _require_echo(evidence, np.sign(trend.value) * centred)
         widens = trend.value * mean_gap > 0 and abs(mean_gap) > abs(trend.value) / 3
         narrows = trend.value * mean_gap < 0 and abs(mean_gap) > abs(trend.value) / 3
         brief = f"the gap {'widens' if widens else 'narrows' if narrows else 'changes'} as the risk rises"
         sentences.append(f"{brief.capitalize()}: {changes}.")
         sizes.append(trend.value / 2)
     with suppress(NotEstimableError):
-        if (bend := analysis.estimate("gap_bend")).excludes(0, BEND_ALPHA):
-            _require_echo(analysis, np.sign(bend.value) * (1 / 12 - centred**2))
+        if (bend := evidence.metric("gap_bend")).p_value < BEND_ALPHA:
+            _require_echo(evidence, np.sign(bend.value) * (1 / 12 - centred**2))
             brief = brief or "its calibration curve bends"
             sentences.append(
                 f"The curve bends: at middling risks the gap lies {signed_points(bend.value)} percentage points "
@@ -138,14 +131,14 @@ def error_changes_with_risk(analysis: Analysis) -> Finding | str:
     if not sentences:
         return changes
     with suppress(NotEstimableError):
-        slope = analysis.estimate("slope")
+        slope = evidence.metric("slope")
         reading = ""
-        if slope.excludes(1, 0.05) and slope.value > 0:
+        if slope.p_value < 0.05 and slope.value > 0:
             brief = f"its risks are too {'extreme' if slope.value < 1 else 'modest'}"
             reading = f", so {brief.replace('its', 'the')}"
         sentences.append(f"The calibration slope is {number(slope.value)} ({interval(slope)}){reading}.")
     return Finding(
-        severity_of(max(sizes, key=abs), analysis.estimate("expected").value),
+        severity_of(max(sizes, key=abs), evidence.metric("expected").value),
         brief,
         " ".join(sentences),
         "One added constant will not mend this: recalibrate with a slope or a curve, and look at the risks near "
@@ -153,12 +146,12 @@ def error_changes_with_risk(analysis: Analysis) -> Finding | str:
     )
 
 
-def subgroup_miscalibration(analysis: Analysis) -> Finding | str:
+def subgroup_miscalibration(evidence: Evidence) -> Finding | str:
     """A named subgroup, or one found by search and confirmed, departs from the calibration of the others."""
     found, clear, reasons = [], [], []
     for name, describe in [("subgroups", _named_subgroup), ("subgroup_search", _found_subgroup)]:
         try:
-            row, label, source = describe(analysis.table(name))
+            row, label, source = describe(evidence.table(name))
         except NotEstimableError as error:
             reasons.append(str(error))
             continue
@@ -168,13 +161,13 @@ def subgroup_miscalibration(analysis: Analysis) -> Finding | str:
                 f"where {label}, the gap departs from the others' by {signed_points(row.departure)} points ({p})"
             )
             continue
-        evidence = (
+        shown = (
             f"Where {label} ({row.n:,} people{source}), {percent(row.observed)} was observed (95% CI "
             f"{percent(row.lower)} to {percent(row.upper)}) against {percent(row.mean_predicted)} predicted. At equal "
             f"predictions their risk differs from the others' by {signed_points(row.departure)} percentage points "
             f"({p})."
         )
-        found.append((abs(row.departure), row.mean_predicted, label, evidence))
+        found.append((abs(row.departure), row.mean_predicted, label, shown))
     if not found and not clear:
         raise NotEstimableError(", and ".join(dict.fromkeys(reasons)))
     if not found:
@@ -183,7 +176,7 @@ def subgroup_miscalibration(analysis: Analysis) -> Finding | str:
     return Finding(
         severity_of(size, base),
         f"its errors differ between subgroups ({label})",
-        " ".join(evidence for *_, evidence in found),
+        " ".join(shown for *_, shown in found),
         "Such errors can cancel in the overall plot. Add what defines the subgroup to the model, or recalibrate "
         "within it.",
     )
@@ -203,9 +196,9 @@ def _found_subgroup(table: pd.DataFrame) -> tuple[pd.Series, str, str]:
     return row, row["subgroup"], ", none of whom was used to find this subgroup"
 
 
-def unstable_grouping(analysis: Analysis) -> Finding | str:
+def unstable_grouping(evidence: Evidence) -> Finding | str:
     """A gap that is clear in one grouping has no echo among the same people in another."""
-    groupings = analysis.table("groupings")
+    groupings = evidence.table("groupings")
     suspects = groupings.groupby("n_groups") if groupings["clearly_off"].any() else ()
     for (_, table), (_, other) in permutations(suspects, 2):
         ends, other_ends = (np.append(0, each["n"].cumsum()) for each in (table, other))

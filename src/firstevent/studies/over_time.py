@@ -7,22 +7,35 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.estimate import average
 from firstevent.core.outcome import Outcome
-from firstevent.core.types import Cause, Floats
+from firstevent.core.predictions import Key, Predictions
+from firstevent.core.types import Floats
 from firstevent.estimation.aalen_johansen import aalen_johansen
 from firstevent.estimation.censoring import CoxCensoring
+from firstevent.estimation.censoring_choice import Dependence
+from firstevent.estimation.pooling import average
 from firstevent.estimation.status import Status
 from firstevent.metrics.accuracy import accuracy_in_time
 from firstevent.metrics.brier import brier_of
 from firstevent.metrics.integrated_brier import integrated_brier_of
 from firstevent.metrics.roc import auc_of
-from firstevent.report.analysis import figures
-from firstevent.report.options import Key, Predictions, Run
+from firstevent.metrics.sample import samples_of
+from firstevent.metrics.scores import figures
+from firstevent.report.report import records
+from firstevent.studies.options import Options
 
 BASELINE = "Aalen–Johansen"
 CURVE_POINTS = 200
 CURVE_TIMES = 8
+
+
+def tables_over_time(predictions: Predictions, options: Options, dependence: Dependence) -> dict[str, Any]:
+    """All of this module's tables, as lists of rows."""
+    y, incidence = options.y, []
+    with suppress(NotEstimableError):  # delayed entry empties the risk set, but only after the horizons
+        incidence = records(incidence_table(y, predictions.horizons))
+    scores = score_tables(y, predictions, dependence.model if dependence.adjusted else None)
+    return {**scores, **accuracy_table(y, predictions), "incidence": incidence}
 
 
 def incidence_table(y: Outcome, horizons: list[float]) -> pd.DataFrame:
@@ -36,21 +49,23 @@ def incidence_table(y: Outcome, horizons: list[float]) -> pd.DataFrame:
     return aalen_johansen(y).table_at(np.unique(grid + horizons))
 
 
-def score_tables(y: Outcome, curves: Predictions, censoring: CoxCensoring | None) -> dict[str, list[dict[str, Any]]]:
+def score_tables(
+    y: Outcome, predictions: Predictions, censoring: CoxCensoring | None
+) -> dict[str, list[dict[str, Any]]]:
     """The AUC and Brier score at each time, and the integrated Brier score, wherever there are several times."""
-    series: dict[tuple[str, Cause], dict[float, list[Run]]] = {}
-    for key in sorted(curves, key=lambda key: key.horizon):
-        series.setdefault((key.model, key.cause), {})[key.horizon] = curves[key]
     in_time, integrated = [], []
-    for (model, cause), runs_at in ((name, runs_at) for name, runs_at in series.items() if len(runs_at) > 1):
-        for time, runs in runs_at.items():
-            status, row = Status(y, cause, time, censoring), Key(model, cause, time)._asdict()
-            samples = [run.sample(status) for run in runs]
+    for model, cause in dict.fromkeys(key[:2] for key in sorted(predictions.keys, key=lambda key: key.horizon)):
+        keys = sorted((key for key in predictions.risks if key[:2] == (model, cause)), key=lambda key: key.horizon)
+        if len(keys) < 2:
+            continue
+        for key in keys:
+            status, row = Status(y, cause, key.horizon, censoring), key._asdict()
+            samples = samples_of(predictions, key, status)
             for name, statistic in [("auc", auc_of), ("brier", brier_of)]:
                 with suppress(NotEstimableError):
                     in_time.append({**row, "metric": name, **figures(average([statistic(each) for each in samples]))})
-        times = np.array(list(runs_at))
-        repeats = (np.column_stack([run.risk for run in runs]) for runs in zip(*runs_at.values(), strict=True))
+        times = np.array([key.horizon for key in keys])
+        repeats = (np.column_stack(columns) for columns in zip(*(predictions.risks[key] for key in keys), strict=True))
         with suppress(NotEstimableError):
             score = average([integrated_brier_of(status, risks, times) for risks in repeats])
             integrated.append({**row, "start": times[0], "n_times": len(times), **figures(score)})
@@ -62,14 +77,16 @@ def curve_times(horizons: list[float]) -> Floats:
     return np.unique([*horizons, *horizons[-1] * np.arange(1, CURVE_TIMES) / CURVE_TIMES])
 
 
-def accuracy_table(y: Outcome, predicted: Predictions) -> dict[str, list[dict[str, Any]]]:
+def accuracy_table(y: Outcome, predictions: Predictions) -> dict[str, list[dict[str, Any]]]:
     """Accuracy in time, as published and censoring-weighted, of the models of all causes and of the baseline."""
+    fitted = {key.model for key in predictions.risks if key not in predictions.keys}
+    predicted = {key: risks for key, risks in predictions.risks.items() if key.model in fitted}
     times = np.unique([key.horizon for key in predicted])
     curves: dict[str, Floats] = {}
     for model in dict.fromkeys(key.model for key in predicted):
         keys = [Key(model, cause, time) for cause in y.causes for time in times.tolist()]
         if len(times) > 1 and all(key in predicted for key in keys):
-            risks = np.array([predicted[key][0].risk for key in keys]).reshape(len(y.causes), len(times), -1)
+            risks = np.array([predicted[key][0] for key in keys]).reshape(len(y.causes), len(times), -1)
             curves[model] = _with_event_free(risks).transpose(2, 0, 1)
     if not curves:
         return {}

@@ -10,54 +10,42 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.intervals import critical_value
 from firstevent.estimation.groups import Groups
+from firstevent.metrics import plausibility
 from firstevent.metrics.brier import decomposition_of
-from firstevent.metrics.grouped import SMALL_GROUP, calibration_table, is_sparse, risk_groups
+from firstevent.metrics.grouped import calibration_table
+from firstevent.metrics.groupings import groupings_of
 from firstevent.metrics.net_benefit import default_thresholds, net_benefit_of
+from firstevent.metrics.overall import difference_of
 from firstevent.metrics.roc import roc_of
 from firstevent.metrics.subgroups import any_departure_p_value, departures, find_suspect
-from firstevent.report.analysis import Analysis, score_table
-from firstevent.report.options import SMALLEST_SUBGROUP
-
-GROUP_COUNTS = (5, 10, 20)
-GROUPING_ALPHA = 0.01
-FEWEST_EVENTS = 5
+from firstevent.resampling import bands
+from firstevent.resampling.replicates import Replicates, widened_curve, widened_groups
+from firstevent.studies.analysis import Analysis
+from firstevent.studies.options import SMALLEST_SUBGROUP
 
 
-def metrics(analysis: Analysis) -> pd.DataFrame:
-    """The headline statistics."""
-    return score_table(analysis.scores, analysis.sample.status)
-
-
-def smooth(analysis: Analysis) -> pd.DataFrame:
-    """The smooth calibration curve."""
-    if analysis.smooth is None:
-        raise NotEstimableError(analysis.scores["ici"])
-    return analysis.smooth.table
-
-
-def groupings(analysis: Analysis) -> pd.DataFrame:
-    """Calibration in 5, 10 and 20 groups, as far as the data allow; ``clearly_off`` allows for their number."""
-    sample, tables = analysis.grouping_sample, {}
-    for count in (count for count in GROUP_COUNTS if len(sample.risk) >= count * SMALL_GROUP):
-        groups = risk_groups(sample, count)
-        if groups.n_groups not in tables:
-            table = calibration_table(groups, sample.risk)
-            z = critical_value(sample.status.timeline, 1 - GROUPING_ALPHA / len(table))
-            lower, upper = groups.limits(table["se"].to_numpy(), z)
-            above = (table["mean_predicted"] < lower) & (table["n_events"] >= FEWEST_EVENTS)
-            off = (above | (table["mean_predicted"] > upper)) & ~is_sparse(table)
-            tables[groups.n_groups] = pd.DataFrame({"n_groups": groups.n_groups, **table, "clearly_off": off})
-    if len(tables) < 2:
-        raise NotEstimableError("there are too few people, or too few distinct risks, for a second grouping")
-    return pd.concat(tables.values(), ignore_index=True)
+def calibration_tables(analysis: Analysis, refits: Replicates | None) -> dict[str, pd.DataFrame]:
+    """The groups and the smooth curve, whose simultaneous bands come from one set of resamples."""
+    options, sample, grouped = analysis.options, analysis.grouping_sample, analysis.grouped
+    curve = None if isinstance(analysis.curve, str) else analysis.curve
+    smooth, resampling = curve and curve.result(), (options.n_resamples, options.random_state)
+    if refits:
+        grouped = widened_groups(sample, options.groups, curve, refits, *resampling)
+        smooth = curve and widened_curve(analysis.sample, refits, *resampling)
+    elif options.n_resamples:
+        patterns = [bands.grouped_pattern(sample, options.groups), *([bands.smooth_pattern(curve)] if curve else [])]
+        z = bands.simultaneous_z(options.y.timeline, patterns, *resampling)
+        grouped = bands.with_grouped_band(grouped, analysis.groups, z[0])
+        smooth = curve and smooth and bands.with_smooth_band(smooth, curve, z[1])
+    return {"calibration": grouped.table} | ({"smooth": smooth.table} if smooth else {})
 
 
 def censoring_by_group(analysis: Analysis) -> pd.DataFrame:
     """In each group of risk, the chance that someone event-free is still under observation at the horizon."""
     table = analysis.grouped.table[["group", "mean_predicted", "n", "n_censored", "n_at_risk"]]
-    return table.assign(under_observation=analysis.groups.observation_chance())
+    n_weighted = analysis.groups.sums((analysis.options.y.timeline.weight > 0).astype(float)).astype(int)
+    return table.assign(under_observation=analysis.groups.observation_chance(), n_weighted=n_weighted)
 
 
 def weights(analysis: Analysis) -> pd.DataFrame:
@@ -66,7 +54,10 @@ def weights(analysis: Analysis) -> pd.DataFrame:
     everyone = Groups(status, np.zeros(len(status.y), np.int16), 1)
     counts = {name: count[0] for name, count in everyone.counts().items()}
     spread = {"under_observation": everyone.observation_chance()[0], "largest_weight": status.largest_weight}
-    return pd.DataFrame([{**counts, **spread, "effective_n": status.size}])
+    n_cases, code = np.count_nonzero(status.mass * status.case), status.timeline.code
+    known = {"n_cases": n_cases, "n_non_cases": np.count_nonzero(status.mass) - n_cases, "fault": status.weights_fault}
+    too_early = {"before_every_event": bool(code.any() and not code[: status.stop].any())}
+    return pd.DataFrame([{**counts, **spread, "effective_n": status.size, **known, **too_early}])
 
 
 def subgroups(analysis: Analysis) -> pd.DataFrame:
@@ -110,16 +101,30 @@ def roc(analysis: Analysis) -> pd.DataFrame:
 
 def net_benefit(analysis: Analysis) -> pd.DataFrame:
     """The decision curve."""
-    sample = analysis.sample
-    return net_benefit_of(sample, default_thresholds(analysis.highest_risk)).table
+    predictions = analysis.predictions
+    rivals = [predictions.risks[key][0] for key in predictions.keys if key[1:] == analysis.key[1:]]
+    highest = max(float(np.quantile(risk, 0.99)) for risk in rivals)
+    return net_benefit_of(analysis.sample, default_thresholds(highest)).table
+
+
+def coherence(analysis: Analysis) -> pd.DataFrame:
+    """Whether the model's risks in this report contradict each other."""
+    predictions = analysis.predictions
+    own = {key: predictions.risks[key][0] for key in predictions.keys if key.model == analysis.key.model}
+    return plausibility.coherence(analysis.key, own)
+
+
+def net_risks(analysis: Analysis) -> pd.DataFrame:
+    """One minus Kaplan–Meier, where it may explain risks that are too high."""
+    difference = difference_of(analysis.sample)
+    if difference.value > -difference.se:
+        raise NotEstimableError("the risks are not clearly too high")
+    return plausibility.net_risks(analysis.sample)
 
 
 SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
-    "metrics": metrics,
-    "calibration": lambda analysis: analysis.grouped.table,
-    "smooth": smooth,
     "distribution": lambda analysis: pd.DataFrame(analysis.grouped.distribution),
-    "groupings": groupings,
+    "groupings": lambda analysis: groupings_of(analysis.grouping_sample),
     "censoring_by_group": censoring_by_group,
     "weights": weights,
     "subgroups": subgroups,
@@ -127,4 +132,7 @@ SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "roc": roc,
     "net_benefit": net_benefit,
     "brier_decomposition": lambda analysis: decomposition_of(analysis.sample).table,
+    "risk_range": lambda analysis: plausibility.risk_range(analysis.sample),
+    "coherence": coherence,
+    "net_risks": net_risks,
 }

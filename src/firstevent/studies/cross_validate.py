@@ -1,6 +1,6 @@
 """A report on out-of-fold predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,22 +9,20 @@ import numpy as np
 from firstevent.core.covariates import as_table
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import OutcomeLike, as_outcome
+from firstevent.core.predictions import Key, Predictions
 from firstevent.core.types import Cause
 from firstevent.estimation.censoring import CoxCensoring
 from firstevent.metrics.grouped import Grouping
-from firstevent.report.build import build_report
-from firstevent.report.options import Key, Options, Run, chosen_causes, chosen_horizons
-from firstevent.report.over_time import curve_times
+from firstevent.report import provenance
 from firstevent.report.report import Report
 from firstevent.resampling.folds import make_splits
 from firstevent.resampling.refit import Study, named_models
+from firstevent.resampling.replicates import Replicates
 from firstevent.resampling.runner import Progress, Runner
 from firstevent.resampling.tasks import Refits, fold_refits
-
-CONDITIONAL = (
-    "Intervals are conditional on the models fitted in the folds: they show the sampling variation of the people "
-    "tested, not how the models would change if developed on other people."
-)
+from firstevent.studies.options import Options, chosen_causes, chosen_horizons
+from firstevent.studies.over_time import curve_times
+from firstevent.studies.road import report_on
 
 
 def cross_validate(
@@ -77,8 +75,7 @@ def cross_validate(
     runner, rng = Runner(n_jobs, scheduler, progress), np.random.default_rng(random_state)
     models, study = named_models(models, options.y), plan_study(options, cause, horizon, cv, repeats, rng)
     refits = Refits(fold_refits(models, study, rng), study, runner)
-    method = f"Risks were predicted by {described(study)}, with all preprocessing fitted within the training folds."
-    return report_on_folds(refits, options, [method, pooling(study)], uncertainty=CONDITIONAL)
+    return report_on_folds(refits, options, provenance.CONDITIONAL_ON_FOLDS)
 
 
 def refit_options(X: Any, y: OutcomeLike, **settings: Any) -> Options:
@@ -99,31 +96,18 @@ def plan_study(options: Options, cause: Any, horizon: Any, cv: Any, repeats: int
     return Study(X, y, chosen_causes(y, cause), horizons, curve_times(horizons), make_splits(cv, repeats, X, y, rng))
 
 
-def report_on_folds(refits: Refits, options: Options, methods: list[str], **more: Any) -> Report:
-    """Build the report of the out-of-fold risks; `more` goes to `build_report`."""
-    study, folds = refits.study, [split.fold for split in refits.study.splits]
-    curves = {
-        Key(name, *target): [Run(*run) for run in zip(risks, folds, strict=True)]
-        for name in refits.causes
-        for target, risks in refits.out_of_fold(name).items()
-    }
-    predictions = {
-        key: runs for key, runs in curves.items() if key.cause in study.causes and key.horizon in study.horizons
-    }
-    options = replace(options, notes=[*options.notes, *refits.notes()], fitted_here=dict.fromkeys(refits.causes, False))
-    return build_report(predictions, options, curves=curves, tables=refits.tables(), methods=methods, **more)
-
-
-def described(study: Study) -> str:
-    """Such as "5 repeats of 10-fold cross-validation"."""
-    counts = sorted({split.n_folds for split in study.splits})
-    folds = f"{counts[0]}-fold" if len(counts) == 1 else f"{counts[0]}- to {counts[-1]}-fold"
-    repeats = f"{len(study.splits)} repeats of " if len(study.splits) > 1 else ""
-    return f"{repeats}{folds} cross-validation{'' if study.y.cluster is None else ' by cluster'}"
-
-
-def pooling(study: Study) -> str:
-    """How the folds and repeats were combined, for the methods paragraph."""
-    within = "The AUC, the C-index, the calibration slope and the null Brier score compare people within a fold only."
-    repeated = " Statistics were averaged over the repeats; curves and groups show the first."
-    return within + repeated * (len(study.splits) > 1)
+def report_on_folds(
+    refits: Refits, options: Options, uncertainty: str, replicates: Mapping[Key, Replicates] | None = None
+) -> Report:
+    """The report of the out-of-fold risks, with the bootstrap's `replicates` if there are any."""
+    study = refits.study
+    risks = {Key(name, *target): risk for name in refits.causes for target, risk in refits.out_of_fold(name).items()}
+    keys = [key for key in risks if key.cause in study.causes and key.horizon in study.horizons]
+    fold = np.array([split.fold for split in study.splits])
+    predictions = Predictions(risks, keys, fold, fitted_here=dict.fromkeys(refits.causes, False))
+    n_folds, n_resamples = [split.n_folds for split in study.splits], options.n_resamples if replicates else 0
+    methods = provenance.cross_validation(n_folds, study.y.cluster is not None, n_resamples)
+    options = replace(options, notes=[*options.notes, *refits.notes()])
+    return report_on(
+        predictions, options, refits=replicates, tables=refits.tables(), uncertainty=uncertainty, methods=methods
+    )

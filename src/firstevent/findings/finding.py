@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from firstevent.core.estimate import Estimate
 from firstevent.core.words import number, points
+from firstevent.findings.evidence import Metric
 
 SEVERITIES = ("info", "warning", "serious")
-FEWEST_CASES = 10
-"""With fewer, intervals that rest on the spread among the cases cannot be trusted."""
 
 
 class Finding(NamedTuple):
@@ -28,7 +26,7 @@ def severity_of(gap: float, base: float) -> str:
     return "warning" if size >= 0.02 or size >= 0.15 * base else "info"
 
 
-def interval(estimate: Estimate, write: Callable[[float], str] = number) -> str:
+def interval(estimate: Metric, write: Callable[[float], str] = number) -> str:
     """Such as "95% CI 0.84 to 1.60"."""
     return f"95% CI {write(estimate.lower)} to {write(estimate.upper)}"
 

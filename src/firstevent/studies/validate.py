@@ -10,21 +10,19 @@ from firstevent.core.checks import common_index, probabilities
 from firstevent.core.covariates import as_table
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
-from firstevent.core.types import Cause
+from firstevent.core.predictions import Key, Predictions
+from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring import CoxCensoring
 from firstevent.metrics.grouped import Grouping
-from firstevent.report.build import build_report
-from firstevent.report.options import (
-    Key,
+from firstevent.report.report import Report
+from firstevent.studies.options import (
     Options,
-    Predictions,
-    Run,
     check_covariate_rows,
     chosen_causes,
     chosen_horizons,
 )
-from firstevent.report.over_time import curve_times
-from firstevent.report.report import Report
+from firstevent.studies.over_time import curve_times
+from firstevent.studies.road import report_on
 
 
 def validate(
@@ -64,8 +62,8 @@ def validate(
     population, time_unit, notes : text for the report
     """
     y = as_outcome(y)
-    predictions: Predictions = {}
-    curves: Predictions = {}
+    predictions: dict[Key, Floats] = {}
+    curves: dict[Key, Floats] = {}
     fitted_here: dict[str, bool | None] = {}
     for name, each in (named := _by_name(risk)).items():
         if _is_model(each) and not isinstance(name, tuple):
@@ -77,7 +75,6 @@ def validate(
             fitted_here[str(name)] = was_fitted_to(each, y)
         else:
             new = _column(y, name, each, cause, horizon)
-            fitted_here |= {key.model: None for key in new}
         if twice := set(new) & set(predictions):
             raise InputError(f"risk names {tuple(twice.pop())} twice")
         predictions |= new
@@ -85,12 +82,24 @@ def validate(
         raise InputError(f"risk has no key with cause {cause!r} and horizon {horizon!r}; its keys are {list(named)}")
     _refuse_unmatched(y, predictions, cause, horizon)
     common_index(y.index, X=X, by=by, **{f"risk {name!r}": each for name, each in named.items()})
-    shared = groups, by, n_resamples, random_state, censoring, source, population, time_unit
-    options = Options(y, X, bool(curves), *shared, notes=notes, fitted_here=fitted_here)
-    return build_report(predictions, options, curves=curves)
+    options = Options(
+        y,
+        X,
+        X_is_optional=bool(curves),
+        groups=groups,
+        by=by,
+        n_resamples=n_resamples,
+        random_state=random_state,
+        censoring=censoring,
+        source=source,
+        population=population,
+        time_unit=time_unit,
+        notes=notes,
+    )
+    return report_on(Predictions(predictions | curves, list(predictions), fitted_here=fitted_here), options)
 
 
-def _refuse_unmatched(y: Outcome, predictions: Predictions, cause: Any, horizon: Any) -> None:
+def _refuse_unmatched(y: Outcome, predictions: Mapping[Key, Floats], cause: Any, horizon: Any) -> None:
     """A cause or horizon that was named must not go missing from the report unremarked."""
     named: dict[str, Sequence[Any]] = {
         "cause": [] if cause is None else chosen_causes(y, cause),
@@ -115,7 +124,7 @@ def _is_model(risk: Any) -> bool:
     return callable(risk) or any(hasattr(type(risk), name) for name in ("fit", "predict_risk"))
 
 
-def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> Predictions:
+def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> dict[Key, Floats]:
     """One array of risks under its key; nothing if `cause` and `horizon` do not select it."""
     if isinstance(name, tuple):
         if len(name) != 3:
@@ -136,10 +145,10 @@ def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> Predi
         key = Key(str(name), causes[0], horizons[0])
     label = "risk" if name == "model" else f"risk {name!r}"
     y.check_rows(risk, label)
-    return {key: [Run(probabilities(risk, label))]}
+    return {key: probabilities(risk, label)[None]}
 
 
-def _ask(name: str, model: Any, X: Any, y: Outcome, causes: list[Cause], horizons: list[float]) -> Predictions:
+def _ask(name: str, model: Any, X: Any, y: Outcome, causes: list[Cause], horizons: list[float]) -> dict[Key, Floats]:
     """A fitted model's risks at the horizons. One that says which causes it knows gives all, at earlier times too."""
     from firstevent.models.curves import predict_curves
     from firstevent.models.predict import model_causes, predict_risk
@@ -155,4 +164,4 @@ def _ask(name: str, model: Any, X: Any, y: Outcome, causes: list[Cause], horizon
         causes, times = offered, curve_times(horizons)
         predict_risk(model, X, cause=causes[0], horizon=horizons[-1])  # refuses a horizon past its follow-up
     risks = predict_curves(model, X, causes, times)
-    return {Key(name, c, t): [Run(risks[:, k, j])] for k, c in enumerate(causes) for j, t in enumerate(times.tolist())}
+    return {Key(name, c, t): risks[None, :, k, j] for k, c in enumerate(causes) for j, t in enumerate(times.tolist())}

@@ -6,56 +6,59 @@ import numpy as np
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import listing, p_clause, percent, plural
+from firstevent.estimation.censoring_choice import ALPHA
+from firstevent.findings.evidence import Evidence
+from firstevent.findings.finding import Finding, severity_of
 from firstevent.metrics.grouped import FEW_AT_RISK, SMALL_GROUP, is_sparse
-from firstevent.report.analysis import Analysis
-from firstevent.report.findings.finding import FEWEST_CASES, Finding, severity_of
+from firstevent.metrics.scores import FEWEST_CASES
 
 ENOUGH_EVENTS, VERY_FEW_EVENTS = 100, 20
 THIN_FOLLOW_UP, FEW_LEFT = 0.25, 20
 
 
-def censoring_depends_on_risk(analysis: Analysis) -> Finding | str:
+def censoring_depends_on_risk(evidence: Evidence) -> Finding | str:
     """Who is lost to follow-up depends on the predicted risks or on covariates."""
-    dependence = analysis.dependence
-    if dependence.p_value is None:
-        raise NotEstimableError(dependence.note)
-    if not dependence.clear:
-        if not analysis.table("weights")["n_censored"].item():
+    about, dependence = evidence.about, evidence.about["dependence"]
+    p_value, is_adjusted = about["censoring_p_value"], about["censoring"] == "cox"
+    if p_value is None:
+        raise NotEstimableError(dependence["note"])
+    if p_value >= ALPHA:
+        if not evidence.table("weights")["n_censored"].item():
             return "nobody was censored before the horizon"
-        return f"a Cox model of censoring finds no clear dependence ({p_clause(dependence.p_value)})"
-    chance, driver = analysis.table("censoring_by_group")["under_observation"], dependence.driver
-    evidence = (
-        f"{driver.capitalize()} ({p_clause(dependence.p_value)}). Across the groups of risk, the chance of being under "
-        f"observation at the horizon runs from {percent(chance.min())} to {percent(chance.max())}. {dependence.note}"
+        return f"a Cox model of censoring finds no clear dependence ({p_clause(p_value)})"
+    chance, driver = evidence.table("censoring_by_group")["under_observation"], dependence["driver"]
+    shown = (
+        f"{driver.capitalize()} ({p_clause(p_value)}). Across the groups of risk, the chance of being under "
+        f"observation at the horizon runs from {percent(chance.min())} to {percent(chance.max())}. {dependence['note']}"
     ).strip()
-    if dependence.unmended:
+    if dependence["left_in"]:
         step = "Trust the groups, within which risks are alike, more than the overall figures and the smooth curve."
-        return Finding("warning", f"{driver}, so the overall figures may be biased", evidence, step)
-    if dependence.model is None:
+        return Finding("warning", f"{driver}, so the overall figures may be biased", shown, step)
+    if "other_censoring" not in evidence.tables:
         step = "The figures assume that those people fare as others of the same risk do. An earlier horizon needs less."
-        return Finding("info", f"{driver}, which the figures do not allow for", evidence, step)
-    headline = analysis.estimate("observed").value
-    other = analysis.table("other_censoring").set_index("metric")["value"]["observed"]
-    adjusted, marginal = (headline, other) if dependence.adjusted else (other, headline)
-    evidence += f" The observed risk is {percent(adjusted)} adjusted and {percent(marginal)} unadjusted."
-    if dependence.adjusted:
+        return Finding("info", f"{driver}, which the figures do not allow for", shown, step)
+    headline = evidence.metric("observed").value
+    other = evidence.table("other_censoring").set_index("metric")["value"]["observed"]
+    adjusted, marginal = (headline, other) if is_adjusted else (other, headline)
+    shown += f" The observed risk is {percent(adjusted)} adjusted and {percent(marginal)} unadjusted."
+    if is_adjusted:
         brief = f"{driver}, so the figures are adjusted"
         step = "The adjusted figures are the headline and both are kept. Find out why these people leave earlier."
     else:
         brief = f"{driver}, so these unadjusted figures may be biased"
         step = "The headline is unadjusted, as was asked. Compare the adjusted figures, which are kept beside it."
-    return Finding(severity_of(adjusted - marginal, adjusted), brief, evidence, step)
+    return Finding(severity_of(adjusted - marginal, adjusted), brief, shown, step)
 
 
-def few_events(analysis: Analysis) -> Finding | str:
+def few_events(evidence: Evidence) -> Finding | str:
     """There are too few cases, or non-cases, for a precise answer."""
-    cases = analysis.n_cases
-    others = int(np.count_nonzero(analysis.sample.status.mass * (1 - analysis.sample.status.case)))
+    cases = evidence.n_cases
+    others = evidence.row("weights")["n_non_cases"]
     fewest = plural(cases, "case") if cases <= others else plural(others, "known non-case")
     if min(cases, others) >= ENOUGH_EVENTS:
         return f"{plural(cases, 'case')} by the horizon"
     advice = "Read the intervals, not the points."
-    if before_every_event(analysis):
+    if evidence.row("weights")["before_every_event"]:
         advice = "Nobody has any event by then, so check that the horizon is in the unit of the durations."
     elif min(cases, others) < FEWEST_CASES:
         advice = "With so few, even the intervals of the slope, the AUC and the C-index can be far too narrow."
@@ -67,36 +70,30 @@ def few_events(analysis: Analysis) -> Finding | str:
     )
 
 
-def before_every_event(analysis: Analysis) -> bool:
-    """Whether events occur, but none by the horizon, as when it is in years and the durations are in days."""
-    status = analysis.sample.status
-    return bool(status.timeline.code.any() and not status.timeline.code[: status.stop].any())
-
-
-def short_follow_up(analysis: Analysis) -> Finding | str:
+def short_follow_up(evidence: Evidence) -> Finding | str:
     """Few people are followed to the horizon, or a few carry extreme weights."""
-    row = analysis.table("weights").iloc[0]
+    row = evidence.row("weights")
     at_risk, chance = int(row["n_at_risk"]), row["under_observation"]
-    evidence = (
+    shown = (
         f"{at_risk:,} of {int(row['n']):,} people are at risk at the horizon; the chance of being under observation "
         f"then is {percent(chance)}, and the largest censoring weight is {row['largest_weight']:,.1f}"
     )
-    fault = analysis.sample.status.weights_fault
+    fault = row["fault"]
     few_left = at_risk < FEW_LEFT and row["n_censored"] > at_risk
     if not (chance < THIN_FOLLOW_UP or few_left or fault):
-        return evidence
+        return shown
     return Finding(
         "serious" if chance < THIN_FOLLOW_UP / 2.5 or (few_left and at_risk < FEW_AT_RISK) else "warning",
         "follow-up is thin at this horizon",
-        f"Only {evidence}. No weight is capped{f', though {fault}' if fault else ''}.",
+        f"Only {shown}. No weight is capped{f', though {fault}' if fault else ''}.",
         "The result leans on those few being like those who left. Validate at an earlier horizon too.",
     )
 
 
-def sparse_group(analysis: Analysis) -> Finding | str:
+def sparse_group(evidence: Evidence) -> Finding | str:
     """Some groups are too small, or have too few left at risk, for their points to be read."""
-    table = analysis.grouped.table
-    weighted = analysis.groups.sums((analysis.options.y.timeline.weight > 0).astype(float))
+    table = evidence.table("calibration")
+    weighted = evidence.table("censoring_by_group")["n_weighted"]
     sparse = table[is_sparse(table) | (weighted < SMALL_GROUP)]
     if sparse.empty:
         return f"every group has {SMALL_GROUP} people or more, and censoring leaves none nearly empty"

@@ -1,9 +1,9 @@
 """What a report is asked for, checked before any work is done."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,37 +16,11 @@ from firstevent.core.limits import MAX_GROUPS, MAX_RESAMPLES
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.censoring import CoxCensoring
-from firstevent.estimation.status import Status
 from firstevent.metrics.grouped import Grouping, check_grouping
-from firstevent.metrics.sample import Sample
 from firstevent.resampling.bands import MIN_RESAMPLES
 
 SOURCES = ("external", "held-out", "cross-validated", "apparent")
 SMALLEST_SUBGROUP = 5
-
-
-class Key(NamedTuple):
-    """What one column of risks predicts."""
-
-    model: str
-    cause: Cause
-    horizon: float
-
-
-class Run(NamedTuple):
-    """One checked risk per person, in row order; if cross-validated, with each person's fold, from 0."""
-
-    risk: Floats
-    fold: Ints | None = None
-
-    def sample(self, status: Status) -> Sample:
-        """These risks in time order, beside `status`."""
-        sort = status.timeline.sort
-        return Sample(status, sort(self.risk), None if self.fold is None else sort(self.fold))
-
-
-Predictions = dict[Key, list[Run]]
-"""One run for each key, or one for each repeat of a cross-validation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +28,6 @@ class Options:
     """The arguments that all reports share; see `validate`.
 
     `X_is_optional` says that X came for the models' sake, so that one the report cannot read is no error.
-    `fitted_here` says of each model whether `y` is what it was fitted to; None or absent if that is not known.
     """
 
     y: Outcome
@@ -69,7 +42,6 @@ class Options:
     population: str | None = None
     time_unit: str | None = None
     notes: Sequence[str] = ()
-    fitted_here: Mapping[str, bool | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_grouping(self.groups)

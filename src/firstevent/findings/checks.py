@@ -5,11 +5,12 @@ from collections.abc import Callable
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.report.analysis import Analysis
-from firstevent.report.findings import calibration, data, predictions
-from firstevent.report.findings.finding import SEVERITIES, Finding
+from firstevent.findings import calibration, data, predictions
+from firstevent.findings.evidence import Evidence
+from firstevent.findings.finding import SEVERITIES, Finding
+from firstevent.findings.verdict import verdict
 
-CHECKS: dict[str, Callable[[Analysis], Finding | str]] = {
+CHECKS: dict[str, Callable[[Evidence], Finding | str]] = {
     "in-sample-predictions": predictions.in_sample,
     "reversed-predictions": predictions.reversed_order,
     "underprediction": calibration.underprediction,
@@ -29,12 +30,12 @@ CHECKS: dict[str, Callable[[Analysis], Finding | str]] = {
 """Each returns a `Finding`, or the evidence that it is clear, or raises `NotEstimableError` if it cannot run."""
 
 
-def run_checks(analysis: Analysis) -> dict[str, pd.DataFrame]:
-    """The ``checks`` of one key, and its ``findings``, the gravest first."""
+def check(evidence: Evidence) -> dict[str, pd.DataFrame]:
+    """The ``checks`` of one key, its ``findings``, the gravest first, and its verdict."""
     checks, findings = [], []
-    for code, check in CHECKS.items():
+    for code, run in CHECKS.items():
         try:
-            result = check(analysis)
+            result = run(evidence)
         except NotEstimableError as error:
             checks.append((code, "not-run", str(error)))
             continue
@@ -44,7 +45,9 @@ def run_checks(analysis: Analysis) -> dict[str, pd.DataFrame]:
         else:
             checks.append((code, "clear", result))
     findings.sort(key=lambda row: -SEVERITIES.index(row[1]))
+    raised = {code: note for code, status, note in checks if status == "raised"}
     return {
         "findings": pd.DataFrame(findings, columns=["code", "severity", "message"]),
         "checks": pd.DataFrame(checks, columns=["code", "status", "note"]),
+        "verdicts": pd.DataFrame({"verdict": [verdict(evidence, raised)]}),
     }

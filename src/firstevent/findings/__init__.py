@@ -1,0 +1,1 @@
+"""Checks and the verdict: functions of a report's finished tables."""

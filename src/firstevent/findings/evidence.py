@@ -1,0 +1,69 @@
+"""All that a check may read: the finished tables of one model, cause and horizon, and the report's description."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from firstevent.core.errors import NotEstimableError
+from firstevent.core.predictions import Key
+
+
+class Metric(NamedTuple):
+    """A row of ``metrics``, with its p-value from ``tests`` if it has one there."""
+
+    value: float
+    se: float
+    lower: float
+    upper: float
+    p_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One key's rows of the report's tables.
+
+    Attributes
+    ----------
+    omitted : why a table has no rows for this key
+    """
+
+    key: Key
+    tables: Mapping[str, pd.DataFrame]
+    omitted: Mapping[str, str]
+    about: Mapping[str, Any]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table; raises `NotEstimableError`, with the reason, if it has no rows."""
+        if name in self.omitted:
+            raise NotEstimableError(self.omitted[name])
+        return self.tables[name]
+
+    def row(self, name: str) -> dict[Any, Any]:
+        """The row of a table that has only one."""
+        table = self.table(name)
+        return dict(zip(table.columns, table.to_numpy(object)[0], strict=True))
+
+    def metric(self, name: str) -> Metric:
+        """A metric; raises `NotEstimableError`, with the reason, if it could not be estimated."""
+        if isinstance(metric := self._metrics[name], str):
+            raise NotEstimableError(metric)
+        return metric
+
+    @cached_property
+    def _metrics(self) -> dict[str, Metric | str]:
+        metrics, tests = self.tables["metrics"], self.tables["tests"]
+        p_values = dict(zip(tests["metric"], tests["p_value"], strict=True))
+        columns = (metrics[name].tolist() for name in ("metric", "note", "value", "se", "lower", "upper"))
+        return {
+            name: note if np.isnan(value) else Metric(value, se, lower, upper, p_values.get(name, np.nan))
+            for name, note, value, se, lower, upper in zip(*columns, strict=True)
+        }
+
+    @cached_property
+    def n_cases(self) -> int:
+        """The number of cases that have any weight."""
+        return int(self.row("weights")["n_cases"])

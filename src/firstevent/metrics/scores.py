@@ -1,0 +1,90 @@
+"""Every single-number statistic of a sample, by the name that it has in a report."""
+
+from collections.abc import Callable, Container, Mapping
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from firstevent.core.errors import NotEstimableError
+from firstevent.core.estimate import Estimate
+from firstevent.metrics.brier import brier_of, scaled_brier_of
+from firstevent.metrics.concordance import concordance_of
+from firstevent.metrics.line import LineFitter
+from firstevent.metrics.overall import difference_of, expected_of, ratio_of
+from firstevent.metrics.roc import auc_of
+from firstevent.metrics.sample import Sample
+from firstevent.metrics.shape import gap_bend_of, gap_trend_of
+from firstevent.metrics.smooth import SmoothCurve
+
+Score = Estimate | float | str
+"""An estimate, a figure that has no standard error, or the reason why there is neither."""
+
+SMOOTH_SUMMARIES = ("ici", "e50", "e90", "emax")
+NULL_VALUES = {"difference": 0.0, "slope": 1.0, "gap_trend": 0.0, "gap_bend": 0.0, "auc": 0.5}
+"""What these statistics are if the risks are right; for the AUC, if they tell nobody apart."""
+
+FEWEST_CASES = 10
+"""With fewer, intervals that rest on the spread among the cases cannot be trusted."""
+
+
+def scores_of(sample: Sample, keep: Container[str] | None = None) -> tuple[dict[str, Score], SmoothCurve | None]:
+    """The statistics of a sample, and the smooth curve behind some of them.
+
+    Influence values take most of a report's memory, so only the scores in `keep` retain them; by default, all.
+    """
+    line = cache(lambda: LineFitter(sample))
+    statistics: dict[str, Callable[[Sample], Estimate]] = {
+        "observed": lambda sample: sample.status.observed(),
+        "expected": expected_of,
+        "difference": difference_of,
+        "oe_ratio": ratio_of,
+        "intercept": lambda _: line().intercept(),
+        "slope": lambda _: line().free()[1],
+        "gap_trend": gap_trend_of,
+        "gap_bend": gap_bend_of,
+        "brier": brier_of,
+        "scaled_brier": scaled_brier_of,
+        "auc": auc_of,
+        "c_index": concordance_of,
+    }
+    scores: dict[str, Score] = {}
+    for name, statistic in statistics.items():
+        try:
+            estimate = statistic(sample)
+            scores[name] = estimate if keep is None or name in keep else estimate.without_influence()
+            del estimate
+        except NotEstimableError as error:
+            scores[name] = str(error)
+        if name == "slope":
+            line.cache_clear()
+    try:
+        curve = SmoothCurve(sample)
+    except NotEstimableError as error:
+        return scores | dict.fromkeys(SMOOTH_SUMMARIES, str(error)), None
+    return scores | dict(zip(SMOOTH_SUMMARIES, curve.summaries, strict=True)), curve
+
+
+def figures(score: Score) -> dict[str, float]:
+    """The value, standard error and limits of a score; NaN for what it lacks."""
+    if isinstance(score, Estimate):
+        return {"value": score.value, "se": score.se, "lower": score.lower, "upper": score.upper}
+    return {"value": np.nan if isinstance(score, str) else score, "se": np.nan, "lower": np.nan, "upper": np.nan}
+
+
+def score_table(scores: Mapping[str, Score], censoring: str) -> pd.DataFrame:
+    """Rows as in a report's ``metrics``; `censoring` names the weights."""
+    return pd.DataFrame(
+        {"metric": name, **figures(score), "censoring": censoring, "note": score if isinstance(score, str) else None}
+        for name, score in scores.items()
+    )
+
+
+def p_value_table(scores: Mapping[str, Score]) -> pd.DataFrame:
+    """The p-value of each estimate against its entry in `NULL_VALUES`."""
+    rows = [
+        (name, null, score.p_value_against(null))
+        for name, null in NULL_VALUES.items()
+        if isinstance(score := scores.get(name), Estimate)
+    ]
+    return pd.DataFrame(rows, columns=["metric", "null", "p_value"])

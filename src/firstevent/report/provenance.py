@@ -1,0 +1,48 @@
+"""Sentences on how a report's predictions were made, and what its intervals include."""
+
+from collections.abc import Sequence
+
+from firstevent.core.predictions import Predictions
+from firstevent.core.words import cause_name, listing
+
+FIXED_MODEL = "Intervals show the sampling variation of these people alone; the predictions are taken as fixed."
+CONDITIONAL_ON_FOLDS = (
+    "Intervals are conditional on the models fitted in the folds: they show the sampling variation of the people "
+    "tested, not how the models would change if developed on other people."
+)
+
+
+def with_refitting(n_resamples: int) -> str:
+    """What the intervals of `bootstrap_validate` include."""
+    return (
+        "Figures are corrected for optimism. The intervals of the statistics and contrasts, and the calibration bands, "
+        f"include the development of the model, from {n_resamples:,} bootstrap refits; those of subgroups, other "
+        "groupings, other censoring weights, scores over time and net benefit take the fitted models as fixed."
+    )
+
+
+def cross_validation(n_folds: Sequence[int], clustered: bool, n_resamples: int = 0) -> list[str]:
+    """How risks were predicted in repeats of `n_folds` folds and, if there were any, in bootstrap refits."""
+    fewest, most = min(n_folds), max(n_folds)
+    folds = f"{most}-fold" if fewest == most else f"{fewest}- to {most}-fold"
+    repeats = f"{len(n_folds)} repeats of " if len(n_folds) > 1 else ""
+    design = f"{repeats}{folds} cross-validation{' by cluster' if clustered else ''}"
+    pooled = "The AUC, the C-index, the calibration slope and the null Brier score compare people within a fold only."
+    pooled += " Statistics were averaged over the repeats; curves and groups show the first." if repeats else ""
+    if not n_resamples:
+        return [f"Risks were predicted by {design}, with all preprocessing fitted within the training folds.", pooled]
+    return [
+        f"Optimism was estimated by {design}, with all preprocessing repeated in each refit.",
+        pooled,
+        f"Each model was also refitted to {n_resamples:,} bootstrap samples and applied to the original people; the "
+        "variance between these refits was added to the sampling variance.",
+    ]
+
+
+def causes_not_predicted(predictions: Predictions) -> list[str]:
+    """Which of the report's causes each fitted model is silent on."""
+    judged = {key[:2] for key in predictions.keys}
+    causes = dict.fromkeys(key.cause for key in predictions.keys)
+    fitted = dict.fromkeys(key.model for key in predictions.risks if key not in predictions.keys)
+    lacking = {model: [cause_name(cause) for cause in causes if (model, cause) not in judged] for model in fitted}
+    return [f"The model {model} does not predict {listing(names)}." for model, names in lacking.items() if names]

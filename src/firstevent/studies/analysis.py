@@ -1,0 +1,46 @@
+"""One model's risks of one cause by one horizon, with the fits that several of its tables share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from firstevent.core.predictions import Key, Predictions
+from firstevent.core.types import Floats
+from firstevent.estimation.groups import Groups
+from firstevent.metrics.grouped import GroupedCalibration, grouped_of, risk_groups
+from firstevent.metrics.sample import Sample
+from firstevent.metrics.smooth import SmoothCurve
+from firstevent.studies.options import Options
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """What the `sections` of one key are made from.
+
+    Attributes
+    ----------
+    sample : the risks under the headline's censoring weights
+    grouping_sample : the same risks under the weights of the groups of risk
+    curve : the smooth calibration curve, or why there is none
+    """
+
+    key: Key
+    predictions: Predictions
+    options: Options
+    sample: Sample
+    grouping_sample: Sample
+    curve: SmoothCurve | str
+
+    @cached_property
+    def groups(self) -> Groups:
+        """The groups of risk."""
+        return risk_groups(self.grouping_sample, self.options.groups)
+
+    @cached_property
+    def grouped(self) -> GroupedCalibration:
+        """Their calibration."""
+        return grouped_of(self.grouping_sample, self.groups)
+
+    @property
+    def fitted(self) -> Floats:
+        """Each person's risk on the smooth curve, in time order."""
+        return self.sample.risk if isinstance(self.curve, str) else self.curve.fitted

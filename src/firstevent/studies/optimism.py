@@ -1,0 +1,38 @@
+"""The model fitted to everyone, judged on them. No finding reads these tables."""
+
+import pandas as pd
+
+from firstevent.core.predictions import Key
+from firstevent.estimation.censoring_choice import Dependence
+from firstevent.estimation.status import Status
+from firstevent.metrics.grouped import grouped_of, risk_groups
+from firstevent.metrics.sample import Sample
+from firstevent.metrics.scores import figures, score_table, scores_of
+from firstevent.resampling.instability import instability_table
+from firstevent.resampling.replicates import Replicates
+from firstevent.studies.estimate import Scores
+from firstevent.studies.options import Options
+
+
+def apparent_tables(
+    key: Key, corrected_scores: Scores, refits: Replicates, options: Options, dependence: Dependence
+) -> dict[str, pd.DataFrame]:
+    """The apparent figures, their optimism, and how far people's risks move between refits."""
+    y = options.y
+    status = Status(y, key.cause, key.horizon, dependence.model if dependence.adjusted else None)
+    sample = Sample(status, y.timeline.sort(refits.apparent))
+    scores, curve = scores_of(sample, ())
+    in_groups = sample if dependence.in_groups else sample.under(Status(y, key.cause, key.horizon, None))
+    rows = []
+    for name, score in scores.items():
+        apparent, corrected = figures(score)["value"], figures(corrected_scores[name])["value"]
+        values = {"apparent": apparent, "optimism": apparent - corrected, "corrected": corrected}
+        more = {"harrell": apparent - refits.optimism(name), "refit_sd": refits.spread(name)}
+        rows.append({"metric": name, **values, **more})
+    return {
+        "optimism": pd.DataFrame(rows),
+        "apparent_metrics": score_table(scores, "cox" if dependence.adjusted else "marginal"),
+        "apparent_calibration": grouped_of(in_groups, risk_groups(in_groups, options.groups)).table,
+        **({"apparent_smooth": curve.result().table} if curve else {}),
+        "instability": instability_table(y, refits.apparent, refits.watched),
+    }

@@ -73,7 +73,7 @@ def test_unequal_clusters_widen_the_intervals():
     for seed in range(300):
         data = simulation.cohort(1000, seed)
         y = fe.Outcome(data.duration, data.event, cluster=data.rng.choice(20, 1000, p=[0.62] + [0.02] * 19))
-        covered.append(not fe.calibration_line(y, data.risk, cause=1, horizon=1).intercept.excludes(0, 0.05))
+        covered.append(fe.calibration_line(y, data.risk, cause=1, horizon=1).intercept.p_value_against(0) >= 0.05)
     assert 0.93 <= np.mean(covered) <= 0.98
 
 

@@ -74,6 +74,14 @@ class Imputed(Sequence[Any]):
         self.inferred = missing is None
         if missing is not None:
             self.missing = self._checked_pattern(missing)
+        if isinstance(first, pd.DataFrame):
+            known = ~self.missing.any(axis=1).to_numpy() if missing is not None else slice(None)
+            for number, item in enumerate(self.items[1:], 2):
+                if _shuffled(first.iloc[known], item.iloc[known]):
+                    raise InputError(
+                        f"Imputed needs the same people in the same order in each, but imputation {number} agrees with "
+                        "the first little more than by chance"
+                    )
 
     @classmethod
     def from_long(cls, table: Any, imputation: str, id: str | None = None) -> Imputed:
@@ -153,10 +161,11 @@ class Imputed(Sequence[Any]):
         >>> tables.map(lambda X: X["psa"] / 100)
         Imputed(2 arrays of 2 rows)
         """
-        result = Imputed(map(function, self.items))
-        if result.n_rows != self.n_rows:
-            raise InputError(f"function needs to keep the {self.n_rows:,} rows, got {result.n_rows:,}")
-        result.missing, result.inferred = self.missing, self.inferred
+        items = [_item(function(item)) for item in self.items]
+        if len(items[0]) != self.n_rows:
+            raise InputError(f"function needs to keep the {self.n_rows:,} rows, got {len(items[0]):,}")
+        result = Imputed(items, self.missing)
+        result.inferred = self.inferred
         return result
 
     def select(self, columns: Sequence[str]) -> Imputed:
@@ -282,23 +291,19 @@ def _like(first: Any, item: Any, number: int) -> Any:
             f"Imputed needs completed tables, but {this} and the first lack different values of "
             f"{first.columns[unfilled.argmax()]!r}. Is one of them the original data?"
         )
-    if _shuffled(first, item):
-        raise InputError(
-            f"{need} people in the same order in each, but {this} agrees with the first little more than by chance"
-        )
     return item
 
 
 def _shuffled(first: pd.DataFrame, other: pd.DataFrame) -> bool:
     """Whether Cohen's kappa between the tables is low in every column, which observed values would not allow."""
-    kappas = []
+    tested = False
     for name in first.columns if len(first) >= 50 else ():
         chance = (first[name].value_counts(normalize=True, dropna=False) ** 2).sum()
-        if chance < 0.9:
-            kappas.append(1 - _differences(first[[name]], other[[name]]).mean() / (1 - chance))
-            if kappas[-1] > 0.2:
+        if chance < 0.7:
+            tested, se = True, np.sqrt(chance / (1 - chance) / len(first))
+            if 1 - _differences(first[[name]], other[[name]]).mean() / (1 - chance) > min(0.1 + 3 * se, 0.6):
                 return False
-    return bool(kappas)
+    return tested
 
 
 def _as_frame(item: Any) -> pd.DataFrame:

@@ -42,6 +42,7 @@ from .models.survival_boost import SurvivalBoost as SurvivalBoost
 from .report.report import Report as Report
 from .resampling.bands import bootstrap_calibration as bootstrap_calibration
 from .resampling.bands import bootstrap_smooth_calibration as bootstrap_smooth_calibration
+from .resampling.imputation import impute as impute
 from .studies.bootstrap_validate import bootstrap_validate as bootstrap_validate
 from .studies.cross_validate import cross_validate as cross_validate
 from .studies.validate import validate as validate

@@ -28,7 +28,7 @@ def with_gaps(X, y, seed=1):
 
 
 def test_the_joint_distribution_is_restored():
-    X, y = cohort()
+    X, y = cohort(15_000)
     gappy = with_gaps(X, y)
 
     def moments(table):

@@ -9,8 +9,10 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from firstevent.core.covariates import as_table
+from firstevent.core.arguments import argument
+from firstevent.core.checks import as_array
 from firstevent.core.errors import InputError
+from firstevent.core.tables import as_table, named_columns
 from firstevent.core.types import Bools, Ints
 
 MAX_IMPUTATIONS = 1_000
@@ -227,7 +229,7 @@ def long_rows(imputation: Any, person: Any, gaps: Bools) -> tuple[Ints, Ints | N
     `gaps` marks the table's missing cells. A person whom no imputation lists keeps the original row, as in Stata's
     style ``mlong``.
     """
-    name = "imputation"
+    name = argument("imputation")
     number, labels = pd.factorize(np.asarray(imputation), sort=True)
     if number.min(initial=0) < 0 or not 2 <= len(labels) <= MAX_IMPUTATIONS + 1:
         got = "missing values" if number.min(initial=0) < 0 else f"{len(labels):,} distinct values"
@@ -259,10 +261,7 @@ def long_rows(imputation: Any, person: Any, gaps: Bools) -> tuple[Ints, Ints | N
 def _item(item: Any) -> Any:
     if isinstance(item, pd.Series):
         return item
-    named = (
-        isinstance(item, Mapping) or hasattr(item, "columns") or getattr(getattr(item, "dtype", None), "names", None)
-    )
-    array = as_table(item) if named else np.asarray(item)
+    array = as_array(item) if (frame := named_columns(item)) is None else frame
     if array.ndim == 0:
         raise InputError(f"Imputed needs a table, or an array of risks, for each imputation, got {type(item).__name__}")
     return array

@@ -14,8 +14,8 @@ from firstevent.estimation.newton import climb
 PRIOR_PRECISION = 0.25
 """Each coefficient has a normal prior with standard deviation 2, which keeps sparse and collinear models finite."""
 
-N_DONORS = 3
-"""The candidates on each side of a predicted value."""
+N_DONORS = 4
+"""The effective number of candidates, by Kish's formula, around a predicted value."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,9 @@ def draw_numbers(
     predicted, wanted = predicted + apart * strata[0], wanted + apart * strata[1]
     order, size = np.argsort(predicted), np.bincount(strata[0])
     size, end = size[strata[1]], np.cumsum(size)[strata[1]]
-    width = np.minimum(2 * N_DONORS, size)
-    first = np.clip(np.searchsorted(predicted[order], wanted) - N_DONORS, end - size, end - width)
+    half = round(N_DONORS / 2 * np.mean(known.weight**2) / np.mean(known.weight) ** 2)
+    width = np.minimum(2 * half, size)
+    first = np.clip(np.searchsorted(predicted[order], wanted) - half, end - size, end - width)
     cumulative = np.concatenate([[0.0], np.cumsum(known.weight[order])])
     chosen = np.searchsorted(cumulative, rng.uniform(cumulative[first], cumulative[first + width]), side="right") - 1
     return order[np.minimum(chosen, first + width - 1)]

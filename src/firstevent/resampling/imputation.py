@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from firstevent.core.checks import check_count
-from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import MAX_IMPUTATIONS, Imputed
 from firstevent.core.labels import factorise
@@ -19,6 +19,7 @@ from firstevent.core.limits import MAX_PREDICTION_CELLS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.progress import stage
 from firstevent.core.seeds import generator
+from firstevent.core.tables import as_table
 from firstevent.core.ties import count_through
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.resampling.conditionals import Rows, draw_categories, draw_numbers
@@ -95,7 +96,7 @@ def impute(
         raise InputError("X needs one table with gaps, but it is Imputed already")
     y, table, rng = as_outcome(y), as_table(X), generator(random_state)
     y.check_rows(X if isinstance(X, pd.DataFrame) else table, "X")
-    if getattr(y, "id", None) is not None and len(pd.unique(y.id)) < len(y):
+    if y.n_people < len(y):
         raise InputError(
             "impute cannot use an outcome with id, since it would give one person different values in different rows. "
             "Impute one row for each person, and then repeat the rows in each table"
@@ -202,7 +203,7 @@ def _strata(code: Ints, hazard: Floats, variable: _Variable) -> tuple[Ints, Ints
 def _nelson_aalen(y: Outcome, weight: Floats) -> list[Floats]:
     """For each cause, the marginal cumulative hazard from each person's entry to the end of their follow-up."""
     times = np.unique(y.timeline.time)
-    last = count_through(times, y.duration)  # a person is at risk at times[first:last]
+    last = count_through(times, y.timeline.unsort(y.timeline.time))  # a person is at risk at times[first:last]
     first = np.zeros(len(y), np.int64) if y.entry is None else count_through(times, y.entry) * (y.entry > 0)
     size = len(times) + 1
     at_risk = np.cumsum(np.bincount(first, weight, size) - np.bincount(last, weight, size))[:-1]

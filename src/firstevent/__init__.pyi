@@ -1,6 +1,7 @@
 # The one list of the public names. lazy_loader reads it at run time, and type checkers and the manual do too.
 from . import datasets as datasets
 from . import plots as plots
+from .core.curves import Curves as Curves
 from .core.errors import InputError as InputError
 from .core.errors import NotEstimableError as NotEstimableError
 from .core.estimate import Contrast as Contrast
@@ -8,6 +9,7 @@ from .core.estimate import Estimate as Estimate
 from .core.estimate import compare as compare
 from .core.imputed import Imputed as Imputed
 from .core.outcome import Outcome as Outcome
+from .core.ranking import Ranking as Ranking
 from .core.version import __version__ as __version__
 from .estimation.aalen_johansen import aalen_johansen as aalen_johansen
 from .estimation.censoring import CoxCensoring as CoxCensoring
@@ -38,6 +40,7 @@ from .models.fine_gray import FineGray as FineGray
 from .models.hazard_boost import HazardBoost as HazardBoost
 from .models.predict import predict_risk as predict_risk
 from .models.recalibrated import Recalibrated as Recalibrated
+from .models.scoring import scorer as scorer
 from .models.survival_boost import SurvivalBoost as SurvivalBoost
 from .report.report import Report as Report
 from .resampling.bands import bootstrap_calibration as bootstrap_calibration

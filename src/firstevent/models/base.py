@@ -12,12 +12,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.checks import check_time, non_negative
-from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.limits import MAX_PREDICTION_CELLS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
+from firstevent.core.tables import as_table, count_rows, duration_and_event, named_columns, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
+from firstevent.estimation.status import Status, censoring_model
 
 GRID_SIZE = 100
 
@@ -111,7 +114,9 @@ class RiskModel(BaseEstimator):
         timeline = y.timeline
         self.causes_: tuple[Cause, ...] = y.causes
         self.time_grid_ = _time_grid(y)
-        self.last_time_, self.exhausted_ = timeline.last_time, timeline.exhausted
+        self.last_time_ = timeline.check_fit()
+        self.exhausted_ = timeline.exhausted and self.last_time_ == timeline.last_time
+        self.time_grid_ = np.unique(np.minimum(self.time_grid_, self.last_time_))
         if self._encoding == "none":
             y.check_rows(X, "X")
             self._set_covariates(None)
@@ -119,10 +124,13 @@ class RiskModel(BaseEstimator):
             table = as_table(X)
             y.check_rows(X if isinstance(X, pd.DataFrame) else range(len(table)), "X")
             table = self._used_columns(table)
-            _refuse_outcome_columns(table, y)
+            refuse_outcome_columns(table, y)
             self._set_covariates(Covariates.of(table))
             X = table
-        self._fit(self._encode(X), y)
+        if (pieces := y.pieces) is None:
+            self._fit(self._encode(X), y)
+        else:  # rounded times: each censored row counts half at either end of its interval
+            self._fit(take_rows(self._encode(X), pieces.rows), pieces.y)
         self.training_digest_ = y.digest
         return self
 
@@ -158,7 +166,7 @@ class RiskModel(BaseEstimator):
         risk = self._predict_cause(self._encode(X), self.predicted_causes_.index(label), times)
         return np.clip(risk[:, 0], 0, 1)
 
-    def score(self, X: Any, y: OutcomeLike, sample_weight: None = None) -> float:
+    def score(self, X: Any, y: OutcomeLike, sample_weight: None = None, *, censoring: Any = "auto") -> float:
         """Minus the integrated Brier score, averaged over the predicted causes; higher is better.
 
         It runs over the times of `time_grid_` that lie within the follow-up of `y`.
@@ -169,28 +177,28 @@ class RiskModel(BaseEstimator):
         y : Outcome or table with columns ``duration`` and ``event``
         sample_weight : None
             Only there because scikit-learn's metadata routing passes it. Give weights as ``Outcome(weight=…)``.
+        censoring : "auto", "marginal" or a CoxCensoring
+            "auto" adjusts the weights if censoring clearly depends on the covariates or the risks.
 
         Returns
         -------
         float
         """
-        from firstevent.metrics.integrated_brier import integrated_brier_score
+        from firstevent.metrics.integrated_brier import integrated_brier_of
 
         if sample_weight is not None:
             raise InputError("sample_weight is not taken; give y as Outcome(…, weight=…), so that fit has it too")
         check_is_fitted(self)
         y = with_causes(y, self.causes_)
-        y.check_rows(X if hasattr(X, "iloc") or self._encoding == "none" else range(len(as_table(X))), "X")
-        end = self.last_time_ if y.timeline.exhausted else min(self.last_time_, y.timeline.last_time)
-        times = self.time_grid_[self.time_grid_ <= end]
+        y.check_rows(X if hasattr(X, "iloc") else range(count_rows(X)), "X")
+        times = self.time_grid_[y.timeline.supports(self.time_grid_)]
         if len(times) < 2:
-            times = np.unique([0.0, *times, end])
-        risks = self._curves(X, times)
-        scores = [
-            integrated_brier_score(y, risks[:, k], times, cause=cause).value
-            for k, cause in enumerate(self.predicted_causes_)
-        ]
-        return -float(np.mean(scores))
+            end = self.last_time_ if y.timeline.exhausted else min(self.last_time_, y.timeline.last_time)
+            times = np.unique([0.0, *times, y.timeline.check_horizon(end)])
+        risks, causes = self._curves(X, times), self.predicted_causes_
+        weights = scoring_weights(y, censoring, times[-1], list(risks[:, :, -1].T), X)
+        statuses = (Status(y, y.causes[y.cause_code(cause) - 1], times[-1], weights) for cause in causes)
+        return -float(np.mean([integrated_brier_of(each, risks[:, k], times).value for k, each in enumerate(statuses)]))
 
     def _curves(self, X: Any, times: Floats) -> Floats:
         """`_predict` for X as the user gave it."""
@@ -334,18 +342,26 @@ def _time_grid(y: Outcome) -> Floats:
     return times[np.linspace(0, len(times) - 1, min(len(times), GRID_SIZE)).round().astype(int)]
 
 
-def _refuse_outcome_columns(table: Any, y: Outcome) -> None:
-    """A model that is shown the outcome predicts it perfectly, and is useless."""
-    for name in ("duration", "event"):
-        if name in getattr(table, "columns", ()) and np.array_equal(table[name], getattr(y, name)):
-            raise InputError(f"X needs covariates only, but its column {name!r} is the outcome itself; drop it")
+def scoring_weights(y: Outcome, censoring: Any, until: float, risks: list[Floats], X: Any) -> Any:
+    """The censoring model of a score, or None. A model may take an X that is no table; only its risks then count."""
+    from firstevent.estimation.censoring_choice import find_dependence
+
+    if not (isinstance(censoring, str) and censoring == "auto"):
+        return censoring_model(censoring)
+    try:
+        covariates = Covariates.of(X)
+        coded = covariates, covariates.codes(X, allow_missing=True)
+    except InputError:
+        coded = None
+    dependence = find_dependence(y, risks, coded, until, "auto")
+    return dependence.model if dependence.adjusted else None
 
 
 def with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:
     """Return `y` as an outcome that knows of `causes`. A fold of a table may lack some, or hold no censoring."""
-    columns = getattr(getattr(y, "dtype", None), "names", None) or getattr(y, "columns", ())
-    if "duration" in columns and "event" in columns and pd.Series(np.asarray(y["event"])).isin(causes).all():
-        y = Outcome(y["duration"], y["event"], censored=[])
+    table = None if isinstance(y, Outcome) else named_columns(y, "y")
+    if table is not None and {"duration", "event"} <= set(table.columns) and table["event"].isin(causes).all():
+        y = Outcome(*duration_and_event(y), censored=[])
     y = as_outcome(y)
     known = [str(cause) for cause in y.causes]
     absent = [cause for cause in causes if str(cause) not in known]

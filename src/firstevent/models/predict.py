@@ -1,6 +1,9 @@
 """One way to fit any model and to ask it for risks."""
 
+from __future__ import annotations
+
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +14,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.checks import check_time, common_index, probabilities
+from firstevent.core.curves import Curves
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
 from firstevent.core.outcome import Outcome, cause_code
+from firstevent.core.ranking import Ranking
+from firstevent.core.tables import count_rows
 from firstevent.core.types import Cause, Floats
 from firstevent.models.base import RiskModel, check_follow_up
 from firstevent.models.foreign import Adapter, adapter_for
@@ -29,49 +35,86 @@ class Relabelled:
     exhausted: bool
 
 
-def predict_risk(model: Any, X: Any, *, cause: Cause, horizon: float, extrapolate: bool = False) -> Floats:
-    """Return each row's checked probability of `cause` by `horizon`, of shape (n,).
+def predict_risk(
+    model: Any, X: Any, *, cause: Cause | None = None, horizon: float, extrapolate: bool = False
+) -> Floats:
+    """Ask any model for each row's probability of `cause` by `horizon`, and check the answer.
 
     Parameters
     ----------
-    model : a fitted model, also at the end of a pipeline or inside a search, or a function
-        One of firstevent's; hazardous's ``SurvivalBoost``; comprisk's forest or Fine–Gray models; an object with
-        a method ``predict_risk(X, *, cause, horizon)``; or a function ``f(X, cause, horizon)``.
+    model : a fitted model, also at the end of a pipeline or inside a search; `Curves`; or a function
+        One of firstevent's; hazardous's ``SurvivalBoost``; comprisk's forest or Fine–Gray models; a scikit-survival
+        or lifelines model that gives survival curves; an object with a method
+        ``predict_risk(X, *, cause, horizon)``; or a function ``f(X, cause, horizon)``.
+    X : table or array of shape (n, n_covariates)
+        With `Curves` it may be None.
+    cause : int or str, optional
+        It may be left out if the model predicts one cause. A scikit-survival or lifelines model is of one event,
+        whichever is named, and its risk is one minus its survival.
+    horizon : float
     extrapolate : bool
         Allow a horizon past the training follow-up, where that is known.
+
+    Returns
+    -------
+    array of shape (n,)
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> fe.predict_risk(fe.AalenJohansen().fit(X, y), X[:2], cause=1, horizon=120).round(2)
+    array([0.06, 0.06])
     """
-    horizon = check_time(horizon)
+    horizon, final = check_time(horizon), unwrap(model)[1]
+    if isinstance(final, Relabelled) or adapter_for(final):
+        return adapted_curves(model, X, [cause], np.array([horizon]), extrapolate)[:, 0, 0]
+    X = transformed(model, X)
+    if isinstance(final, RiskModel):
+        return probabilities(final.predict_risk(X, cause=cause, horizon=horizon, extrapolate=extrapolate))
+    if isinstance(final, Curves):
+        final.check_rows(X)
+        return final.at(horizon, cause=cause)
+    if _speaks_our_language(final):
+        return _checked(final.predict_risk(X, cause=cause, horizon=horizon), X)
+    if callable(final) and not isinstance(final, type):
+        return _checked(final(X, cause, horizon), X)
+    raise _unknown(final)
+
+
+def adapted_curves(model: Any, X: Any, causes: Sequence[Cause | None], times: Floats, extrapolate: bool) -> Floats:
+    """The checked risks, of shape (n, causes, times), of another package's model."""
+    known = model_causes(model)
+    if known is None and len(causes) > 1:
+        raise InputError(
+            f"cause needs to name the one event that {_described(unwrap(model)[1])} was fitted to, among "
+            f"{list(causes)}: it is a model of one event"
+        )
+    order = [0] if known is None else [cause_code(known, cause) - 1 for cause in causes]
     if isinstance(model, Relabelled):
-        check_follow_up(horizon, "horizon", model.last_time, model.exhausted or extrapolate)
-        causes = model_causes(model) or ()
-        code = model.labels.index(causes[cause_code(causes, cause) - 1]) + 1
-        return predict_risk(model.model, X, cause=code, horizon=horizon)
-    steps, model = unwrap(model)
-    for step in steps:
-        X = step.transform(X)
-    if isinstance(model, RiskModel):
-        return probabilities(model.predict_risk(X, cause=cause, horizon=horizon, extrapolate=extrapolate))
-    if adapter := adapter_for(model):
-        check_is_fitted(model)
-        return probabilities(adapter.risk(model, X, cause, horizon), "the model's risk")
-    if _speaks_our_language(model):
-        return _checked(model.predict_risk(X, cause=cause, horizon=horizon), X)
-    if callable(model) and not isinstance(model, type):
-        return _checked(model(X, cause, horizon), X)
-    raise _unknown(model)
+        check_follow_up(times.max(), "horizon", model.last_time, model.exhausted or extrapolate)
+        model, extrapolate = model.model, True
+    final = unwrap(model)[1]
+    adapter = adapter_for(final)
+    assert adapter is not None
+    check_follow_up(times.max(), "horizon", adapter.last_time(final), extrapolate)
+    distinct, position = np.unique(times, return_inverse=True)
+    risks = adapter.risks(final, transformed(model, X), distinct)
+    return probabilities(risks[:, np.array(order)[:, None], position], "the model's risk", ndim=3)
 
 
 def model_causes(model: Any) -> tuple[Cause, ...] | None:
     """The causes whose risk a fitted `model` predicts, or None if it does not say, as a function does not."""
     if isinstance(model, Relabelled):
-        return tuple(model.labels[int(code) - 1] for code in model_causes(model.model) or ())
+        return tuple(model.labels[int(code) - 1] for code in model_causes(model.model) or (1,))
     model = unwrap(model)[1]
     if isinstance(model, RiskModel):
         check_is_fitted(model)
         return model.predicted_causes_
+    if isinstance(model, Curves):
+        return model.causes or tuple(range(1, model.values.shape[1] + 1))
     if adapter := adapter_for(model):
-        check_is_fitted(model)
-        return tuple(int(code) for code in adapter.causes(model))
+        adapter.check_fitted(model)
+        return None if adapter.causes is None else tuple(int(code) for code in adapter.causes(model))
     return tuple(map(plain, model.causes_)) if hasattr(model, "causes_") else None
 
 
@@ -91,8 +134,8 @@ def was_fitted_to(model: Any, y: Outcome) -> bool | None:
 def fit_model(model: Any, X: Any, y: Outcome) -> Any:
     """Fit a clone of `model`, and return something that `predict_risk` and `model_causes` take.
 
-    hazardous's and comprisk's models get `y` in their own format, and cannot take weights or delayed entry. Every
-    other model gets the `Outcome` itself.
+    Other packages' models get `y` in their own format, and cannot take weights, delayed entry or rounded times.
+    Every other model gets the `Outcome` itself.
     """
     final = final_to_fit(model)
     adapter = adapter_for(final)
@@ -115,6 +158,14 @@ def _fit_foreign(model: Any, adapter: Adapter, X: Any, y: Outcome) -> Relabelled
     for name in ("weight", "entry"):
         if getattr(y, name) is not None:
             raise InputError(f"{name} cannot be used with {_described(final)}, which would ignore it")
+    if y.rounding is not None:
+        raise InputError(f"rounded cannot be used with {_described(final)}, which would ignore it")
+    if adapter.causes is None and len(y.causes) > 1:
+        raise InputError(
+            f"{_described(final)} is a model of one event, but y has the causes {list(y.causes)}. Fit it yourself "
+            "and validate it on other people, or use a model of competing risks"
+        )
+    assert adapter.outcome is not None
     y.check_rows(X, "X")
     present = np.unique(y.code[y.code > 0])
     labels = tuple(y.causes[code - 1] for code in present)
@@ -141,7 +192,15 @@ def unwrap(model: Any) -> tuple[list[Any], Any]:
     return [], model
 
 
+def transformed(model: Any, X: Any) -> Any:
+    """X as the model at the end of a pipeline gets it."""
+    for step in unwrap(model)[0]:
+        X = step.transform(X)
+    return X
+
+
 def final_to_fit(model: Any) -> Any:
+    """The model at the end of a pipeline or inside a search that has yet to be fitted."""
     if isinstance(model, Pipeline):
         return final_to_fit(model.steps[-1][1])
     return final_to_fit(model.estimator) if _is_search(model) else model
@@ -161,8 +220,7 @@ def _speaks_our_language(model: Any) -> bool:
 
 def _checked(risk: Any, X: Any) -> Floats:
     checked = probabilities(risk, "the model's risk")
-    n = len(next(iter(X.values()))) if isinstance(X, dict) else X.shape[0] if hasattr(X, "shape") else len(X)
-    if len(checked) != n:
+    if len(checked) != (n := count_rows(X)):
         raise InputError(f"the model's risk needs one value for each of the {n:,} rows of X, got {len(checked):,}")
     common_index(X=X, risk=risk)
     return checked
@@ -175,7 +233,9 @@ def _described(model: Any) -> str:
 
 
 def _unknown(model: Any) -> InputError:
+    if isinstance(model, Ranking):
+        return InputError("model needs to give absolute risks, but a Ranking only puts people in order")
     return InputError(
         f"model needs to give absolute risks by a horizon, and {_described(model)} is not known to. "
-        "Pass a fitted model that does, or a function f(X, cause, horizon)"
+        "Pass a fitted model that does, or a function f(X, cause, horizon); a mere score can be validated as a Ranking"
     )

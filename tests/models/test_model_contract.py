@@ -34,7 +34,12 @@ def discover():
     for module in pkgutil.iter_modules(firstevent.models.__path__, "firstevent.models."):
         for name, value in vars(import_module(module.name)).items():
             defined_here = isinstance(value, type) and value.__module__ == module.name
-            if defined_here and issubclass(value, base.RiskModel) and name in fe.__all__:
+            if (
+                defined_here
+                and issubclass(value, base.RiskModel)
+                and name in fe.__all__
+                and module.name != base.__name__
+            ):
                 yield value
 
 

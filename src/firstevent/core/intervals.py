@@ -1,6 +1,7 @@
 """Confidence limits from a value, its standard error and a critical value."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
@@ -9,31 +10,66 @@ from firstevent.core.checks import check_level
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.timeline import Timeline
 
+WORKING_CORRELATION = 0.05
+"""Between two people of one cluster. It only decides how much unequal clusters widen an interval."""
+
+_known: WeakKeyDictionary[Timeline, tuple[float, float]] = WeakKeyDictionary()
+
+
+def effective_people(timeline: Timeline) -> float:
+    """Kish's effective number of rows under the sampling weights."""
+    return float(timeline.weight.sum() ** 2 / (timeline.weight @ timeline.weight))
+
+
+def has_dominant_weights(timeline: Timeline) -> bool:
+    """Whether the sampling weights are so unequal that they cost more than half of the rows."""
+    return bool(effective_people(timeline) < np.count_nonzero(timeline.weight) / 2)
+
 
 def degrees_of_freedom(timeline: Timeline) -> float:
-    """Infinite without clusters; one less than their number if they are equal in weight, and fewer if not."""
+    """One less than the number of equal clusters, and fewer if they are unequal or if a few weights dominate.
+
+    Without clusters or dominant weights they are infinite.
+    """
     return _small_sample(timeline)[0]
 
 
 def _small_sample(timeline: Timeline) -> tuple[float, float]:
-    """Satterthwaite's degrees of freedom for a mean, and how much unequal clusters shrink its sandwich variance."""
-    if timeline.cluster is None:
-        return np.inf, 1.0
-    share = timeline.cluster_shares
-    if len(share) < 2:
+    if timeline not in _known:
+        is_plain = timeline.cluster is None and not has_dominant_weights(timeline)
+        _known[timeline] = (np.inf, 1.0) if is_plain else _satterthwaite(timeline)
+    return _known[timeline]
+
+
+def _satterthwaite(timeline: Timeline) -> tuple[float, float]:
+    """The degrees of freedom of a weighted mean's sandwich variance, and its expectation over the true variance.
+
+    If the units have shares p of the weight and their sums have variances v, their residuals have the covariance
+    ``C = diag(v) + p·bᵀ + b·pᵀ``, with ``b = p·Σv/2 − v``. The two figures are ``tr(C)²/tr(C²)`` and ``tr(C)/Σv``.
+    For m equal units they are m − 1 and (m − 1)/m, so dividing by the second is what a jackknife does.
+    """
+    row_share = timeline.weight / timeline.weight.sum()
+    p = timeline.unit_sums(row_share)
+    if np.count_nonzero(p) < 2:
         raise NotEstimableError("cluster needs at least two labels with a positive weight to give any interval")
-    squares, cubes = float(share @ share), float(share**2 @ share)
-    return round((1 - squares) ** 2 / (squares - 2 * cubes + squares**2), 6), (1 - squares) / (1 - 1 / len(share))
+    v = (1 - WORKING_CORRELATION) * timeline.unit_sums(row_share**2) + WORKING_CORRELATION * p**2
+    v /= v.sum()
+    b = p / 2 - v
+    trace = float(1 + 2 * p @ b)
+    trace_of_square = float(v @ v + 4 * (v * p) @ b + 2 * (p @ b) ** 2 + 2 * (p @ p) * (b @ b))
+    if trace < 1e-6:  # one unit has all but all the weight, and what is left of the sums is rounding error
+        return 1.0, max(trace, 1e-16)
+    return max(round(trace**2 / trace_of_square, 6), 1.0), trace
 
 
 def critical_value(timeline: Timeline, level: float) -> float:
-    """The two-sided normal quantile, or Student's with clusters."""
+    """The two-sided normal quantile; with clusters or dominant weights Student's, corrected for the sandwich's bias."""
     tail, (df, shrinkage) = (1 + check_level(level)) / 2, _small_sample(timeline)
     return float(special.ndtri(tail) if np.isinf(df) else special.stdtrit(df, tail) / np.sqrt(shrinkage))
 
 
 def wald_p_value(timeline: Timeline, statistic: float, df: int = 1) -> float:
-    """The p-value of a Wald chi-squared statistic; with clusters, by Hotelling's distribution."""
+    """The p-value of a Wald chi-squared statistic; with few degrees of freedom, by Hotelling's distribution."""
     units, shrinkage = _small_sample(timeline)
     if np.isinf(units):
         return float(special.chdtrc(df, statistic))
@@ -48,7 +84,16 @@ def symmetric(value: Any, se: Any, z: float, low: float = -np.inf, high: float =
 
 def log_symmetric(value: Any, _se: Any, z: float, relative_se: float) -> tuple[Any, Any]:
     """Limits for a ratio, symmetric on the log scale."""
-    return value * np.exp(-z * relative_se), value * np.exp(z * relative_se)
+    factor = np.exp(np.minimum(z * relative_se, 100.0))
+    return value / factor, value * factor
+
+
+def logit_symmetric(value: float, se: float, z: float, size: float) -> tuple[float, float]:
+    """Limits for a probability, symmetric on the logit scale; without a standard error, Wilson's on `size`."""
+    if not (1e-12 < value < 1 - 1e-12 and se > 1e-12):
+        return wilson(np.clip(value, 0.0, 1.0), 0.0, z, size) if size else (value, value)
+    half_width = z * se / (value * (1 - value))
+    return special.expit(special.logit(value) - half_width), special.expit(special.logit(value) + half_width)
 
 
 def effective_size(risk: Any, se: Any, size: Any) -> Any:
@@ -63,9 +108,9 @@ def wilson(risk: Any, se: Any, z: float, size: Any, undecided: Any = 0.0) -> tup
 
     `undecided` is the share whose follow-up ran out, any of whom may yet be a case.
     """
-    pull = z * z / np.maximum(effective_size(risk, se, size), 1e-100)
+    excess = z * z / np.maximum(effective_size(risk, se, size), 1e-100)
 
     def lower(p: Any) -> Any:  # this form is exactly 0 at 0
-        return p * p / (p + pull / 2 + np.sqrt(pull * p * (1 - p) + pull * pull / 4))
+        return p * p / (p + excess / 2 + np.sqrt(excess * p * (1 - p) + excess * excess / 4))
 
     return lower(risk), 1 - lower(np.maximum(1 - risk - undecided, 0.0))

@@ -1,6 +1,9 @@
 """The complementary log–log scale, on which a proportional-hazards model is a straight line."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy.special import expit, logit
 
 from firstevent.core.types import Floats
 
@@ -16,3 +19,10 @@ def cloglog(risk: Floats) -> Floats:
 def inverse_cloglog(x: Floats) -> Floats:
     """The risk whose `cloglog` is `x`."""
     return -np.expm1(-np.exp(np.minimum(x, 50.0)))
+
+
+LINKS: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = {
+    "logit": (logit, expit),
+    "cloglog": (cloglog, inverse_cloglog),
+}
+"""Each transform of a risk, and its inverse."""

@@ -1,4 +1,6 @@
-"""Mending risks that are off: an increasing correction, learnt from censored follow-up."""
+"""Correcting risks that are off, by an increasing function that is learnt from censored follow-up."""
+
+from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,15 +8,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
 from firstevent.core.checks import probabilities
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
+from firstevent.core.links import LINKS, cloglog
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.status import Censoring
-from firstevent.metrics.regression import Regression, logistic_loss, minimise
+from firstevent.metrics.regression import Fit, binomial_cloglog, regress
 from firstevent.metrics.sample import Sample, sample_of
 
 METHODS = ("auto", "intercept", "line", "spline")
@@ -28,15 +30,32 @@ FIRST_PENALTY, PENALTY = 7.0, 4.0
 
 @dataclass(frozen=True)
 class Recalibration:
-    """A function from old risks to corrected ones, which is piecewise linear and increasing on the logit scale.
+    """A function from old risks to corrected ones, which is piecewise linear and increasing on the scale of `link`.
+
+    Call it with an array of risks, or with one.
 
     Attributes
     ----------
-    method : "intercept", "line" or "spline"; "none" if the data gave no reason to change the risks
-    intercept : the logit of the corrected risk at an old risk of one half
-    slopes : the slope below the first of `knots`, between each two, and above the last
-    knots : the logits of the old risks at which the slope changes
-    bounds : what old risks of exactly 0 and 1 are taken for, if there were any to learn from
+    method : str
+        "intercept", "line" or "spline"; "none" if the data gave no reason to change the risks.
+    intercept : float
+        The transformed corrected risk where the transformed old risk is 0.
+    slopes : tuple of float
+        The slope below the first of `knots`, between each two, and above the last.
+    knots : tuple of float
+        The transformed old risks at which the slope changes.
+    bounds : tuple of float
+        What old risks of exactly 0 and 1 are taken for, if there were any to learn from.
+    link : {"logit", "cloglog"}
+        The transform. `recalibrate` uses "cloglog", which is ``log(−log(1 − risk))``.
+
+    Examples
+    --------
+    Doubling the baseline hazard:
+
+    >>> correct = fe.Recalibration("intercept", np.log(2), link="cloglog")
+    >>> correct([0.1, 0.5]).round(2)
+    array([0.19, 0.75])
     """
 
     method: str = "none"
@@ -44,15 +63,22 @@ class Recalibration:
     slopes: tuple[float, ...] = (1.0,)
     knots: tuple[float, ...] = ()
     bounds: tuple[float, ...] = (0.0, 1.0)
+    link: str = "logit"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.link, str) or self.link not in LINKS:
+            raise InputError(f"link needs one of {list(LINKS)}, got {self.link!r}")
 
     def __call__(self, risk: ArrayLike) -> Floats:
         """Correct an array of risks, or one."""
         checked = probabilities(np.atleast_1d(risk) if np.ndim(risk) == 0 else risk)
         if self.method == "none":
             return checked.reshape(np.shape(risk)[:1]).copy()
-        pieces = _pieces(logit(np.clip(checked, self.bounds[0], self.bounds[1])), self.knots)
+        link, inverse = LINKS[self.link]
+        with np.errstate(divide="ignore"):  # 0 and 1 go to infinity and back
+            pieces = _pieces(link(np.clip(checked, self.bounds[0], self.bounds[1])), self.knots)
         eta = sum(slope * piece for slope, piece in zip(self.slopes, pieces, strict=True))
-        return expit(self.intercept + eta).reshape(np.shape(risk)[:1])
+        return inverse(self.intercept + eta).reshape(np.shape(risk)[:1])
 
 
 def recalibrate(
@@ -60,14 +86,37 @@ def recalibrate(
 ) -> Recalibration:
     """Learn a function from old risks to corrected ones. It keeps their order, so discrimination is unchanged.
 
-    The correction is a censoring-weighted logistic regression of case status on ``logit(risk)``. Judge it on
-    other people than those it was learnt from.
+    The correction is the censoring-weighted binomial regression of `calibration_line`, so on these people the
+    corrected risks have a calibration intercept of 0 and, unless only the intercept is corrected, a slope of 1.
+    Judge it on other people.
 
     Parameters
     ----------
-    method : "auto", "intercept", "line" or "spline"
-        "intercept" shifts the logits, "line" also stretches them, and "spline" lets the slope change at up to
-        five quantiles. "auto" takes the simplest that the data call for, which may be no change.
+    y : Outcome
+        The follow-up. Its weights, clusters and delayed entry are honoured.
+    risk : array-like of shape (n,)
+        The old risks of `cause` by `horizon`.
+    cause : int or str
+        The event code that is predicted.
+    horizon : float
+        In the unit of the durations.
+    method : {"auto", "intercept", "line", "spline"}
+        On the complementary log–log scale, "intercept" shifts the risks, "line" also stretches them, and "spline"
+        lets the slope change at up to five quantiles. "auto" takes the simplest that the data call for, which may be
+        no change. No slope goes below 0.01.
+    censoring : None, "marginal", "auto" or CoxCensoring
+        By default censoring is taken to be independent of the outcome and of `risk`.
+
+    Returns
+    -------
+    Recalibration
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9], [1, 0, 0, 0, 1, 1, 0, 0])
+    >>> correct = fe.recalibrate(y, [0.1] * 4 + [0.7] * 4, cause=1, horizon=5, method="line")
+    >>> correct([0.1, 0.7]).round(2)
+    array([0.25, 0.5 ])
     """
     return recalibration_of(sample_of(y, risk, cause, horizon, censoring), method)
 
@@ -92,8 +141,8 @@ def recalibration_of(sample: Sample, method: str = "auto") -> Recalibration:
             with suppress(NotEstimableError):  # a piece has no cases, or nothing else
                 return fitter.fit(shares)[1]
         return fitter.fit([])[1]
-    unchanged = float(fitter.mass @ logistic_loss(fitter.x[fitter.known], fitter.case)[0])
-    candidates = [(unchanged, Recalibration()), fitter.fit(None)]
+    unchanged = -float(fitter.mass @ binomial_cloglog(fitter.x[fitter.known], fitter.case)[0])
+    candidates = [(unchanged, Recalibration(link="cloglog")), fitter.fit(None)]
     for shares in ([], *KNOT_SHARES):
         with suppress(NotEstimableError):  # the data cannot support so many parameters
             candidates.append(fitter.fit(shares))
@@ -104,7 +153,7 @@ class _Fitter:
     def __init__(self, sample: Sample) -> None:
         status = sample.status
         self.sample, self.known = sample, np.flatnonzero(status.mass)
-        self.x = logit(sample.inside(sample.risk))
+        self.x = cloglog(sample.inside(sample.risk))
         self.mass, self.case = status.mass[self.known], status.case[self.known]
         self.bounds = tuple(sample.inside(np.array([0.0, 1.0])).tolist())
 
@@ -118,28 +167,30 @@ class _Fitter:
         pieces -= centre[:, None]
         free = np.full(len(pieces), shares is not None)
         slopes = np.where(free, min(1.0, 1 / max(x.std(), 1e-6)), 1.0)  # a damped identity is a safe start
+        overall = float(cloglog(np.asarray(status.risk)))
         while True:
             design = np.vstack([np.ones(len(x)), pieces[free] / spread[free, None]])
-            offset = logit(status.risk) + slopes @ pieces
-            fit = minimise(logistic_loss, self.case, design, self.mass, offset, "the recalibration")
-            slopes[free] += fit.coef[1:] / spread[free]
+            offset = overall + slopes @ pieces
+            starts = [np.zeros(len(design)), np.append(min(-offset.max(), 0), np.zeros(len(design) - 1))]
+            fit = regress(binomial_cloglog, self.case, design, self.mass, offset, starts, "the recalibration")
+            slopes[free] += fit.beta[1:] / spread[free]
             if not (slopes[free] < LEAST_SLOPE).any():
                 break
             lowest = np.argmin(slopes)
             slopes[lowest], free[lowest] = LEAST_SLOPE, False
         method = "intercept" if shares is None else "spline" if knots else "line"
-        intercept = float(logit(status.risk) + fit.coef[0] - slopes @ centre)
+        intercept = float(overall + fit.beta[0] - slopes @ centre)
         penalty = FIRST_PENALTY + (0 if shares is None else PENALTY * len(slopes))
-        score = fit.value + penalty / 2 * self._cost(fit, design)
-        return score, Recalibration(method, intercept, tuple(slopes.tolist()), knots, self.bounds)
+        loss = penalty / 2 * self._cost(fit, design) - fit.value
+        return loss, Recalibration(method, intercept, tuple(slopes.tolist()), knots, self.bounds, "cloglog")
 
-    def _cost(self, fit: Regression, design: Floats) -> float:
+    def _cost(self, fit: Fit, design: Floats) -> float:
         """What one needless parameter saves of twice the loss: 1/n, but for censoring, weights and clusters."""
         status = self.sample.status
         scores = np.zeros((len(design), len(self.x)))
-        scores[:, self.known] = design * fit.score
+        scores[:, self.known] = design * fit.row_scores
         variance = covariance(status.y, np.array([status.weighting.influence(score) for score in scores]))
-        return max(float(np.trace(np.linalg.solve(fit.hessian, variance))) / len(design), 1 / len(self.x))
+        return max(float(np.trace(np.linalg.solve(fit.observed, variance))) / len(design), 1 / len(self.x))
 
 
 def _pieces(x: Floats, knots: tuple[float, ...]) -> list[Floats]:

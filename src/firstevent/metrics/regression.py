@@ -1,81 +1,117 @@
-"""Newton's method for the small regressions of an outcome on transformed risks."""
+"""The small weighted regressions of case status on transformed risks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.types import Floats
+from firstevent.estimation.newton import NoMaximumError, maximise
 
-Loss = Callable[[Floats, Floats], tuple[Floats, Floats, Floats, Floats]]
-"""Maps linear predictors and responses to each row's loss, its score (minus the first derivative), its second
-derivative, and the positive part of that which is left in expectation."""
+Family = Callable[[Floats, Floats], tuple[Floats, Floats, Floats, Floats]]
+"""Maps linear predictors and responses to each row's log likelihood, its derivative, minus its second derivative,
+and a positive stand-in for the last, which is that same array if the log likelihood is concave."""
 
 _BLOCK = 16_384  # rows at a time, so that temporaries stay in the processor's cache
+_PILOT_ROWS = 20_000
 
 
-def logistic_loss(eta: Floats, case: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The `Loss` of logistic regression."""
+def binomial_logit(eta: Floats, case: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The `Family` of logistic regression."""
     eta = np.minimum(eta, 700.0)
     odds = np.exp(eta)
     spared = 1 / (1 + odds)
     fitted = odds * spared
     variance = fitted * spared
-    return np.log1p(odds) - case * eta, case - fitted, variance, variance
+    return case * eta - np.log1p(odds), case - fitted, variance, variance
 
 
-def cloglog_squared_error(eta: Floats, response: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The `Loss` of least squares with the mean ``1 − exp(−exp(eta))``."""
+def binomial_cloglog(eta: Floats, case: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The `Family` of binomial regression with the risk ``1 − exp(−H)``, where ``H = exp(eta)``.
+
+    With ``q = H/risk``, a case has the log likelihood ``eta − log q`` and the score ``q − H``; a non-case has −H
+    for both.
+    """
+    eta = np.minimum(eta, 50.0)
+    hazard = np.exp(np.maximum(eta, -300.0))
+    q = -hazard / np.expm1(-hazard)
+    of_others, of_cases = (1 - case) * hazard, case * (q - hazard)
+    curvature = of_cases * (q - 1) + of_others
+    return case * (eta - np.log(q)) - of_others, of_cases - of_others, curvature, curvature
+
+
+def least_squares_cloglog(eta: Floats, response: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The `Family` of least squares with the mean ``1 − exp(−exp(eta))``."""
     hazard = np.exp(np.minimum(eta, 50.0))
     survival = np.exp(-hazard)
     residual, slope = response - 1 + survival, hazard * survival
     score, expected = residual * slope, slope * slope
-    return residual * residual / 2, score, expected - score * (1 - hazard), expected
+    return -residual * residual / 2, score, expected - score * (1 - hazard), expected
 
 
 @dataclass(frozen=True)
-class Regression:
-    """A weighted loss at `coef`: each row's unweighted score, their sum, and the exact and the expected Hessian."""
+class Fit:
+    """A weighted log likelihood at the coefficients `beta`.
 
-    coef: Floats
+    Attributes
+    ----------
+    value, score : the log likelihood and its gradient
+    observed, expected : minus its Hessian, and the `Family`'s stand-in for that
+    row_scores : the derivative of each row's own log likelihood in its linear predictor
+    """
+
+    beta: Floats
     value: float
     score: Floats
-    gradient: Floats
-    hessian: Floats
-    information: Floats
+    observed: Floats
+    expected: Floats
+    row_scores: Floats
+
+    @property
+    def information(self) -> Floats:
+        """What a Newton step divides by."""
+        return self.observed if np.linalg.eigvalsh(self.observed)[0] > 0 else self.expected
 
 
-def minimise(loss: Loss, response: Floats, design: Floats, weight: Floats, offset: Floats, what: str) -> Regression:
-    """Minimise `loss` of ``offset + coef @ design``, starting from 0; `design` has one row per term."""
-    scores = np.empty(len(response))
+def regress(
+    family: Family,
+    response: Floats,
+    design: Floats,
+    weight: Floats,
+    offset: Floats | None,
+    starts: Sequence[Floats],
+    what: str,
+) -> Fit:
+    """Maximise the weighted log likelihood of ``offset + beta @ design``, from the first of `starts` that leads there.
 
-    def evaluate(coef: Floats) -> Regression:
-        value, gradient = 0.0, np.zeros(len(coef))
-        hessian, information = np.zeros((2, len(coef), len(coef)))
-        for rows in (slice(start, start + _BLOCK) for start in range(0, len(response), _BLOCK)):
+    `design` has one row per term, and `weight` sums to about 1. `what` names the statistic in the error.
+    """
+    n = len(response)
+    if n > 5 * _PILOT_ROWS:  # a fit to a few of the rows saves about half of the passes over all
+        rows = slice(None, None, n // _PILOT_ROWS)
+        few = response[rows].copy(), design[:, rows].copy(), weight[rows] * (n // _PILOT_ROWS)
+        with suppress(NotEstimableError):
+            starts = [regress(family, *few, None if offset is None else offset[rows], starts, what).beta, *starts]
+    row_scores = np.empty(n)  # shared by all evaluations, of which the solver returns the last
+
+    def at(beta: Floats) -> Fit:
+        value, score = 0.0, np.zeros(len(beta))
+        observed, expected = np.zeros((2, len(beta), len(beta)))
+        for rows in (slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)):
             terms, weighted = design[:, rows], design[:, rows] * weight[rows]
-            losses, scores[rows], curvature, expected = loss(offset[rows] + np.dot(coef, terms), response[rows])
-            value += float(weight[rows] @ losses)
-            gradient += weighted @ scores[rows]
-            hessian += (exact := (weighted * curvature) @ terms.T)
-            information += exact if expected is curvature else (weighted * expected) @ terms.T
-        return Regression(coef, value, scores, gradient, hessian, information)
+            eta = np.dot(beta, terms) if offset is None else offset[rows] + np.dot(beta, terms)
+            values, row_scores[rows], curvature, stand_in = family(eta, response[rows])
+            value += float(weight[rows] @ values)
+            score += weighted @ row_scores[rows]
+            observed += (block := (weighted * curvature) @ terms.T)
+            expected += block if stand_in is curvature else (weighted * stand_in) @ terms.T
+        return Fit(beta, n * value, n * score, n * observed, n * expected, row_scores)
 
-    fit = evaluate(np.zeros(len(design)))
-    for _ in range(100):
-        metric = fit.hessian if np.linalg.eigvalsh(fit.hessian)[0] > 0 else fit.information
-        sizes = np.linalg.eigvalsh(metric)
-        if not sizes[0] > 1e-13 * sizes[-1] > 0:
-            break
-        step = np.linalg.solve(metric, fit.gradient)
-        if (length := np.abs(step).max()) < 1e-10:
-            return replace(fit, coef=fit.coef + step)
-        step *= min(1.0, 2 / length)
-        for _ in range(30):
-            trial = evaluate(fit.coef + step)
-            if trial.value <= fit.value + 1e-13 * abs(fit.value):
-                break
-            step /= 2
-        fit = trial
+    for start in starts:
+        with suppress(NoMaximumError):
+            fit = maximise(at, at(start), tolerance=1e-23 * n * n)
+            beta = fit.beta + np.linalg.solve(fit.information, fit.score)
+            return Fit(beta, fit.value / n, fit.score / n, fit.observed / n, fit.expected / n, row_scores)
     raise NotEstimableError(f"{what} has no finite estimate: the cases are too few, or the risks separate them")

@@ -17,44 +17,50 @@ def gap_trend_of(sample: Sample) -> Estimate:
 
     It is the slope of a line through the gap against the predictions' ranks, so a few extreme ones cannot set it.
     """
-    return _last_coefficient(sample, [_centred_rank(sample) / 0.8], "gap_trend")
+    rank = _share_below(sample, sample.status.population) - 0.5
+    return _last_coefficient(sample, [rank / 0.8], 1 / 0.8, "gap_trend")
 
 
 def gap_bend_of(sample: Sample) -> Estimate:
     """How far the gap at the median prediction lies above a straight line through the 10th and 90th percentiles."""
-    return _last_coefficient(sample, [sample.risk, -((_centred_rank(sample) / 0.4) ** 2)], "gap_bend")
+    rank = _share_below(sample, sample.status.population) - 0.5
+    return _last_coefficient(sample, [sample.risk, rank * rank / -(0.4**2)], rank * (-2 / 0.4**2), "gap_bend")
 
 
-def _centred_rank(sample: Sample) -> Floats:
-    share = sample.by_rank(sample.status.population)
-    return (np.cumsum(share) - share / 2 - 0.5).take(sample.rank)
+def _share_below(sample: Sample, values: Floats) -> Floats:
+    """For each row, the sum of `values` over those with a lower risk, and half that over those with the same."""
+    sums = sample.by_rank(values)
+    return (np.cumsum(sums) - sums / 2).take(sample.rank)
 
 
-def _last_coefficient(sample: Sample, terms: list[Floats], kind: str) -> Estimate:
-    """Regress case status less the prediction on a constant and `terms`, by censoring-weighted least squares."""
-    status = sample.status
-    mass = status.mass
-    done: list[Floats] = [np.broadcast_to(1.0, len(mass))]
-    for term in [
-        *terms,
-        status.case - sample.risk,
-    ]:  # Gram–Schmidt: the last term is left with what the others cannot say
-        for earlier in done:
-            weighted = mass * earlier
-            if (square := weighted @ earlier) < 1e-20:
-                raise NotEstimableError(f"this needs more than {len(terms)} distinct risks among those of known status")
-            coefficient = weighted @ term / square
-            term = term - np.multiply(coefficient, earlier, out=weighted)
-        done.append(term)
-    lever, residual = done[-2] / square, done[-1]
-    del done, weighted
-    leverage = mass * lever**2
+def _last_coefficient(sample: Sample, terms: list[Floats], on_rank: Floats | float, kind: str) -> Estimate:
+    """Regress case status less the prediction on a constant and `terms`, by censoring-weighted least squares.
+
+    The last term is a function of the ranks, with the derivative `on_rank`.
+    """
+    status, mass = sample.status, sample.status.mass
+    columns = np.array([*terms, status.case - sample.risk])
+    columns -= (columns @ mass / mass.sum())[:, None]
+    products = np.array([columns @ (mass * term) for term in columns[:-1]])
+    squares = products[:, :-1]
+    if squares.diagonal().min() < 1e-20 or np.linalg.det(squares) < 1e-12 * squares.diagonal().prod():
+        raise NotEstimableError(f"this needs more than {len(terms)} distinct risks among those of known status")
+    inverse = np.linalg.inv(squares)
+    coef = inverse @ products[:, -1]
+    # The coefficient is Σ mass·contrast·response.
+    contrast, residual = np.dot(inverse[-1], columns[:-1]), np.append(-coef, 1.0) @ columns
+    del columns
+    weighted = mass * contrast
+    leverage = weighted * contrast
     if leverage.sum() ** 2 < SMALL_GROUP * (leverage @ leverage):
         raise NotEstimableError(f"this would rest on fewer than {SMALL_GROUP} people")
-    influence = status.weighting.influence(lever * residual)
+    influence = status.weighting.influence(contrast * residual)
+    # More weight on a row raises the ranks of those above it, and lowers those below.
+    through_ranks = (mass * residual * inverse[-1, -1] - coef[-1] * weighted) * on_rank
+    influence -= status.population_mean(_share_below(sample, through_ranks))[1]
     # With few cases the sandwich can be far too small, so the limits never use less than true risks would give.
-    least_se = float(np.sqrt((mass * lever) ** 2 @ (sample.risk * (1 - sample.risk))))
-    return Estimate(kind, float(coefficient), status.y, influence, limits=partial(_at_least, least_se=least_se))
+    least_se = float(np.sqrt((weighted * weighted) @ (sample.risk * (1 - sample.risk))))
+    return Estimate(kind, float(coef[-1]), status.y, influence, limits=partial(_at_least, least_se=least_se))
 
 
 def _at_least(value: float, se: float, z: float, least_se: float) -> tuple[float, float]:

@@ -1,46 +1,69 @@
 """A smooth calibration curve, and summaries of its distance from the identity."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
+from scipy.special import logit, ndtri
 
 from firstevent.core.checks import check_count, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
 from firstevent.core.intervals import critical_value
-from firstevent.core.links import cloglog, inverse_cloglog
+from firstevent.core.jit import kernel
+from firstevent.core.links import LINKS
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.fine_gray import fit_fine_gray
 from firstevent.estimation.status import Censoring
-from firstevent.metrics.regression import logistic_loss, minimise
+from firstevent.metrics.curve_error import SUMMARIES, CurveError, curve_errors
+from firstevent.metrics.regression import binomial_logit, regress
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
-Knots = int | Sequence[float]
-"""A number of knots at quantiles of the risks, or the risks at which they lie."""
+Knots = int | Sequence[float] | str
+"""A number of knots at quantiles of the risks, the risks at which they lie, or "auto"."""
 
 MAX_KNOTS = 20
-_SCALES: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]] = {
-    "spline": (logit, expit),
-    "fine-gray": (cloglog, inverse_cloglog),
-}
+CASES_FOR_KNOTS = {4: 100, 5: 200, 6: 1000, 7: 2000}
+"""The effective number of cases, and of non-cases, from which "auto" takes so many knots in place of three."""
+
+_LINK_OF_METHOD = {"spline": "logit", "fine-gray": "cloglog"}
+_ERROR_POINTS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SmoothCalibration(TableResult):
-    """The curve at up to 200 of the predicted risks.
+    """The result of `smooth_calibration`.
 
     Attributes
     ----------
-    ici, e50, e90, emax : the mean, median, 90% quantile and maximum over people of ``|curve − risk|``
-    n_boundary : the number of risks of exactly 0 or 1, which were moved just inside for the fit
+    cause, horizon
+        What was predicted.
+    table : DataFrame
+        The curve at up to 200 of the risks: ``predicted``, ``observed``, ``lower`` and ``upper``.
+    ici, e50, e90, emax : float
+        The mean, median, 90% quantile and maximum over people of ``|curve − risk|``.
+    n_boundary : int
+        The number of risks of exactly 0 or 1, which were moved just inside for the fit.
+    n_knots : int
+        The number of knots that the curve has.
+    errors : DataFrame
+        A row for each ``metric`` from "ici" to "emax", with its ``value``, ``se``, ``lower`` and ``upper``, and the
+        ``noise``: the value that true risks would give on average in a study like this one.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9] * 50, [1, 0, 0, 0, 1, 1, 0, 0] * 50)
+    >>> curve = fe.smooth_calibration(y, ([0.2] * 4 + [0.6] * 4) * 50, cause=1, horizon=5)
+    >>> round(curve.ici, 3), list(curve.errors.columns)
+    (0.075, ['metric', 'value', 'se', 'lower', 'upper', 'noise'])
     """
 
     ici: float
@@ -48,6 +71,8 @@ class SmoothCalibration(TableResult):
     e90: float
     emax: float
     n_boundary: int
+    n_knots: int
+    errors: pd.DataFrame
 
 
 def smooth_calibration(
@@ -57,7 +82,7 @@ def smooth_calibration(
     cause: Cause,
     horizon: float,
     method: str = "spline",
-    knots: Knots = 3,
+    knots: Knots = "auto",
     censoring: Censoring = None,
     level: float = 0.95,
 ) -> SmoothCalibration:
@@ -65,35 +90,92 @@ def smooth_calibration(
 
     Parameters
     ----------
-    method : "spline" or "fine-gray"
+    y : Outcome
+        The follow-up. Its weights, clusters and delayed entry are honoured.
+    risk : array-like of shape (n,)
+        Predicted risks of `cause` by `horizon`.
+    cause : int or str
+        The event code that is predicted.
+    horizon : float
+        In the unit of the durations.
+    method : {"spline", "fine-gray"}
         "spline" is a censoring-weighted logistic regression of case status on a natural cubic spline of
         ``logit(risk)``, which can follow the identity exactly. "fine-gray" is the published Fine–Gray fit on a
         spline of ``cloglog(risk)``. It assumes proportional subdistribution hazards over all of follow-up, and
         can make true risks look wrong where that fails.
-    knots : int or list of float
-        Three knots lie at the 10%, 50% and 90% quantiles; more are spread evenly from 5% to 95%. Two give a line.
+    knots : "auto", int or list of float
+        How many knots, or the risks at which they lie. Two give a line. Three lie at the 10%, 50% and 90% quantiles,
+        and more are spread evenly from 5% to 95%, or from 2.5% to 97.5% if they are seven or more. "auto" takes from
+        three, below 100 cases, to seven, from 2,000; for "fine-gray", three.
+    censoring : None, "marginal", "auto" or CoxCensoring
+        By default censoring is taken to be independent of the outcome and of `risk`.
+    level : float
+        The confidence level.
+
+    Returns
+    -------
+    SmoothCalibration
+
+    References
+    ----------
+    van Geloven et al. (2022). Validation of prediction models in the presence of competing risks. BMJ 377, e069249.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9] * 50, [1, 0, 0, 0, 1, 1, 0, 0] * 50)
+    >>> curve = fe.smooth_calibration(y, ([0.2] * 4 + [0.6] * 4) * 50, cause=1, horizon=5)
+    >>> curve.table[["predicted", "observed"]].round(2)
+       predicted  observed
+    0        0.2      0.25
+    1        0.6      0.50
     """
     return SmoothCurve(sample_of(y, risk, cause, horizon, censoring), method, knots).result(level)
 
 
 class SmoothCurve:
-    """A regression on a spline of the transformed risk: ``coef``, a row of ``influence`` for each, and ``fitted``."""
+    """A regression on a spline of the transformed risk.
 
-    def __init__(self, sample: Sample, method: str = "spline", knots: Knots = 3) -> None:
-        if not isinstance(method, str) or method not in _SCALES:
-            raise InputError(f"method needs one of {list(_SCALES)}, got {method!r}")
+    Attributes
+    ----------
+    coef, covariance : the spline's coefficients, and their covariance
+    influence : a row of influence values for each coefficient
+    fitted : each person's risk on the curve, in time order
+    """
+
+    def __init__(self, sample: Sample, method: str = "spline", knots: Knots = "auto") -> None:
+        if not isinstance(method, str) or method not in _LINK_OF_METHOD:
+            raise InputError(f"method needs one of {list(_LINK_OF_METHOD)}, got {method!r}")
         if method == "fine-gray" and sample.status.censoring is not None:
             raise InputError("censoring models are not supported by method='fine-gray'; use method='spline'")
         self.sample = sample
-        self._link, self._inverse = _SCALES[method]
-        self._knots = self._place(knots)
+        self._link, self._inverse = LINKS[_LINK_OF_METHOD[method]]
+        choices = [self._place(each) for each in self._knots_to_try(knots, method)]
         sample.status.require_both_classes("the smooth calibration curve")
         x = self._scale(sample.risk)
         self._centre, self._spread = x.mean(), x.std() or 1.0
-        design = self._basis(x)
-        del x
-        self.coef, self.influence = self._logistic(design) if method == "spline" else self._fine_gray(design)
+        fit = self._logistic if method == "spline" else self._fine_gray
+        for placed in choices:
+            self._knots = placed
+            design = self._basis(x)
+            try:
+                self.coef, self.influence = fit(design)
+                break
+            except NotEstimableError:  # a stretch between knots may have only cases, or none
+                if placed is choices[-1]:
+                    raise
         self.fitted = self._inverse(self.coef @ design)
+        self.covariance = covariance(sample.status.y, self.influence)
+
+    def _knots_to_try(self, knots: Knots, method: str) -> list[Knots]:
+        if not isinstance(knots, str):
+            return [knots]
+        if knots != "auto":
+            raise InputError(f"knots needs 'auto', a number of knots or a list of risks, got {knots!r}")
+        status = self.sample.status
+        of_cases = status.mass * status.case
+        fewest = min(mass.sum() ** 2 / (mass @ mass or 1.0) for mass in (of_cases, status.mass - of_cases))
+        more = [count for count, needed in CASES_FOR_KNOTS.items() if fewest > needed - 0.5 and method == "spline"]
+        return [*more[::-1], 3]
 
     def _scale(self, risk: Floats) -> Floats:
         return self._link(self.sample.inside(risk))
@@ -102,48 +184,37 @@ class SmoothCurve:
         """The knots on the transformed scale; ties merge, and there are never more than distinct risks."""
         if np.ndim(knots) == 0:
             count = check_count(knots, "knots", 2, MAX_KNOTS)
-            shares = np.linspace(0.1, 0.9, count) if count <= 3 else np.linspace(0.05, 0.95, count)
-            placed = np.unique(self.sample.quantiles(shares, self._scale))
+            tail = 0.1 if count <= 3 else 0.05 if count <= 6 else 0.025
+            placed = np.unique(self.sample.quantiles(np.linspace(tail, 1 - tail, count), self._scale))
         else:
             risks = probabilities(knots, "knots")
             if not 2 <= len(risks) <= MAX_KNOTS or np.any(np.diff(np.concatenate([[0], risks, [1]])) <= 0):
                 raise InputError(f"knots needs 2 to {MAX_KNOTS} increasing risks strictly between 0 and 1, got {risks}")
             placed = self._link(risks)
-        ordered = self.sample.ordered
-        n_distinct = 1 + np.count_nonzero(np.diff(ordered) > 1e-12 * ordered[1:])
+        ordered, n_distinct = self.sample.ordered, self._n_distinct
         if n_distinct > 1 and len(placed) < 2:
             return self._scale(ordered[[0, -1]])
         return placed if len(placed) <= n_distinct else placed[np.linspace(0, len(placed) - 1, n_distinct).astype(int)]
 
+    @cached_property
+    def _n_distinct(self) -> int:
+        ordered = self.sample.ordered
+        return 1 + int(np.count_nonzero(np.diff(ordered) > 1e-12 * ordered[1:]))
+
     def _basis(self, x: Floats) -> Floats:
         """One row per knot: 1, x, and the cubic terms that stay linear beyond the outer knots."""
-        design = np.ones((len(self._knots), len(x)))
-        if len(design) > 1:
-            design[1] = (x - self._centre) / self._spread
         knots = (self._knots - self._centre) / self._spread
-
-        def cube(j: int) -> Floats:
-            beyond = design[1] - knots[j]
-            np.maximum(beyond, 0.0, out=beyond)
-            beyond *= beyond * beyond
-            return beyond
-
-        if len(design) > 2:
-            last = cube(-1)
-            closing = (cube(-2) - last) / (knots[-1] - knots[-2])
-            for j in range(len(knots) - 2):
-                design[j + 2] = ((cube(j) - last) / (knots[-1] - knots[j]) - closing) / (knots[-1] - knots[0])
-        return design
+        return _natural_spline((x - self._centre) / self._spread, knots, np.empty((len(knots), len(x))))
 
     def _logistic(self, design: Floats) -> tuple[Floats, Floats]:
         status = self.sample.status
         start = np.zeros(len(design))  # a damped identity: near the answer for good risks, and safe for bad ones
         start[0], start[1:2] = logit(status.risk), min(self._spread, 1.0)
-        fit = minimise(logistic_loss, status.case, design, status.mass, start @ design, "the smooth calibration curve")
+        fit = regress(binomial_logit, status.case, design, status.mass, None, [start], "the smooth calibration curve")
         influence = np.empty_like(design)
-        for j, row in enumerate(np.linalg.inv(fit.hessian)):
-            influence[j] = status.weighting.influence(row @ design * fit.score)
-        return start + fit.coef, influence
+        for j, row in enumerate(np.linalg.inv(fit.observed)):
+            influence[j] = status.weighting.influence(row @ design * fit.row_scores)
+        return fit.beta, influence
 
     def _fine_gray(self, design: Floats) -> tuple[Floats, Floats]:
         status = self.sample.status
@@ -173,11 +244,10 @@ class SmoothCurve:
         """The spline's terms at `grid`."""
         return self._basis(self._scale(self.grid))
 
-    @cached_property
+    @property
     def grid_se(self) -> Floats:
         """The standard error of the curve at `grid`, on the transformed scale."""
-        variance = covariance(self.sample.status.y, self.influence)
-        return np.sqrt(np.maximum(np.sum(self.grid_design * (variance @ self.grid_design), axis=0), 0.0))
+        return np.sqrt(np.maximum(np.sum(self.grid_design * (self.covariance @ self.grid_design), axis=0), 0.0))
 
     def shifted(self, z: float) -> Floats:
         """The curve at `grid`, moved by `z` standard errors."""
@@ -190,19 +260,55 @@ class SmoothCurve:
         e50, e90, emax = _weighted_quantiles(gap, population, np.array([0.5, 0.9, 1.0])).tolist()
         return float(population @ gap), e50, e90, emax
 
+    def errors(self, level: float = 0.95) -> dict[str, CurveError]:
+        """The `summaries` by name, with their limits and the values that noise alone would give."""
+        sample, status = self.sample, self.sample.status
+        shares = (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS
+        if status.population.min() == status.population.max():
+            typical = sample.quantiles(shares)
+        else:
+            typical = _weighted_quantiles(sample.risk, status.population, shares)
+        risks = np.append(typical, self.grid[[0, -1]])
+        design, x = self._basis(self._scale(risks)), self._scale(risks)
+        widening = critical_value(status.timeline, level) / ndtri((1 + level) / 2)
+        curve = x, self.coef @ design, design, self.covariance * widening**2, self._inverse
+        return dict(zip(SUMMARIES, curve_errors(self.summaries, *curve, level), strict=True))
+
     def result(self, level: float = 0.95) -> SmoothCalibration:
         """The curve and its summaries."""
         sample, status = self.sample, self.sample.status
         z = critical_value(status.timeline, level)
         columns = {"observed": self.shifted(0.0), "lower": self.shifted(-z), "upper": self.shifted(z)}
         table = pd.DataFrame({"predicted": self.grid, **columns})
-        return SmoothCalibration(status.cause, status.horizon, table, *self.summaries, sample.n_boundary)
+        errors = pd.DataFrame([{"metric": name, **each._asdict()} for name, each in self.errors(level).items()])
+        counts = sample.n_boundary, len(self._knots)
+        return SmoothCalibration(status.cause, status.horizon, table, *self.summaries, *counts, errors)
+
+
+@kernel
+def _natural_spline(x: Floats, knots: Floats, design: Floats) -> Floats:
+    """Fill in the rows 1, x and ``(d[j] − d[-2])/(k[-1] − k[0])`` for the knots k.
+
+    Here ``d[j] = ((x − k[j])₊³ − (x − k[-1])₊³)/(k[-1] − k[j])``.
+    """
+    design[0] = 1.0
+    if len(knots) > 1:
+        design[1] = x
+    for j in range(len(knots) - 2):
+        own, closing, last, row = knots[j], knots[-2], knots[-1], design[j + 2]
+        a, b = 1 / (last - own) / (last - knots[0]), 1 / (last - closing) / (last - knots[0])
+        for i in range(len(x)):
+            beyond = max(x[i] - last, 0.0) ** 3
+            row[i] = a * (max(x[i] - own, 0.0) ** 3 - beyond) - b * (max(x[i] - closing, 0.0) ** 3 - beyond)
+    return design
 
 
 def _weighted_quantiles(values: Floats, weight: Floats, shares: Floats) -> Floats:
     """The usual interpolated quantiles, of rows repeated in proportion to their weight, the lightest once."""
     if weight.min() == weight.max():
-        return np.quantile(values, shares)
+        values, place = np.sort(values), shares * (len(values) - 1)  # a vectorised sort beats np.quantile's selection
+        low, high = values[place.astype(int)], values[np.ceil(place).astype(int)]
+        return low + (high - low) * (place % 1)
     if weight.min() == 0:
         values, weight = values[weight > 0], weight[weight > 0]
     ordered, order = sort_with_order(values)

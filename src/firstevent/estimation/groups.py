@@ -10,6 +10,8 @@ from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.status import Status
 from firstevent.estimation.weighting import ProductLimit, Weighting
 
+_MOST_INFLUENCE_VALUES = 30_000_000
+
 
 class Groups:
     """Aalen–Johansen within each group, or the weighted share of cases under a censoring model.
@@ -85,13 +87,43 @@ class Groups:
 
     def se(self, minus: Floats | None = None) -> Floats:
         """The standard error of each group's risk, less its mean of `minus`."""
+        return np.sqrt(self.covariance(minus).diagonal())
+
+    def covariance(self, minus: Floats | None = None) -> Floats:
+        """The covariance of the groups' risks, less their means of `minus`. Very many groups get only variances."""
+        return self._covariance_of_risks if minus is None else self._covariance(minus)
+
+    @cached_property
+    def _covariance_of_risks(self) -> Floats:
+        return self._covariance(None)
+
+    def _covariance(self, minus: Floats | None) -> Floats:
         timeline, groups = self.status.timeline, range(self.n_groups)
         if self.status.censoring is not None:
-            return np.array([np.linalg.norm(timeline.unit_sums(self.influence(g, minus))) for g in groups])
-        influence = self.influence(None, minus)
-        if timeline.cluster is None:
-            return np.sqrt(self.sums(influence, influence))
-        return np.array([np.linalg.norm(timeline.unit_sums(influence * (self.group == g))) for g in groups])
+            sums = (timeline.unit_sums(self.influence(g, minus)) for g in groups)
+        else:
+            influence = self.influence(None, minus)
+            if timeline.cluster is None:
+                return np.diag(self.sums(influence, influence))
+            sums = (timeline.unit_sums(influence * (self.group == g)) for g in groups)
+        if self.n_groups * timeline.n_units > _MOST_INFLUENCE_VALUES:
+            return np.diag([each @ each for each in sums])
+        stacked = np.fromiter(sums, (float, timeline.n_units), self.n_groups)
+        return stacked @ stacked.T
+
+    @cached_property
+    def n_effective(self) -> Floats:
+        """Kish's effective number of rows in each group, under the sampling weights alone.
+
+        Where sampling depends on the outcome, a group may hold only cases because no heavy non-case happened to be
+        drawn. So a group of one class counts for no more than the number of typical weights that it makes up.
+        """
+        weight = self.status.timeline.weight
+        total = self.sums(weight)
+        if self.status.y.weight is None:
+            return total
+        kish, typical = divide(total**2, self.sums(weight, weight)), weight @ weight / weight.sum()
+        return np.where(self.observed * (1 - self.observed) > 1e-12, kish, np.minimum(kish, total / typical))
 
     @cached_property
     def size(self) -> Floats:
@@ -101,7 +133,7 @@ class Groups:
 
     def limits(self, se: Floats, z: float) -> tuple[Floats, Floats]:
         """Limits for each group's risk. They are 0 and 1 where delayed entry emptied the risk set early."""
-        lower, upper = wilson(self.observed, se, z, self.size, self.undecided)
+        lower, upper = wilson(self.observed, se, z, np.minimum(self.size, self.n_effective), self.undecided)
         return np.where(self._unknown, 0.0, lower), np.where(self._unknown, 1.0, upper)
 
     def observation_chance(self) -> Floats:

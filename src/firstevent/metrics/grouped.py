@@ -1,5 +1,7 @@
 """Calibration in groups of predicted risk."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import check_count, probabilities
-from firstevent.core.errors import InputError
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.intervals import critical_value
 from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_GROUPS
@@ -17,6 +19,7 @@ from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Bools, Cause, Floats, Ints
 from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Censoring
+from firstevent.metrics.group_tests import GroupGaps
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -30,15 +33,34 @@ FEW_AT_RISK = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupedCalibration(TableResult):
-    """One row of `table` per group, lowest risk first.
+    """The result of `grouped_calibration`.
 
     Attributes
     ----------
-    distribution : a histogram of the predictions: arrays of each bin's ``low`` and ``high`` ends and its ``n``
+    cause, horizon
+        What was predicted.
+    table : DataFrame
+        One row per group, lowest risk first: ``mean_predicted``, ``observed`` with its ``se``, ``lower`` and ``upper``,
+        their ``difference``, and counts. ``n_effective`` is Kish's size under the sampling weights.
+    distribution : dict of arrays
+        A histogram of the predictions: each bin's ``low`` and ``high`` ends and its ``n``.
+    level : float
+        The confidence level.
+    p_value : float
+        Of the joint test that observed and predicted risk agree in every group. Groups with an effective size below
+        10, or whose follow-up runs out, are left out. It is NaN if none is left, or if the clusters are too few.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9] * 50, [1, 0, 0, 0, 1, 1, 0, 0] * 50)
+    >>> risk = ([0.2] * 4 + [0.6] * 4) * 50
+    >>> round(fe.grouped_calibration(y, risk, cause=1, horizon=5).p_value, 4)
+    0.0032
     """
 
     distribution: Mapping[str, Any]
     level: float = 0.95
+    p_value: float = np.nan
 
 
 def grouped_calibration(
@@ -55,11 +77,34 @@ def grouped_calibration(
 
     Parameters
     ----------
+    y : Outcome
+        The follow-up. Its weights, clusters and delayed entry are honoured.
+    risk : array-like of shape (n,)
+        Predicted risks of `cause` by `horizon`.
+    cause : int or str
+        The event code that is predicted.
+    horizon : float
+        In the unit of the durations.
     groups : int or list of float
         A count cuts at quantiles of `risk`; with no more distinct risks than that, each is a group. A list
         gives the inner cut points. Intervals are (a, b], so equal risks stay together, and empty groups vanish.
-    censoring : CoxCensoring, optional
+    censoring : None, "marginal", "auto" or CoxCensoring
         By default censoring is taken to be independent of the outcome within each group.
+    level : float
+        The confidence level.
+
+    Returns
+    -------
+    GroupedCalibration
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9] * 50, [1, 0, 0, 0, 1, 1, 0, 0] * 50)
+    >>> risk = ([0.2] * 4 + [0.6] * 4) * 50
+    >>> fe.grouped_calibration(y, risk, cause=1, horizon=5).table[["n", "mean_predicted", "observed"]]
+         n  mean_predicted  observed
+    0  200             0.2      0.25
+    1  200             0.6      0.50
     """
     sample = sample_of(y, risk, cause, horizon, censoring)
     return grouped_of(sample, risk_groups(sample, groups), level)
@@ -69,7 +114,11 @@ def grouped_of(sample: Sample, groups: Groups, level: float = 0.95) -> GroupedCa
     """See `grouped_calibration`."""
     status = sample.status
     table = calibration_table(groups, sample.risk, level)
-    return GroupedCalibration(status.cause, status.horizon, table, _histogram(sample.ordered), level)
+    try:
+        p_value = GroupGaps(groups, table["mean_predicted"].to_numpy()).joint()[-1]
+    except NotEstimableError:
+        p_value = np.nan
+    return GroupedCalibration(status.cause, status.horizon, table, _histogram(sample.ordered), level, p_value)
 
 
 def calibration_table(groups: Groups, risk: Floats, level: float = 0.95) -> pd.DataFrame:
@@ -79,12 +128,13 @@ def calibration_table(groups: Groups, risk: Floats, level: float = 0.95) -> pd.D
     lower, upper = groups.limits(se, critical_value(groups.status.timeline, level))
     columns = {"group": np.arange(1, groups.n_groups + 1), "n": counts.pop("n"), "mean_predicted": predicted}
     estimates = {"observed": observed, "se": se, "lower": lower, "upper": upper, "difference": observed - predicted}
-    return pd.DataFrame({**columns, **estimates, **counts}, copy=False)
+    return pd.DataFrame({**columns, **estimates, **counts, "n_effective": groups.n_effective}, copy=False)
 
 
 def is_sparse(table: pd.DataFrame) -> Bools:
-    """Which groups of a calibration table are small, or have few left at risk because of censoring."""
+    """Which groups of a calibration table are small, rest on a few heavy weights, or have few left at risk."""
     n, at_risk, censored = (table[name].to_numpy() for name in ("n", "n_at_risk", "n_censored"))
+    n = np.minimum(n, table["n_effective"].to_numpy(float) + 1e-9) if "n_effective" in table else n
     return (n < SMALL_GROUP) | ((at_risk < FEW_AT_RISK) & (censored > at_risk))
 
 

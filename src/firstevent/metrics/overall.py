@@ -1,5 +1,7 @@
 """Calibration in the large: the observed risk against the mean prediction."""
 
+from __future__ import annotations
+
 from functools import partial
 
 import numpy as np
@@ -10,7 +12,7 @@ from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import log_symmetric, symmetric, wilson
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause
-from firstevent.estimation.status import Censoring
+from firstevent.estimation.status import Censoring, Status
 from firstevent.metrics.sample import Sample, sample_of
 
 
@@ -22,8 +24,43 @@ def observed_expected_ratio(
     The influence values, and so ``se`` and `compare`, include the mean prediction. The limits are the
     published ``ratio·exp(±z·se(observed)/observed)``, which take it as fixed and so are somewhat wide. With no
     case, the ratio is 0 and its upper limit comes from that of the observed risk.
+
+    Parameters
+    ----------
+    y : Outcome
+        The follow-up. Its weights, clusters and delayed entry are honoured.
+    risk : array-like of shape (n,)
+        Predicted risks of `cause` by `horizon`.
+    cause : int or str
+        The event code that is predicted.
+    horizon : float
+        In the unit of the durations.
+    censoring : None, "marginal", "auto" or CoxCensoring
+        By default censoring is taken to be independent of the outcome and of `risk`.
+    level : float
+        The confidence level.
+
+    Returns
+    -------
+    Estimate
+
+    References
+    ----------
+    van Geloven et al. (2022). Validation of prediction models in the presence of competing risks. BMJ 377, e069249.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 9, 9], [1, 2, 1, 0, 0])
+    >>> round(fe.observed_expected_ratio(y, [0.2] * 5, cause=1, horizon=5).value, 3)
+    2.0
     """
     return ratio_of(sample_of(y, risk, cause, horizon, censoring), level)
+
+
+def smaller_class(status: Status) -> float:
+    """Kish's effective number of cases, or of non-cases if that is less."""
+    of_cases = status.mass * status.case
+    return min(float(mass.sum() ** 2 / (mass @ mass or 1.0)) for mass in (of_cases, status.mass - of_cases))
 
 
 def expected_of(sample: Sample, level: float = 0.95) -> Estimate:

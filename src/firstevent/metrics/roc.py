@@ -1,16 +1,21 @@
 """Discrimination at a horizon: the ROC curve and the area under it."""
 
+from __future__ import annotations
+
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
+from firstevent.core.intervals import logit_symmetric
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.status import Censoring
-from firstevent.metrics.brier import IN_UNIT_RANGE
+from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -21,6 +26,36 @@ def auc(
     """Estimate the chance that a case has a higher risk than a non-case; equal risks count a half.
 
     A case has `cause` by `horizon`. Everyone else is a non-case: event-free then, or with a competing event.
+    Pairs are weighted by the inverse probability of remaining uncensored. The limits are symmetric on the logit scale.
+
+    Parameters
+    ----------
+    y : Outcome
+        The follow-up. Its weights, clusters and delayed entry are honoured.
+    risk : array-like of shape (n,)
+        Predicted risks, or any finite numbers that rise with the risk, such as a stage or a linear predictor.
+    cause : int or str
+        The event code that is predicted.
+    horizon : float
+        In the unit of the durations.
+    censoring : None, "marginal", "auto" or CoxCensoring
+        By default censoring is taken to be independent of the outcome and of `risk`.
+    level : float
+        The confidence level.
+
+    Returns
+    -------
+    Estimate
+
+    References
+    ----------
+    van Geloven et al. (2022). Validation of prediction models in the presence of competing risks. BMJ 377, e069249.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 9, 9], [1, 2, 1, 0, 0])
+    >>> round(fe.auc(y, [0.9, 0.5, 0.4, 0.2, 0.1], cause=1, horizon=5).value, 3)
+    0.833
     """
     return auc_of(sample_of(y, risk, cause, horizon, censoring), level)
 
@@ -31,6 +66,34 @@ def roc_curve(
     """The ``sensitivity`` and ``specificity`` of the rule "risk above ``threshold``", at each distinct risk.
 
     Cases and non-cases are those of `auc`. The last row, at −inf, calls everyone positive.
+
+    Parameters
+    ----------
+    y : Outcome
+        The follow-up. Its weights, clusters and delayed entry are honoured.
+    risk : array-like of shape (n,)
+        Predicted risks, or any finite numbers that rise with the risk, such as a stage or a linear predictor.
+    cause : int or str
+        The event code that is predicted.
+    horizon : float
+        In the unit of the durations.
+    censoring : None, "marginal", "auto" or CoxCensoring
+        By default censoring is taken to be independent of the outcome and of `risk`.
+
+    Returns
+    -------
+    TableResult
+        Its ``table`` has one row per threshold, highest first.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 9, 9], [1, 2, 1, 0, 0])
+    >>> fe.roc_curve(y, [3, 2, 2, 1, 1], cause=1, horizon=5).table.round(2)
+       threshold  sensitivity  specificity
+    0        3.0          0.0         1.00
+    1        2.0          0.5         1.00
+    2        1.0          1.0         0.67
+    3       -inf          1.0         0.00
     """
     return roc_of(sample_of(y, risk, cause, horizon, censoring))
 
@@ -49,7 +112,8 @@ def auc_of(sample: Sample, level: float = 0.95) -> Estimate:
         raise NotEstimableError("the AUC needs a case and a non-case within a fold, but no fold has both")
     somers = float(status.mass @ lead) / pairs
     influence = status.weighting.influence((lead - somers * rivals) / pairs)
-    return Estimate("auc", (1 + somers) / 2, status.y, influence, level, IN_UNIT_RANGE, sample_variance=True)
+    limits = partial(logit_symmetric, size=smaller_class(status))
+    return Estimate("auc", (1 + somers) / 2, status.y, influence, level, limits, sample_variance=True)
 
 
 def roc_of(sample: Sample, thresholds: Floats | None = None) -> TableResult:

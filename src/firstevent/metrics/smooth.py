@@ -23,6 +23,7 @@ from firstevent.core.types import Cause, Floats
 from firstevent.estimation.fine_gray import fit_fine_gray
 from firstevent.estimation.status import Censoring
 from firstevent.metrics.curve_error import SUMMARIES, CurveError, curve_errors
+from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.regression import binomial_logit, regress
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
@@ -171,9 +172,7 @@ class SmoothCurve:
             return [knots]
         if knots != "auto":
             raise InputError(f"knots needs 'auto', a number of knots or a list of risks, got {knots!r}")
-        status = self.sample.status
-        of_cases = status.mass * status.case
-        fewest = min(mass.sum() ** 2 / (mass @ mass or 1.0) for mass in (of_cases, status.mass - of_cases))
+        fewest = smaller_class(self.sample.status)
         more = [count for count, needed in CASES_FOR_KNOTS.items() if fewest > needed - 0.5 and method == "spline"]
         return [*more[::-1], 3]
 

@@ -11,11 +11,11 @@ from firstevent.core.intervals import wald_p_value
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.groups import Groups, divide
 from firstevent.estimation.status import Status
+from firstevent.metrics.group_tests import SMALLEST_TESTED
 
 SEARCHED_ROWS = 100_000
 SMALLEST_SHARE = 0.05
 SMALLEST_SIZE = 30
-SMALLEST_TESTED = 10  # below this effective size a group's gap is too far from normal to test
 
 
 def departures(groups: Groups, fitted: Floats) -> tuple[Floats, Floats]:
@@ -23,7 +23,7 @@ def departures(groups: Groups, fitted: Floats) -> tuple[Floats, Floats]:
     gap = np.nan_to_num(groups.observed - groups.mean(fitted))
     # The binomial variance is a floor, since the sandwich shrinks in a group with few cases or few clusters.
     variance = np.maximum(groups.se(minus=fitted) ** 2, divide(groups.mean(fitted * (1 - fitted)), groups.size))
-    usable = (groups.size >= SMALLEST_TESTED) & (groups.undecided == 0)
+    usable = (np.minimum(groups.size, groups.n_effective) >= SMALLEST_TESTED) & (groups.undecided == 0)
     precision = divide(1.0, np.where(usable, variance, 0.0))
     others = precision.sum() - precision
     difference = np.where(usable & (others > 0), gap - divide(precision @ gap - precision * gap, others), 0.0)

@@ -37,9 +37,6 @@ def derivatives(design, statistic):
 
 @pytest.mark.parametrize("name", simulation.ESTIMATES)
 def test_estimates(design, name):
-    if name in ("intercept", "slope") and design.name == "plain":
-        pytest.skip("on pseudo-values the line keeps the published sandwich, which takes them as fixed")
-
     def estimate(y):
         return simulation.ESTIMATES[name](y, design.risk, **design.at)
 

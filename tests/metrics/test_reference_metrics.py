@@ -38,7 +38,7 @@ def test_pseudo_values(case):
 
 
 def test_calibration_line(case):
-    line = fe.calibration_line(case.y, case.risk, **case.at)
+    line = fe.calibration_line(case.y, case.risk, **case.at, method="pseudo-values")
     for name in ("intercept", "slope"):
         estimate, r = getattr(line, name), case.r["weak_calibration"][name]
         assert [estimate.value, estimate.se] == exact([r["estimate"], r["se"]], 1e-8)
@@ -82,7 +82,7 @@ def test_published_figures_of_van_geloven_et_al():
     cohort = reference.cohort("bmj_breast")
     published, y, risk = cohort.expected["published"], cohort.valid, cohort.valid.risk_csc_1_5
     at = {"cause": 1, "horizon": 5}
-    line = fe.calibration_line(y, risk, **at)
+    line = fe.calibration_line(y, risk, **at, method="pseudo-values")
     triples = {
         "oe": fe.observed_expected_ratio(y, risk, **at),
         "intercept": line.intercept,

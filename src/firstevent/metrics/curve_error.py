@@ -5,10 +5,16 @@ the curve's coefficients, which takes no pass over the people.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
+from firstevent.core.estimate import Estimate
+from firstevent.core.intervals import critical_value
+from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
 
 SUMMARIES = ("ici", "e50", "e90", "emax")
@@ -16,14 +22,16 @@ _DRAWS = 400
 _SHARES = np.array([0.0, 0.3, 0.55, 0.8, 1.0])
 
 
-class CurveError(NamedTuple):
-    """A summary of a curve's distance from the identity. `noise` is its mean if the risks are true."""
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveError(Estimate):
+    """A summary of a curve's distance from the identity. It has no influence values, since it is not linear near 0.
 
-    value: float
-    se: float
-    lower: float
-    upper: float
-    noise: float
+    Attributes
+    ----------
+    noise : its mean if the risks are true
+    """
+
+    noise: float = np.nan
 
 
 def normal_factor(covariance: Floats) -> Floats:
@@ -33,6 +41,7 @@ def normal_factor(covariance: Floats) -> Floats:
 
 
 def curve_errors(
+    y: Outcome,
     values: Sequence[float],
     identity: Floats,
     curve: Floats,
@@ -54,8 +63,9 @@ def curve_errors(
     inverse : from the transformed scale to risks
     """
     draws = np.random.default_rng(0).standard_normal((_DRAWS // 2, len(design))) @ normal_factor(covariance) @ design
-    noise = np.vstack([np.zeros(len(curve)), draws, -draws])
-    predicted, high = inverse(identity), (1 + level) / 2
+    predicted, high, z = inverse(identity), (1 + level) / 2, critical_value(y.timeline, level)
+    widening = z / ndtri(high)
+    noise = widening * np.vstack([np.zeros(len(curve)), draws, -draws])
     simulated = np.array([_summaries(inverse(identity + t * (curve - identity) + noise) - predicted) for t in _SHARES])
     truths, noisy = simulated[:, :, 0], simulated[:, :, 1:]
     reach = np.quantile(noisy, high, axis=2)
@@ -63,10 +73,16 @@ def curve_errors(
     for j, value in enumerate(values):
         scale = value / truths[-1, j] if truths[-1, j] > 1e-12 else 1.0  # from the quantiles to all the people
         lower = np.interp(truths[-1, j], np.maximum.accumulate(reach[:, j]), truths[:, j]) * scale
-        upper = min(max(reach[-1, j] * scale, value), 1.0)
-        figures = value, noisy[-1, j].std(), min(lower, value), upper, noisy[0, j].mean()
-        errors.append(CurveError(*map(float, figures)))
+        se = max(float(noisy[-1, j].std() / widening), 1e-15)
+        below, above = (max(way, 0.0) / (z * se) for way in (value - lower, reach[-1, j] * scale - value))
+        limits = partial(_uneven_limits, below=below if lower > 1e-12 else max(1.001 * below, 1.0), above=above)
+        rest: dict[str, Any] = {"further_variance": se**2, "noise": float(noisy[0, j].mean() / widening)}
+        errors.append(CurveError(SUMMARIES[j], value, y, np.empty(0), level, limits, **rest))
     return errors
+
+
+def _uneven_limits(value: float, se: float, z: float, below: float, above: float) -> tuple[float, float]:
+    return max(value - below * z * se, 0.0), min(value + above * z * se, 1.0)
 
 
 def _summaries(gaps: Floats) -> Floats:

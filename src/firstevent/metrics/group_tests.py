@@ -22,7 +22,9 @@ FEWEST_EXPECTED = 4
 COLUMNS = ("test", "n_groups", "value", "se", "lower", "upper", "p_value")
 
 
-def group_tests(groups: Groups, risk: Floats, covariance: Floats | None = None, level: float = 0.95) -> pd.DataFrame:
+def group_tests(
+    groups: Groups, predicted: Floats, covariance: Floats | None = None, level: float = 0.95
+) -> pd.DataFrame:
     """One row for each test that can be made, named in ``test``.
 
     ========  =================================================================================================
@@ -35,7 +37,7 @@ def group_tests(groups: Groups, risk: Floats, covariance: Floats | None = None, 
 
     `covariance` is that of the groups' observed risks, if it is more than their sampling variation.
     """
-    gaps = GroupGaps(groups, groups.mean(risk), covariance)
+    gaps = GroupGaps(groups, predicted, covariance)
     tests = {"all": gaps.joint, "mean": gaps.mean, "trend": gaps.trend, "bend": gaps.bend, "uneven": gaps.uneven}
     rows, z = [], critical_value(groups.status.timeline, level)
     for name, test in tests.items():

@@ -10,6 +10,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.metrics.brier import brier_of, scaled_brier_of
 from firstevent.metrics.concordance import concordance_of
+from firstevent.metrics.curve_error import SUMMARIES
 from firstevent.metrics.line import LineFitter
 from firstevent.metrics.overall import difference_of, expected_of, ratio_of
 from firstevent.metrics.roc import auc_of
@@ -20,7 +21,6 @@ from firstevent.metrics.smooth import SmoothCurve
 Score = Estimate | float | str
 """An estimate, a figure that has no standard error, or the reason why there is neither."""
 
-SMOOTH_SUMMARIES = ("ici", "e50", "e90", "emax")
 NULL_VALUES = {"difference": 0.0, "slope": 1.0, "gap_trend": 0.0, "gap_bend": 0.0, "auc": 0.5}
 """What these statistics are if the risks are right; for the AUC, if they tell nobody apart."""
 
@@ -28,10 +28,13 @@ FEWEST_CASES = 10
 """With fewer, intervals that rest on the spread among the cases cannot be trusted."""
 
 
-def scores_of(sample: Sample, keep: Container[str] | None = None) -> tuple[dict[str, Score], SmoothCurve | None]:
+def scores_of(
+    sample: Sample, keep: Container[str] | None = None, *, limits: bool = True
+) -> tuple[dict[str, Score], SmoothCurve | None]:
     """The statistics of a sample, and the smooth curve behind some of them.
 
     Influence values take most of a report's memory, so only the scores in `keep` retain them; by default, all.
+    Without `limits`, the summaries of the curve are plain numbers, which saves time.
     """
     line = cache(lambda: LineFitter(sample))
     statistics: dict[str, Callable[[Sample], Estimate]] = {
@@ -61,8 +64,8 @@ def scores_of(sample: Sample, keep: Container[str] | None = None) -> tuple[dict[
     try:
         curve = SmoothCurve(sample)
     except NotEstimableError as error:
-        return scores | dict.fromkeys(SMOOTH_SUMMARIES, str(error)), None
-    return scores | dict(zip(SMOOTH_SUMMARIES, curve.summaries, strict=True)), curve
+        return scores | dict.fromkeys(SUMMARIES, str(error)), None
+    return {**scores, **(curve.errors() if limits else dict(zip(SUMMARIES, curve.summaries, strict=True)))}, curve
 
 
 def figures(score: Score) -> dict[str, float]:
@@ -73,9 +76,10 @@ def figures(score: Score) -> dict[str, float]:
 
 
 def score_table(scores: Mapping[str, Score], censoring: str) -> pd.DataFrame:
-    """Rows as in a report's ``metrics``; `censoring` names the weights."""
+    """Rows as in a report's ``metrics``; `censoring` names the weights, and ``noise`` is that of a `CurveError`."""
     return pd.DataFrame(
         {"metric": name, **figures(score), "censoring": censoring, "note": score if isinstance(score, str) else None}
+        | {"noise": getattr(score, "noise", np.nan)}
         for name, score in scores.items()
     )
 

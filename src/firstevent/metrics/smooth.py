@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logit, ndtri
+from scipy.special import logit
 
 from firstevent.core.checks import check_count, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
@@ -149,6 +149,7 @@ class SmoothCurve:
         if method == "fine-gray" and sample.status.censoring is not None:
             raise InputError("censoring models are not supported by method='fine-gray'; use method='spline'")
         self.sample = sample
+        self._errors: dict[float, list[CurveError]] = {}
         self._link, self._inverse = LINKS[_LINK_OF_METHOD[method]]
         choices = [self._place(each) for each in self._knots_to_try(knots, method)]
         sample.status.require_both_classes("the smooth calibration curve")
@@ -243,14 +244,14 @@ class SmoothCurve:
         """The spline's terms at `grid`."""
         return self._basis(self._scale(self.grid))
 
-    @property
+    @cached_property
     def grid_se(self) -> Floats:
         """The standard error of the curve at `grid`, on the transformed scale."""
         return np.sqrt(np.maximum(np.sum(self.grid_design * (self.covariance @ self.grid_design), axis=0), 0.0))
 
-    def shifted(self, z: float) -> Floats:
-        """The curve at `grid`, moved by `z` standard errors."""
-        return self._inverse(self.coef @ self.grid_design + z * self.grid_se)
+    def shifted(self, change: Floats | float) -> Floats:
+        """The curve at `grid`, moved by `change` on the transformed scale."""
+        return self._inverse(self.coef @ self.grid_design + change)
 
     @cached_property
     def summaries(self) -> tuple[float, float, float, float]:
@@ -261,25 +262,28 @@ class SmoothCurve:
 
     def errors(self, level: float = 0.95) -> dict[str, CurveError]:
         """The `summaries` by name, with their limits and the values that noise alone would give."""
-        sample, status = self.sample, self.sample.status
-        shares = (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS
-        if status.population.min() == status.population.max():
-            typical = sample.quantiles(shares)
-        else:
-            typical = _weighted_quantiles(sample.risk, status.population, shares)
-        risks = np.append(typical, self.grid[[0, -1]])
-        design, x = self._basis(self._scale(risks)), self._scale(risks)
-        widening = critical_value(status.timeline, level) / ndtri((1 + level) / 2)
-        curve = x, self.coef @ design, design, self.covariance * widening**2, self._inverse
-        return dict(zip(SUMMARIES, curve_errors(self.summaries, *curve, level), strict=True))
+        if level not in self._errors:
+            x = self._scale(np.append(self._typical_risks(), self.grid[[0, -1]]))
+            design = self._basis(x)
+            curve = x, self.coef @ design, design, self.covariance, self._inverse
+            self._errors[level] = curve_errors(self.sample.status.y, self.summaries, *curve, level)
+        return dict(zip(SUMMARIES, self._errors[level], strict=True))
+
+    def _typical_risks(self) -> Floats:
+        """Evenly spaced quantiles of the population's risks."""
+        sample, shares = self.sample, (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS
+        if (population := sample.status.population).min() == population.max():
+            return sample.quantiles(shares)
+        return _weighted_quantiles(sample.risk, population, shares)
 
     def result(self, level: float = 0.95) -> SmoothCalibration:
         """The curve and its summaries."""
         sample, status = self.sample, self.sample.status
-        z = critical_value(status.timeline, level)
-        columns = {"observed": self.shifted(0.0), "lower": self.shifted(-z), "upper": self.shifted(z)}
+        margin = critical_value(status.timeline, level) * self.grid_se
+        columns = {"observed": self.shifted(0.0), "lower": self.shifted(-margin), "upper": self.shifted(margin)}
         table = pd.DataFrame({"predicted": self.grid, **columns})
-        errors = pd.DataFrame([{"metric": name, **each._asdict()} for name, each in self.errors(level).items()])
+        rows = [(e.kind, e.value, e.se, e.lower, e.upper, e.noise) for e in self.errors(level).values()]
+        errors = pd.DataFrame(rows, columns=["metric", "value", "se", "lower", "upper", "noise"])
         counts = sample.n_boundary, len(self._knots)
         return SmoothCalibration(status.cause, status.horizon, table, *self.summaries, *counts, errors)
 

@@ -72,8 +72,7 @@ def bootstrap_calibration(
     """
     sample = sample_of(y, risk, cause, horizon, censoring)
     parts = risk_groups(sample, groups)
-    z = band_z(sample.status.timeline, parts.covariance(), n_resamples, random_state, level)
-    return with_grouped_band(grouped_of(sample, parts, level), parts, z)
+    return banded_groups(grouped_of(sample, parts, level), parts, parts.covariance(), n_resamples, random_state)
 
 
 def bootstrap_smooth_calibration(
@@ -117,19 +116,33 @@ def bootstrap_smooth_calibration(
     1        0.42      0.50        0.58
     """
     curve = SmoothCurve(sample_of(y, risk, cause, horizon, censoring), method, knots)
-    z = band_z(curve.sample.status.timeline, curve.covariance, n_resamples, random_state, level, curve.grid_design)
-    return with_smooth_band(curve.result(level), curve, z)
+    return banded_curve(curve, n_resamples, random_state, level)
 
 
-def with_grouped_band(result: GroupedCalibration, groups: Groups, z: float) -> GroupedCalibration:
-    """Add the band of critical value `z`."""
-    lower, upper = groups.limits(result.table["se"].to_numpy(), z)
-    return replace(result, table=result.table.assign(band_lower=lower, band_upper=upper))
+def banded_groups(
+    result: GroupedCalibration, groups: Groups, covariance: Floats, n_resamples: int, random_state: Any
+) -> GroupedCalibration:
+    """Give `result` the limits and the band that follow from the `covariance` of the groups' observed risks."""
+    timeline, se = groups.status.timeline, np.sqrt(covariance.diagonal())
+    lower, upper = groups.limits(se, critical_value(timeline, result.level))
+    band = groups.limits(se, band_z(timeline, covariance, n_resamples, random_state, result.level))
+    table = result.table.assign(se=se, lower=lower, upper=upper, band_lower=band[0], band_upper=band[1])
+    return replace(result, table=table)
 
 
-def with_smooth_band(result: SmoothCalibration, curve: SmoothCurve, z: float) -> SmoothCalibration:
-    """Add the band of critical value `z`."""
-    return replace(result, table=result.table.assign(band_lower=curve.shifted(-z), band_upper=curve.shifted(z)))
+def banded_curve(
+    curve: SmoothCurve, n_resamples: int, random_state: Any, level: float = 0.95, further: Floats | None = None
+) -> SmoothCalibration:
+    """The curve with its band. `further` is a covariance to add, of the curve at its grid on the transformed scale."""
+    timeline, design, result = curve.sample.status.timeline, curve.grid_design, curve.result(level)
+    if further is None:
+        se, z = curve.grid_se, band_z(timeline, curve.covariance, n_resamples, random_state, level, design)
+    else:
+        covariance = design.T @ curve.covariance @ design + further
+        se, z = np.sqrt(covariance.diagonal()), band_z(timeline, covariance, n_resamples, random_state, level)
+    pointwise = critical_value(timeline, level)
+    sides = {"lower": -pointwise, "upper": pointwise, "band_lower": -z, "band_upper": z}
+    return replace(result, table=result.table.assign(**{name: curve.shifted(by * se) for name, by in sides.items()}))
 
 
 def band_z(

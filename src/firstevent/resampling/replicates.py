@@ -1,8 +1,7 @@
 """The variation between bootstrap refits, and its addition to a report's intervals and bands."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import cycle
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,21 +9,16 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.intervals import critical_value
 from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import Outcome
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.groups import divide
 from firstevent.estimation.status import Status
-from firstevent.metrics.grouped import GroupedCalibration, Grouping, grouped_of, risk_groups
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.scores import scores_of
-from firstevent.metrics.smooth import SmoothCalibration, SmoothCurve
-from firstevent.resampling import bands
+from firstevent.metrics.smooth import SmoothCurve
 from firstevent.resampling.instability import watched_rows
-
-LEVEL = 0.95
 
 
 class Look(NamedTuple):
@@ -60,7 +54,7 @@ def _look(y: Outcome, target: tuple[Cause, float], risk: Floats) -> Look:
     if is_after(target[1], y.timeline.last_time) and not y.timeline.exhausted:
         return Look()
     try:
-        scores, curve = scores_of(Sample(Status(y, *target, None), y.timeline.sort(risk)))
+        scores, curve = scores_of(Sample(Status(y, *target, None), y.timeline.sort(risk)), limits=False)
     except NotEstimableError:
         return Look()
     values = {name: float(score) for name, score in scores.items() if not isinstance(score, str)}
@@ -100,7 +94,18 @@ class Replicates:
         """One row of risks for each refit."""
         return np.array([refit.watched for refit in self.each if refit])
 
-    def deviations(self, risk: Floats) -> Floats:
+    def curve_covariance(self, risk: Floats) -> Floats:
+        """The covariance between refits of the calibration curve at `risk`, on the logit scale."""
+        deviations = self._deviations(risk)
+        return deviations.T @ deviations / len(deviations)
+
+    def group_covariance(self, predicted: Floats, curve: SmoothCurve | None) -> Floats:
+        """A group moves as the curve does at its mean risk. Regrouping each refit would count sampling twice."""
+        height = _logit(np.interp(predicted, curve.grid, curve.shifted(0.0)) if curve else predicted)
+        deviations = expit(height + self._deviations(predicted)) - expit(height)
+        return deviations.T @ deviations / len(deviations)
+
+    def _deviations(self, risk: Floats) -> Floats:
         """How far each refit's calibration curve lies from their mean at `risk`, on the logit scale."""
         everyone, left_out = self._gaps(risk, "everyone"), self._gaps(risk, "left_out")
         if len(everyone) < 2:
@@ -111,41 +116,3 @@ class Replicates:
     def _gaps(self, risk: Floats, on: str) -> Floats:
         curves = [getattr(refit, on).curve for refit in self.each if refit]
         return np.array([np.interp(_logit(risk), *curve) for curve in curves if curve])
-
-
-def widened_curve(sample: Sample, refits: Replicates, n_resamples: int, random_state: int) -> SmoothCalibration:
-    """The smooth curve, with the variation between refits in its limits and its band."""
-    curve = SmoothCurve(sample)
-    deviations = refits.deviations(curve.grid)
-    curve.grid_se = np.hypot(curve.grid_se, deviations.std(axis=0))
-    z = _band_z(sample, bands.smooth_pattern(curve), deviations, n_resamples, random_state)
-    return bands.with_smooth_band(curve.result(), curve, z)
-
-
-def widened_groups(
-    sample: Sample,
-    grouping: Grouping,
-    curve: SmoothCurve | None,
-    refits: Replicates,
-    n_resamples: int,
-    random_state: int,
-) -> GroupedCalibration:
-    """A group moves as the curve does at its mean risk. Regrouping each refit would count sampling twice."""
-    groups = risk_groups(sample, grouping)
-    grouped = grouped_of(sample, groups)
-    predicted = grouped.table["mean_predicted"].fillna(0.5).to_numpy()
-    height = _logit(np.interp(predicted, curve.grid, curve.shifted(0.0)) if curve else predicted)
-    deviations = expit(height + refits.deviations(predicted)) - expit(height)
-    se = np.hypot(grouped.table["se"].to_numpy(), deviations.std(axis=0))
-    lower, upper = groups.limits(se, critical_value(sample.status.timeline, LEVEL))
-    z = _band_z(sample, bands.grouped_pattern(sample, grouping), deviations, n_resamples, random_state)
-    return bands.with_grouped_band(
-        replace(grouped, table=grouped.table.assign(se=se, lower=lower, upper=upper)), groups, z
-    )
-
-
-def _band_z(sample: Sample, pattern: bands.Pattern, deviations: Floats, n_resamples: int, random_state: int) -> float:
-    """Each resample of the people is paired with one refit."""
-    refits = cycle(deviations)
-    both = [lambda drawn: pattern(drawn) + next(refits)]
-    return bands.simultaneous_z(sample.status.timeline, both, n_resamples, random_state)[0]

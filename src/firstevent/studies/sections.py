@@ -13,6 +13,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.estimation.groups import Groups
 from firstevent.metrics import plausibility
 from firstevent.metrics.brier import decomposition_of
+from firstevent.metrics.group_tests import group_tests
 from firstevent.metrics.grouped import calibration_table
 from firstevent.metrics.groupings import groupings_of
 from firstevent.metrics.net_benefit import default_thresholds, net_benefit_of
@@ -20,25 +21,25 @@ from firstevent.metrics.overall import difference_of
 from firstevent.metrics.roc import roc_of
 from firstevent.metrics.subgroups import any_departure_p_value, departures, find_suspect
 from firstevent.resampling import bands
-from firstevent.resampling.replicates import Replicates, widened_curve, widened_groups
+from firstevent.resampling.replicates import Replicates
 from firstevent.studies.analysis import Analysis
 from firstevent.studies.options import SMALLEST_SUBGROUP
 
 
 def calibration_tables(analysis: Analysis, refits: Replicates | None) -> dict[str, pd.DataFrame]:
-    """The groups and the smooth curve, whose simultaneous bands come from one set of resamples."""
-    options, sample, grouped = analysis.options, analysis.grouping_sample, analysis.grouped
-    curve = None if isinstance(analysis.curve, str) else analysis.curve
-    smooth, resampling = curve and curve.result(), (options.n_resamples, options.random_state)
+    """The groups, their tests and the smooth curve, with the variation between any refits."""
+    groups, grouped, draws = analysis.groups, analysis.grouped, analysis.options.n_resamples
+    curve, seed = None if isinstance(analysis.curve, str) else analysis.curve, analysis.options.random_state
+    predicted, covariance = grouped.table["mean_predicted"].to_numpy(), groups.covariance()
     if refits:
-        grouped = widened_groups(sample, options.groups, curve, refits, *resampling)
-        smooth = curve and widened_curve(analysis.sample, refits, *resampling)
-    elif options.n_resamples:
-        patterns = [bands.grouped_pattern(sample, options.groups), *([bands.smooth_pattern(curve)] if curve else [])]
-        z = bands.simultaneous_z(options.y.timeline, patterns, *resampling)
-        grouped = bands.with_grouped_band(grouped, analysis.groups, z[0])
-        smooth = curve and smooth and bands.with_smooth_band(smooth, curve, z[1])
-    return {"calibration": grouped.table} | ({"smooth": smooth.table} if smooth else {})
+        covariance = covariance + refits.group_covariance(np.nan_to_num(predicted, nan=0.5), curve)
+    if draws:
+        grouped = bands.banded_groups(grouped, groups, covariance, draws, seed)
+    tables = {"calibration": grouped.table, "group_tests": group_tests(groups, predicted, covariance)}
+    if curve:
+        further = refits.curve_covariance(curve.grid) if refits else None
+        tables["smooth"] = (bands.banded_curve(curve, draws, seed, further=further) if draws else curve.result()).table
+    return tables
 
 
 def censoring_by_group(analysis: Analysis) -> pd.DataFrame:

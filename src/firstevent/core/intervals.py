@@ -10,9 +10,6 @@ from firstevent.core.checks import check_level
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.timeline import Timeline
 
-WORKING_CORRELATION = 0.05
-"""Between two people of one cluster. It only decides how much unequal clusters widen an interval."""
-
 _known: WeakKeyDictionary[Timeline, tuple[float, float]] = WeakKeyDictionary()
 
 
@@ -52,7 +49,7 @@ def _satterthwaite(timeline: Timeline) -> tuple[float, float]:
     p = timeline.unit_sums(row_share)
     if np.count_nonzero(p) < 2:
         raise NotEstimableError("cluster needs at least two labels with a positive weight to give any interval")
-    v = (1 - WORKING_CORRELATION) * timeline.unit_sums(row_share**2) + WORKING_CORRELATION * p**2
+    v = timeline.unit_sums(row_share**2)
     v /= v.sum()
     b = p / 2 - v
     trace = float(1 + 2 * p @ b)
@@ -89,9 +86,9 @@ def log_symmetric(value: Any, _se: Any, z: float, relative_se: float) -> tuple[A
 
 
 def logit_symmetric(value: float, se: float, z: float, size: float) -> tuple[float, float]:
-    """Limits for a probability, symmetric on the logit scale; without a standard error, Wilson's on `size`."""
-    if not (1e-12 < value < 1 - 1e-12 and se > 1e-12):
-        return wilson(np.clip(value, 0.0, 1.0), 0.0, z, size) if size else (value, value)
+    """Limits for a probability, symmetric on the logit scale. At 0 or 1 they are Wilson's, on `size`."""
+    if not 1e-12 < value < 1 - 1e-12:
+        return wilson(np.clip(value, 0.0, 1.0), 0.0, z, size)
     half_width = z * se / (value * (1 - value))
     return special.expit(special.logit(value) - half_width), special.expit(special.logit(value) + half_width)
 

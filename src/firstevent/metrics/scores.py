@@ -76,10 +76,9 @@ def figures(score: Score) -> dict[str, float]:
 
 
 def score_table(scores: Mapping[str, Score], censoring: str) -> pd.DataFrame:
-    """Rows as in a report's ``metrics``; `censoring` names the weights, and ``noise`` is that of a `CurveError`."""
+    """Rows as in a report's ``metrics``; `censoring` names the weights."""
     return pd.DataFrame(
         {"metric": name, **figures(score), "censoring": censoring, "note": score if isinstance(score, str) else None}
-        | {"noise": getattr(score, "noise", np.nan)}
         for name, score in scores.items()
     )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -72,8 +72,8 @@ class SmoothCalibration(TableResult):
     e90: float
     emax: float
     n_boundary: int
-    n_knots: int
-    errors: pd.DataFrame
+    n_knots: int = 0
+    errors: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def smooth_calibration(

@@ -39,6 +39,7 @@ def calibration_tables(analysis: Analysis, refits: Replicates | None) -> dict[st
     if curve:
         further = refits.curve_covariance(curve.grid) if refits else None
         tables["smooth"] = (bands.banded_curve(curve, draws, seed, further=further) if draws else curve.result()).table
+        tables["noise"] = pd.DataFrame([{"metric": name, "value": each.noise} for name, each in curve.errors().items()])
     return tables
 
 

@@ -41,7 +41,9 @@ def draw_numbers(
 ) -> Ints:
     """Predictive mean matching: among the known rows with the nearest predictions, choose in proportion to weight.
 
-    Rows match only within their stratum; `strata` has those of the known and of the unknown rows.
+    Rows match only within their stratum; `strata` has those of the known and of the unknown rows. Near a stratum's
+    end the candidates lie to one side, so there the donor lends its residual, and the nearest known value is taken.
+
     A donor's prediction leaves that donor out, y − r / (1 − h) with h its leverage. Otherwise a model with many terms
     would match on the donors' own values, and the draws would vary too little.
     """
@@ -58,10 +60,19 @@ def draw_numbers(
     size, end = size[strata[1]], np.cumsum(size)[strata[1]]
     half = round(N_DONORS / 2 * np.mean(known.weight**2) / np.mean(known.weight) ** 2)
     width = np.minimum(2 * half, size)
-    first = np.clip(np.searchsorted(predicted[order], wanted) - half, end - size, end - width)
+    centred = np.searchsorted(predicted[order], wanted) - half
+    first = np.clip(centred, end - size, end - width)
     cumulative = np.concatenate([[0.0], np.cumsum(known.weight[order])])
     chosen = np.searchsorted(cumulative, rng.uniform(cumulative[first], cumulative[first + width]), side="right") - 1
-    return order[np.minimum(chosen, first + width - 1)]
+    donors, lopsided = order[np.minimum(chosen, first + width - 1)], first != centred
+    donors[lopsided] = _nearest(values, (values[donors] + wanted - predicted[donors])[lopsided])
+    return donors
+
+
+def _nearest(values: Floats, targets: Floats) -> Ints:
+    order = np.argsort(values)
+    ascending = values[order]
+    return order[np.searchsorted((ascending[1:] + ascending[:-1]) / 2, targets)]
 
 
 def draw_categories(known: Rows, level: Ints, unknown: Rows, fits: dict[int, Floats], rng: np.random.Generator) -> Ints:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 from threadpoolctl import threadpool_limits
 
 from firstevent.core.checks import check_count
@@ -48,8 +49,9 @@ def impute(
     two values, are drawn by logistic regression. Each imputation fits these models to its own Bayesian bootstrap
     sample, which makes the imputations proper.
 
-    Values are taken to be missing at random given the other columns and the outcome. The models are linear in the
-    columns, so include every variable of the analysis, and the subgroups that it reports on.
+    Values are taken to be missing at random given the other columns and the outcome. Include every variable of the
+    analysis, and the subgroups that it reports on. The models are additive in the columns, numbers entering by their
+    normal scores, so interactions and U-shaped effects are weakened in the imputed values.
 
     Parameters
     ----------
@@ -132,7 +134,7 @@ class _Variable:
     ----------
     position : its place in `X`
     place : its columns among the terms of the imputation models
-    terms : those columns: a standardised number, or centred indicators; 0 where it is missing
+    terms : those columns: a number's normal scores, or centred indicators; 0 where it is missing
     level : each row's category, from 0; None for a number
     observed, gaps : the rows that can give a value, and those that need one
     """
@@ -158,12 +160,17 @@ def _variables(covariates: Covariates, codes: Floats, counted: Bools) -> list[_V
         n_terms = 1 if is_number or len(values) == 2 else len(values)
         if width + n_terms > MAX_TERMS:
             raise InputError(f"X needs at most {MAX_TERMS:,} numbers and categories in all to be imputed, and has more")
-        terms = codes[:, [j]] if is_number else level[:, None] == np.arange(n_terms)
-        terms = terms - terms[observed].mean(axis=0)
-        terms = np.where(missing[:, None], 0, terms / (terms[observed].std() or 1) if is_number else terms)
+        terms = _normal_scores(level) if is_number else level[:, None] == np.arange(n_terms)
+        terms = np.where(missing[:, None], 0, terms - terms[observed].mean(axis=0))
         place, width = slice(width, width + n_terms), width + n_terms
         variables.append(_Variable(j, place, terms, None if is_number else level, observed, np.flatnonzero(missing)))
     return variables
+
+
+def _normal_scores(level: Ints) -> Floats:
+    """The normal quantile of each value's mid-rank, as one column. Skew and outliers then do not sway the models."""
+    count = np.bincount(level + 1)[1:]
+    return ndtri((np.cumsum(count) - count / 2) / count.sum())[level, None]
 
 
 def _outcome_terms(y: Outcome, hazards: list[Floats]) -> list[Floats]:

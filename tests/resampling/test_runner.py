@@ -9,8 +9,10 @@ import time
 from functools import cache
 
 import joblib
+import numpy as np
 import psutil
 import pytest
+import sklearn
 from distributed import Client, LocalCluster
 from threadpoolctl import threadpool_info
 
@@ -89,6 +91,15 @@ def test_a_cluster_gives_the_same_report_and_keeps_no_data(cluster):
     while cluster.scheduler.tasks and time.monotonic() < deadline:
         time.sleep(0.02)
     assert not cluster.scheduler.tasks
+
+
+@pytest.mark.parametrize("on_dask", [False, True])
+def test_workers_have_the_callers_settings(cluster, on_dask):
+    where = runner.Runner(scheduler=cluster.scheduler_address) if on_dask else runner.Runner(2)
+    tasks = [lambda _: (sklearn.get_config()["transform_output"], np.geterr()["divide"])] * 2
+    with sklearn.config_context(transform_output="pandas"), np.errstate(divide="raise"):
+        assert where.run(tasks, None, print) == [("pandas", "raise")] * 2
+    assert where.run(tasks, None, print) == [("default", "warn")] * 2
 
 
 def test_an_active_dask_backend_is_used_and_data_goes_once(cluster, tmp_path):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from firstevent.core.checks import check_length, common_index, non_negative, refuse_rows
+from firstevent.core.dated import CENSORED, dated_follow_up
 from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain, plain_list
 from firstevent.core.limits import MAX_EVENT_CODES, MAX_ROWS
@@ -127,6 +129,82 @@ class Outcome:
             raise InputError(f"duration needs from 1 to {MAX_ROWS:,} rows, got {len(self):,}")
         self._read_events(event, censored, causes)
         self._read_design({**design, "rounded": rounded, "step": step})
+
+    @classmethod
+    def from_dates(
+        cls,
+        start: Any,
+        end: Any = None,
+        event: ArrayLike | None = None,
+        *,
+        time_unit: str,
+        event_dates: Mapping[Cause, Any] | None = None,
+        entry: Any = None,
+        ties_in_order: bool = False,
+        censor_at_last_contact: bool = False,
+        complete_to: Any = None,
+        **design: Any,
+    ) -> Outcome:
+        """Make an outcome from dates: of the end of follow-up with its `event`, or of each cause.
+
+        Dates are those of pandas, NumPy, Polars or Python, or text such as ``2024-01-31``.
+
+        Parameters
+        ----------
+        start : dates
+            Time 0.
+        end : dates
+            When follow-up ended or, with `event_dates`, the last contact. There it may be empty after an event.
+        event : array-like, optional
+            How follow-up ended, as for `Outcome`. Give this or `event_dates`.
+        time_unit : {"days", "weeks", "months", "years"}
+            The unit of the durations. A year has 365.25 days, and a month is a twelfth of that.
+        event_dates : dict of dates by cause, optional
+            Empty where that event was not seen. The earliest counts, and people without one are ``"censored"``.
+        entry : dates, optional
+            Of delayed entry.
+        ties_in_order : bool, default False
+            Of two causes on one date, count the earlier in `event_dates`. Otherwise they are an error.
+        censor_at_last_contact : bool, default False
+            Censor at `end` those whose first event is later. Without this or `complete_to` they are an error, since
+            counting them while others are censored at their last contact inflates the risk.
+        complete_to : date or dates, optional
+            The date up to which every event is known, as from a registry. It takes the place of `end`: everyone without
+            an event by then is censored then.
+        **design
+            Any other arguments of `Outcome`, such as `censored`, `weight` or `cluster`.
+
+        Returns
+        -------
+        Outcome
+
+        Examples
+        --------
+        >>> dates = {"relapse": ["2020-01-11", None], "death": ["2020-03-01", None]}
+        >>> start, seen = ["2020-01-01", "2020-01-01"], ["2020-03-01", "2020-01-31"]
+        >>> y = fe.Outcome.from_dates(start, seen, event_dates=dates, time_unit="days")
+        >>> y.duration, y.event
+        (array([10., 30.]), array(['relapse', 'censored'], dtype=object))
+        """
+        if (event is None) == (not event_dates) or (event_dates and "censored" in design):
+            raise InputError("from_dates needs either event, with any codes for censored, or event_dates")
+        columns = {f"the date of {cause!r}": dates for cause, dates in (event_dates or {}).items()}
+        index = common_index(start=start, end=end, event=event, entry=entry, complete_to=complete_to, **columns)
+        times = dated_follow_up(
+            start,
+            end,
+            time_unit=time_unit,
+            event_dates=event_dates,
+            entry=entry,
+            ties_in_order=ties_in_order,
+            censor_at_last_contact=censor_at_last_contact,
+            complete_to=complete_to,
+        )
+        if event_dates:
+            design = {"causes": list(event_dates), **design, "censored": CENSORED}
+        duration = times.duration if index is None else pd.Series(times.duration, index)
+        codes: Any = times.event if event_dates else event
+        return cls(duration, codes, entry=times.entry, **design)
 
     def _set(self, **values: Any) -> None:
         for name, value in values.items():

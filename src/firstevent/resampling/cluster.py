@@ -13,9 +13,10 @@ from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.version import __version__
-from firstevent.resampling.runner import Failure, Finished, Task, in_worker
+from firstevent.resampling.worker import Failure, Finished, Task, in_worker
 
 CONNECT_SECONDS = 4.0
 WORKER_SECONDS = 60.0
@@ -27,7 +28,9 @@ def on_cluster(where: Any, tasks: Sequence[Task], payload: bytes) -> Finished:
         import dask
         from distributed import Client
     except ImportError:
-        raise InputError("scheduler needs Dask, which is not installed: pip install 'firstevent[dask]'") from None
+        raise InputError(
+            f"{argument('scheduler')} needs Dask, which is not installed: pip install 'firstevent[dask]'"
+        ) from None
     with ExitStack() as stack:
         client = stack.enter_context(_connect(Client, where)) if isinstance(where, str) else where
         _require_workers(client)
@@ -46,7 +49,8 @@ def _connect(client_class: Any, address: str) -> Any:
         return client_class(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
-            f"scheduler needs the address of a running Dask scheduler, but {address!r} cannot be reached: {error}"
+            f"{argument('scheduler')} needs the address of a running Dask scheduler, "
+            f"but {address!r} cannot be reached: {error}"
         ) from None
 
 
@@ -117,7 +121,5 @@ class _Call:
         self.number, self.task = number, task
 
     def __call__(self, payload: bytes) -> tuple[int, Any]:
-        threadpool_limits(
-            1
-        )  # as Dask sets it by default; a task that ended would lift a limit that its neighbours need
+        threadpool_limits(1)  # for good: a task that ended would otherwise lift a limit that its neighbours need
         return in_worker(self.number, self.task, payload)

@@ -1,9 +1,8 @@
 """Running many tasks on one set of data: here, on local cores, or on a Dask cluster."""
 
-import pickle
 import time
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from numbers import Integral
@@ -13,26 +12,17 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
+from firstevent.core.progress import stage
+from firstevent.resampling.cluster import on_cluster
+from firstevent.resampling.worker import Failure, Finished, Task, attempt, in_worker, packed
 
 Progress = Callable[[int, int], Any]
 """Called with the number of refits that are done, and their total."""
 
-Task = Callable[[Any], Any]
-"""A picklable function of the shared data."""
-
-Finished = Generator[tuple[int, Any], None, None]
-"""Each task's number with its result or `Failure`, in the order in which they end."""
-
 START_SECONDS = 3.0
 """About what it costs to start worker processes and import the libraries there."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Why a task gave no result."""
-
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -46,11 +36,17 @@ class Runner:
     def __post_init__(self) -> None:
         n_jobs, scheduler = self.n_jobs, self.scheduler
         if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
-            raise InputError(f"n_jobs needs a number of processes, or -1 for one on each core, got {n_jobs!r}")
+            raise InputError(
+                f"{argument('n_jobs')} needs a number of processes, or -1 for one on each core, got {n_jobs!r}"
+            )
         if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
-            raise InputError(f"scheduler needs an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}")
+            raise InputError(
+                f"{argument('scheduler')} needs an address such as 'tcp://127.0.0.1:8786', got {scheduler!r}"
+            )
         if scheduler is not None and n_jobs is not None:
-            raise InputError("n_jobs counts local processes, so it cannot be combined with scheduler; got both")
+            raise InputError(
+                f"{argument('n_jobs')} counts local processes, so it cannot be combined with {argument('scheduler')}"
+            )
         if self.progress is not None and not callable(self.progress):
             raise InputError(f"progress needs a function of (done, total), got {self.progress!r}")
 
@@ -61,11 +57,13 @@ class Runner:
         report(0, len(tasks))
         finished = self._start(tasks, data)
         try:
-            for done, (number, result) in enumerate(finished, 1):
-                results[number] = result
-                if isinstance(result, Failure):
-                    on_failure(number, result)
-                report(done, len(tasks))
+            with stage("Refitting", len(tasks)) as step:
+                for done, (number, result) in enumerate(finished, 1):
+                    results[number] = result
+                    if isinstance(result, Failure):
+                        on_failure(number, result)
+                    step.update(done)
+                    report(done, len(tasks))
         finally:
             with warnings.catch_warnings():  # joblib remarks on the tasks that it cancels
                 warnings.simplefilter("ignore", UserWarning)
@@ -76,8 +74,6 @@ class Runner:
         backend, configured = joblib.parallel.get_active_backend()
         client = getattr(backend, "client", None) if self.n_jobs is None else None
         if self.scheduler is not None or client is not None:
-            from firstevent.resampling.cluster import on_cluster
-
             return on_cluster(self.scheduler or client, tasks, packed(data))
         n_jobs = self.n_jobs or configured
         return _locally(tasks, data, n_jobs or -1, patient=n_jobs is None)
@@ -101,7 +97,9 @@ def _locally(tasks: Sequence[Task], data: Any, n_jobs: int, patient: bool) -> Fi
         try:
             yield from parallel(joblib.delayed(in_worker)(j, tasks[j], payload) for j in range(done, len(tasks)))
         except BrokenExecutor as error:
-            raise InputError("a worker process died, perhaps for lack of memory; try a smaller n_jobs") from error
+            raise InputError(
+                f"a worker process died, perhaps for lack of memory; try a smaller {argument('n_jobs')}"
+            ) from error
 
 
 def _pays(seconds: list[float], left: int, workers: int) -> bool:
@@ -109,23 +107,3 @@ def _pays(seconds: list[float], left: int, workers: int) -> bool:
     if not seconds or (len(seconds) == 1 and seconds[0] < START_SECONDS):
         return False
     return min(seconds[-3:]) * (left - -(-left // workers)) > START_SECONDS
-
-
-def packed(data: Any) -> bytes:
-    """The data as it travels. Each task unpacks a copy of its own, so none can alter another's."""
-    return pickle.dumps(data, pickle.HIGHEST_PROTOCOL)
-
-
-def in_worker(number: int, task: Task, payload: Any) -> tuple[int, Any]:
-    """Run one task in a worker."""
-    data = pickle.loads(payload)
-    with threadpool_limits(1):
-        return number, attempt(task, data)
-
-
-def attempt(task: Task, data: Any) -> Any:
-    """The result of `task`, or the reason why there is none."""
-    try:
-        return task(data)
-    except Exception as error:
-        return Failure(str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}")

@@ -12,7 +12,8 @@ from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.models.aalen_johansen import AalenJohansen
 from firstevent.resampling.refit import Fit, Study, Target
-from firstevent.resampling.runner import Failure, Runner
+from firstevent.resampling.runner import Runner
+from firstevent.resampling.worker import Failure
 
 MOST_FAILURES = 0.1
 """The share of a model's refits of one kind that may fail."""

@@ -1,0 +1,53 @@
+"""One task, run here or in a worker: what travels to it, and what comes back."""
+
+import pickle
+import sys
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+Task = Callable[[Any], Any]
+"""A picklable function of the shared data."""
+
+Finished = Generator[tuple[int, Any], None, None]
+"""Each task's number with its result or `Failure`, in the order in which they end."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a task gave no result."""
+
+    reason: str
+
+
+def packed(data: Any) -> bytes:
+    """The data as it travels, with the caller's settings of scikit-learn and NumPy, which change what models do.
+
+    Each task unpacks a copy of its own, so none can alter another's.
+    """
+    sklearn_settings = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
+    return pickle.dumps((data, sklearn_settings, np.geterr()), pickle.HIGHEST_PROTOCOL)
+
+
+def in_worker(number: int, task: Task, payload: Any) -> tuple[int, Any]:
+    """Run one task in a worker."""
+    data, sklearn_settings, numpy_settings = pickle.loads(payload)
+    with ExitStack() as stack:
+        if sklearn_settings is not None:
+            import sklearn
+
+            stack.enter_context(sklearn.config_context(**sklearn_settings))
+        with np.errstate(**numpy_settings), threadpool_limits(1):
+            return number, attempt(task, data)
+
+
+def attempt(task: Task, data: Any) -> Any:
+    """The result of `task`, or the reason why there is none."""
+    try:
+        return task(data)
+    except Exception as error:
+        return Failure(str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}")

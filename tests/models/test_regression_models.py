@@ -174,7 +174,7 @@ def test_summary():
         (lambda X, y: 0.1, "'bad' is constant"),
         (lambda X, y: "same", "'bad=same' is constant"),
         (lambda X, y: 2 * X.a + 1, "columns 'a', 'bad' are collinear"),
-        (lambda X, y: y.code == 1, "cause 1.*column 'bad' is separating"),
+        (lambda X, y: (y.code != 1) & (X.a < 0), "cause 1.*column 'bad' is separating"),
         (lambda X, y: (y.code == 0) & (X.a > 0), "cause 1.*column 'bad' is separating"),
         (lambda X, y: np.where(y.code == 1, y.duration, 1e3), "cause 1.*'bad'.* separating"),
     ],

@@ -1,10 +1,17 @@
 """Absolute risks from cause-specific hazards, by the product limit, without visiting every step for every person.
 
-With e_k a person's relative hazards and a_k(u) the baseline's steps, a block of steps adds
-``S·Σ_u e_k·a_k(u)·Π_{v<u} (1 − Σ_j e_j·a_j(v))`` to the risk of cause k, S being the chance of reaching it. That is
-a polynomial in e whose coefficients are common to everyone. Cut off at degree d, it errs by less than
-``S·H^(d+1)/(d+1)!``, with H the person's hazard over the block. Blocks come in several sizes, and each person takes
-the largest in which H is small enough, or a single exact step. That choice depends on nothing but the person.
+With e_k a person's relative hazards and a_k(u) the baseline's steps, the recurrence is
+
+    F_k(u) = F_k(u − 1) + S(u − 1)·e_k·a_k(u),      S(u) = 1 − Σ_k F_k(u).
+
+Over a block of steps that starts with the chance S of being event-free, F_k so rises by S·e_k·P_k(e), where
+
+    P_k(e) = Σ_u a_k(u)·Q_u(e),      Q_{u+1}(e) = Q_u(e)·(1 − Σ_j e_j·a_j(u)),      Q = 1 at the block's start.
+
+P_k is a polynomial whose coefficients are common to everyone. Cut off so that the rise has degree d, it errs by less
+than S·H^(d+1)/(d+1)!, with H the person's hazard over the block. Blocks come in several sizes, and each person takes
+the largest in which H is small enough, or a single exact step. That choice depends on nothing but the person, and the
+number of blocks taken grows only with the logarithm of the number of steps.
 """
 
 import math
@@ -15,13 +22,12 @@ import numpy as np
 from firstevent.core.jit import kernel, summing_kernel
 from firstevent.core.types import Floats, Ints
 
-ERROR = 1e-8
-"""The truncation errors of all of a person's blocks add up to about this at most."""
-
 _LEVEL_BITS = 2  # each size of block is 4 times the last
 
 
-def product_limit_risks(jumps: Floats, log_relative: Floats, stops: Ints) -> Floats:
+def product_limit_risks(
+    jumps: Floats, log_relative: Floats, stops: Ints, spans: tuple[Ints, Ints] | None = None
+) -> Floats:
     """Return the risks, of shape (n, K, T), after the first `stops` steps of the baseline.
 
     Where a person's hazards at one step exceed 1 in all, that step shares out whatever chance is left.
@@ -31,11 +37,12 @@ def product_limit_risks(jumps: Floats, log_relative: Floats, stops: Ints) -> Flo
     jumps : array of shape (n_steps, K), the steps of the baseline cumulative hazards
     log_relative : array of shape (n, K), the log hazards relative to the baseline
     stops : ascending counts of steps
+    spans : for each person, the number of steps that they are known to have survived, and that at which to stop
     """
-    n_steps, n_causes = jumps.shape
-    degree = max(d for d in range(2, 6) if d == 2 or math.comb(n_causes + d - 1, n_causes) <= 60)
+    (n_steps, n_causes), n = jumps.shape, len(log_relative)
+    degree, error = _degree_and_error(n_causes)
     lower = _lower_monomials(n_causes, degree - 1)
-    smallest = max(2, (lower.size // 4).bit_length())
+    smallest = max(2, min((lower.size // 4).bit_length(), 5), (lower.shape[1] // 4).bit_length())
     bits = np.arange(smallest, max(n_steps.bit_length(), smallest + 1), _LEVEL_BITS)
     first_block = np.concatenate([[0], np.cumsum((n_steps >> bits) + 1)])
     blocks = np.zeros((first_block[-1], *lower.shape))
@@ -44,10 +51,22 @@ def product_limit_risks(jumps: Floats, log_relative: Floats, stops: Ints) -> Flo
     for level, size in enumerate(1 << bits):
         _expand(jumps, size, lower, stops, blocks[first_block[level] :], partial[level])
     relative = np.exp(np.minimum(log_relative, 100.0), order="C")  # its fifth power must be finite
-    largest = (ERROR * math.factorial(degree + 1)) ** (1 / degree)
-    risks = np.empty((len(relative), n_causes, len(stops)))
-    _walk(jumps, relative, stops, lower, bits, first_block, blocks, partial, largest, risks)
+    begin, end = spans or (np.zeros(n, np.intp), np.full(n, np.iinfo(np.intp).max))
+    largest = (error * math.factorial(degree + 1)) ** (1 / degree)
+    risks = np.empty((n, n_causes, len(stops)))
+    totals = np.ascontiguousarray(blocks[:, :, 0])
+    _walk(jumps, relative, stops, begin, end, lower, bits, first_block, totals, blocks, partial, largest, risks)
     return risks
+
+
+def _degree_and_error(n_causes: int) -> tuple[int, float]:
+    """The degree of the polynomials, and about the most that a person's truncation errors may add up to.
+
+    The coefficients number about K^degree, so more causes get a lower degree and shorter blocks.
+    """
+    if n_causes <= 3:
+        return 5, 1e-8
+    return (4 if n_causes <= 7 else 3 if n_causes <= 24 else 2), 2e-7
 
 
 def _lower_monomials(n_causes: int, degree: int) -> Ints:
@@ -68,7 +87,7 @@ def _expand(jumps: Floats, size: int, lower: Ints, stops: Ints, blocks: Floats, 
     Of the block in which the last stop lies, only the total baseline hazards, which come first, are completed.
     """
     n_causes, n_monomials = lower.shape
-    survival = np.zeros(n_monomials + 1)  # the last entry stays 0, and stands for the monomials that do not exist
+    survival, before = np.zeros((2, n_monomials + 1))  # Q; a last entry of 0 stands for monomials that do not exist
     t = 0
     for u in range(len(jumps)):
         b = u // size
@@ -84,9 +103,12 @@ def _expand(jumps: Floats, size: int, lower: Ints, stops: Ints, blocks: Floats, 
                     blocks[b, k, m] += jump * survival[m]
         if u >= stops[-1]:
             continue
-        for m in range(n_monomials - 1, 0, -1):
-            for k in range(n_causes):
-                survival[m] -= jumps[u, k] * survival[lower[k, m]]
+        for m in range(n_monomials):
+            before[m] = survival[m]
+        for k in range(n_causes):
+            if jumps[u, k] > 0:
+                for m in range(1, n_monomials):
+                    survival[m] -= jumps[u, k] * before[lower[k, m]]
         while t < len(stops) and stops[t] <= u + 1:
             for k in range(n_causes):
                 for m in range(n_monomials):
@@ -99,28 +121,32 @@ def _walk(
     jumps: Floats,
     relative: Floats,
     stops: Ints,
+    begin: Ints,
+    end: Ints,
     lower: Ints,
     bits: Ints,
     first_block: Ints,
+    totals: Floats,
     blocks: Floats,
     partial: Floats,
     largest: float,
     risks: Floats,
 ) -> None:
+    """Fill in `risks`. After u steps, `risk` is a person's F and `left` is S; `powers` holds the monomials of e."""
     n_causes, n_monomials = lower.shape
     powers, risk = np.ones(n_monomials), np.zeros(n_causes)
+    factor = np.zeros(n_monomials, np.int64)  # a cause that each monomial holds
+    for m in range(1, n_monomials):
+        while lower[factor[m], m] < 0:
+            factor[m] += 1
     for i in range(len(relative)):
         for k in range(n_causes):
             risk[k] = 0.0
         for m in range(1, n_monomials):
-            k = 0
-            while lower[k, m] < 0:
-                k += 1
-            powers[m] = powers[lower[k, m]] * relative[i, k]
-        u = t = b = 0
-        left = 1.0
+            powers[m] = powers[lower[factor[m], m]] * relative[i, factor[m]]
+        u, t, b, left = begin[i], 0, 0, 1.0
         while t < len(stops):
-            if stops[t] <= u or left < 1e-10:
+            if min(stops[t], end[i]) <= u or left < 1e-10:
                 for k in range(n_causes):
                     risks[i, k, t] = risk[k]
                 t += 1
@@ -129,8 +155,8 @@ def _walk(
             while level + 1 < len(bits) and u & ((1 << bits[level + 1]) - 1) == 0:
                 larger, hazard = first_block[level + 1] + (u >> bits[level + 1]), 0.0
                 for k in range(n_causes):  # the floor keeps out blocks whose coefficients may have overflowed
-                    hazard += max(relative[i, k], 1e-40) * blocks[larger, k, 0]
-                if hazard > largest:
+                    hazard += max(relative[i, k], 1e-40) * totals[larger, k]
+                if hazard > largest or u + (1 << bits[level + 1]) > end[i]:
                     break
                 level, b = level + 1, larger
             if level < 0:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, Protocol, TypeVar
 
 import numpy as np
@@ -73,10 +74,13 @@ def maximise(
         step, in standard errors.
     solve : gives the Newton step without `information`, for a penalised objective too wide to form it
     """
+    if solve is None:
+        _check_rank(start.information)
+        solve = partial(_step, initial=start.information)
     point, previous = start, math.inf
-    basis = _whitening(start.information) if solve is None else np.empty(0)
+    del start  # it may hold arrays with a value for each row
     for _ in range(MAX_ITERATIONS):
-        step = _step(point, basis) if solve is None else solve(point)
+        step = solve(point)
         gain = float(step @ point.score)
         negligible = gain < tolerance or previous < 1e-10  # convergence is quadratic, so the rest is rounding error
         if negligible and np.abs(step).max(initial=0) < 1e-4 * (1 + np.abs(point.beta).max(initial=0)):
@@ -97,25 +101,32 @@ def climb(at: Callable[[Floats], AnyLevel], point: AnyLevel, step: Floats) -> An
     return None
 
 
-def _step(point: Point, basis: Floats) -> Floats:
-    """Solve ``information @ step = score``, watching for directions in which the information has vanished."""
-    curvature, rotation = np.linalg.eigh(basis.T @ point.information @ basis)  # as a share of that at the start
-    directions = basis @ rotation
-    step = directions @ (point.score @ directions / np.maximum(curvature, 1e-13))
-    if (flat := curvature < 1e-8).any() and step @ point.score < 1e-4:
-        raise NoMaximumError("unbounded", _largest(np.linalg.norm(directions[:, flat], axis=1)))
+def _step(point: Point, initial: Floats) -> Floats:
+    """Solve ``information @ step = score``, watching for directions in which the `initial` information has gone."""
+    step = np.linalg.solve(point.information + 1e-13 * initial, point.score)
+    if step @ point.score < 1e-4 and not _is_positive_definite(point.information - 1e-8 * initial):
+        basis = np.linalg.inv(np.linalg.cholesky(initial)).T
+        share, rotation = np.linalg.eigh(basis.T @ point.information @ basis)
+        flat = basis @ rotation[:, share <= max(share[0], 1e-8)]
+        raise NoMaximumError("unbounded", _largest(np.linalg.norm(flat, axis=1)))
     return step
 
 
-def _whitening(information: Floats) -> Floats:
-    """A basis in which `information` is the identity."""
+def _check_rank(information: Floats) -> None:
     if (flat := ~(information.diagonal() > 0)).any():
         raise NoMaximumError("constant", flat)
     root = np.sqrt(information.diagonal())
-    values, vectors = np.linalg.eigh(information / root / root[:, None])
-    if (values < 1e-11).any():
-        raise NoMaximumError("collinear", np.abs(vectors[:, 0]) > 1e-4)
-    return vectors / np.sqrt(values) / root[:, None]
+    correlation = information / root / root[:, None]
+    if not _is_positive_definite(correlation - 1e-11 * np.eye(len(root))):
+        raise NoMaximumError("collinear", np.abs(np.linalg.eigh(correlation)[1][:, 0]) > 1e-4)
+
+
+def _is_positive_definite(matrix: Floats) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _largest(direction: Floats) -> Bools:

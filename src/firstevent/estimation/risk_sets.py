@@ -1,10 +1,15 @@
 """Sums over the risk sets of a partial likelihood, and their transpose, each in linear time.
 
 There is one *term* for each event of positive weight. With ``A[e, i]`` the weight of row i in the risk set of
-term e, `RiskSets.sums` multiplies by A and `RiskSets.spread` by its transpose. Everything is in time order.
+term e, `RiskSets.sums` multiplies by A and `RiskSets.spread` by its transpose. Rows are in time order; terms are in
+order of stratum, and then of time.
+
+The m terms of a stratum cut time into m + 1 *intervals*, numbered on from those of the strata before. A row is at risk
+at the terms between the interval in which it enters and that in which it ends, so both products are running sums.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +23,7 @@ class RiskSets:
 
     Parameters
     ----------
+    strata : each row's stratum, numbered from 0. A risk set holds rows of its own stratum only.
     efron : whether the l-th of m tied events sees each of them with weight 1 − l/m; if not, Breslow's rule
     censorings : whether the marked rows are censorings, for which those with a tied event are no longer at risk
 
@@ -25,69 +31,77 @@ class RiskSets:
     ----------
     events : the position of each term's row
     starts : the first position in each term's risk set
-    last : for each row, the number of terms up to its end
+    bounds : the first term of each stratum, then the number of terms
+    ties : for each run of two or more tied terms, its first term and the term after its last; of shape (runs, 2)
+    last : the interval in which each row ends; without strata, the number of terms up to its end
     event_weight : the weight of each term's row
     count : each term's weight, which is the mean weight of the events tied with it
     """
 
-    def __init__(self, timeline: Timeline, is_event: Bools, *, efron: bool = True, censorings: bool = False) -> None:
-        self.timeline = timeline
-        self.events = np.flatnonzero(is_event & (timeline.weight > 0))
-        time = timeline.time[self.events]
+    def __init__(
+        self,
+        timeline: Timeline,
+        is_event: Bools,
+        strata: Ints | None = None,
+        *,
+        efron: bool = True,
+        censorings: bool = False,
+    ) -> None:
+        self.timeline, self.is_event, self.strata = timeline, is_event, strata
+        self.efron, self._censorings = efron, censorings
+        n, events = len(timeline), np.flatnonzero(is_event & (timeline.weight > 0))
+        self.bounds = np.array([0, len(events)])
+        if strata is not None:
+            events = events[np.argsort(strata[events], kind="stable")]
+            self.bounds = np.searchsorted(strata[events], np.arange(strata.max() + 2))
+        self.events, time = events, timeline.time[events]
         repeats = np.zeros(len(time) + 1, bool)
         repeats[1:-1] = time[1:] == time[:-1]
-        self._tied = np.flatnonzero(repeats[:-1] | repeats[1:])  # only these terms cost extra
-        self._heads = np.flatnonzero(~repeats[self._tied])
-        self._sizes = np.diff(self._heads, append=len(self._tied))
-        rank, size = np.arange(len(self._tied)) - self._heads.repeat(self._sizes), self._sizes.repeat(self._sizes)
-        self._gone = rank / size if efron and len(rank) else None
-        self._tied_rows, self._last_tied = self.events[self._tied], self._tied - rank + size - 1
-        self.starts = self.events.copy()
-        self.starts[self._tied] = self.events[self._tied - rank]
-        if not censorings:
-            shared = timeline.time[self.starts - 1] == time
-            self.starts[shared] = np.searchsorted(timeline.time, time[shared])
-        self.last = np.bincount(self.starts, minlength=len(timeline)).cumsum(dtype=np.uint32)
-        self._first = None if timeline.entry is None else np.searchsorted(self.starts, timeline.first)
-        self.event_weight = timeline.weight[self.events]
+        repeats[self.bounds] = False
+        self.ties = np.flatnonzero(repeats[1:] != repeats[:-1]).reshape(-1, 2) + np.array([0, 1])
+        self._efron_ties = self.ties[: len(self.ties) * efron]
+        self.starts = _run_starts(timeline.time, timeline.code, events, self.ties, censorings)
+        self.last = _intervals(self.starts, self.bounds, strata, np.empty(n, np.uint32))
+        self._first = self.last[:0]
+        if timeline.entry is not None:
+            stratum = np.zeros(n, np.int64) if strata is None else strata.astype(np.int64)
+            earlier = np.searchsorted(stratum[events] * n + self.starts, stratum * n + timeline.first)
+            self._first = (earlier + stratum).astype(np.uint32)
+        self.event_weight = timeline.weight[events]
         self.count = self.tie_mean(self.event_weight)
 
+    def reweighted(self, weight: Floats) -> "RiskSets":
+        """The same risk sets under other case weights; a weight of 0 leaves a row out."""
+        timeline = replace(self.timeline, weight=weight)
+        return RiskSets(timeline, self.is_event, self.strata, efron=self.efron, censorings=self._censorings)
+
     def tie_mean(self, terms: Floats) -> Floats:
-        """Replace each term's value by the mean over the terms tied with it."""
+        """Replace each term's value, along the last axis, by the mean over the terms tied with it."""
         mean = terms.copy()
-        mean[self._tied] = (np.add.reduceat(terms[self._tied], self._heads) / self._sizes).repeat(self._sizes)
+        _average_ties(self.ties, np.atleast_2d(mean))
         return mean
 
     def sums(self, a: Floats, b: Floats) -> Floats:
-        """Sum ``a·b`` over each term's risk set."""
-        total = self.sums_from_start(a, b)
-        if self._first is not None:
-            total -= np.bincount(self._first, a * b, len(total) + 1)[:0:-1].cumsum()[::-1]
-        if self._gone is not None:
-            total[self._tied] -= self._gone * self._tie_sums(a[self._tied_rows] * b[self._tied_rows])
-        return total
+        """Sum ``a·b`` over each term's risk set. `b` may have a first axis, of several such arrays."""
+        return self._sums(a, b, self._first, self._efron_ties)
 
     def sums_from_start(self, a: Floats, b: Floats) -> Floats:
-        """For each term, sum ``a·b`` over all the rows from its start on."""
-        total = np.empty(len(self.starts) + 1)
-        _sum_backwards(a, b, self.last, total)
-        total = total[1:]
-        if len(self._tied):
-            total[self._tied] = total[self._last_tied]
+        """For each term, sum ``a·b`` over all the rows of its stratum from its start on."""
+        return self._sums(a, b, self._first[:0], self.ties[:0])
+
+    def _sums(self, a: Floats, b: Floats, first: Ints, ties: Ints) -> Floats:
+        total, ending = np.empty((*b.shape[:-1], len(self.events))), np.empty(len(self.events) + len(self.bounds))
+        _sum_risk_sets(
+            a, np.atleast_2d(b), first, self.last, self.bounds, self.events, ties, ending, np.atleast_2d(total)
+        )
         return total
 
     def spread(self, terms: Floats, out: Floats | None = None) -> Floats:
-        """For each row, sum the values of the terms in whose risk sets it is."""
-        total = head_sums(terms)
-        rows = _look_up(total, self.last, np.empty(len(self.last)) if out is None else out)
-        if self._first is not None:
-            rows -= total[self._first]
-        if self._gone is not None:
-            rows[self._tied_rows] -= self._tie_sums(self._gone * terms[self._tied])
+        """For each row, sum the values of the terms in whose risk sets it is. `terms` may have a first axis."""
+        rows = np.empty((*terms.shape[:-1], len(self.last))) if out is None else out
+        layout = self._first, self.last, self.bounds, self.events, self._efron_ties
+        _spread_terms(np.atleast_2d(terms), *layout, np.empty(len(self.events) + len(self.bounds)), np.atleast_2d(rows))
         return rows
-
-    def _tie_sums(self, tied: Floats) -> Floats:
-        return np.add.reduceat(tied, self._heads).repeat(self._sizes)
 
     def estimation_term(self, pairs: Sequence[tuple[Floats, Floats, Floats]]) -> Floats | float:
         """The influence on ``Σ terms @ sums(a, b)``, over `pairs` of (terms, a, b), of estimating A: here none."""
@@ -100,12 +114,98 @@ def head_sums(values: Floats) -> Floats:
 
 
 @kernel
-def _sum_backwards(a: Floats, b: Floats, slot: Ints, out: Floats) -> None:
-    """Leave in ``out[s]`` the sum of ``a·b`` over the rows from the first of slot s on."""
-    total = 0.0
-    for i in range(len(a) - 1, -1, -1):
-        total += a[i] * b[i]
-        out[slot[i]] = total
+def _run_starts(time: Floats, code: Ints, events: Ints, ties: Ints, censorings: bool) -> Ints:
+    """The first position tied with each term; for censorings, the first after the events at that time."""
+    starts, run, e = events.copy(), 0, 0
+    while e < len(events):
+        start, stop = events[e], e + 1
+        if start > 0 and time[start - 1] == time[start]:
+            first = np.searchsorted(time, time[start])
+            while censorings and code[first] > 0:
+                first += 1
+            start = first
+        if run < len(ties) and ties[run, 0] == e:
+            stop, run = ties[run, 1], run + 1
+        while e < stop:
+            starts[e] = start
+            e += 1
+    return starts
+
+
+@kernel
+def _intervals(starts: Ints, bounds: Ints, strata: Ints | None, last: Ints) -> Ints:
+    passed = bounds[:-1].copy()
+    for i in range(len(last)):
+        s = 0 if strata is None else strata[i]
+        while passed[s] < bounds[s + 1] and starts[passed[s]] <= i:
+            passed[s] += 1
+        last[i] = passed[s] + s
+    return last
+
+
+@kernel
+def _average_ties(ties: Ints, values: Floats) -> None:
+    for terms in values:
+        for run in range(len(ties)):
+            mean = 0.0
+            for e in range(ties[run, 0], ties[run, 1]):
+                mean += terms[e] / (ties[run, 1] - ties[run, 0])
+            for e in range(ties[run, 0], ties[run, 1]):
+                terms[e] = mean
+
+
+@kernel
+def _sum_risk_sets(
+    a: Floats, b: Floats, first: Ints, last: Ints, bounds: Ints, events: Ints, ties: Ints, ending: Floats, out: Floats
+) -> None:
+    """A term's sum is the next term's, plus the rows that end between the two, less those that enter between them.
+
+    Efron's rule then takes l/m of the sum over m tied events from the l-th of their terms.
+    """
+    for j in range(len(b)):
+        column, sums = b[j], out[j]
+        ending[:] = 0.0
+        for i in range(len(last)):
+            ending[last[i]] += a[i] * column[i]
+        for i in range(len(first)):
+            ending[first[i]] -= a[i] * column[i]
+        for s in range(len(bounds) - 1):
+            total = 0.0
+            for e in range(bounds[s + 1] - 1, bounds[s] - 1, -1):
+                total += ending[e + s + 1]
+                sums[e] = total
+        for run in range(len(ties)):
+            start, stop, tied = ties[run, 0], ties[run, 1], 0.0
+            for e in range(start, stop):
+                tied += a[events[e]] * column[events[e]]
+            tied /= stop - start
+            for e in range(start, stop):
+                sums[e] -= (e - start) * tied
+
+
+@kernel
+def _spread_terms(
+    values: Floats, first: Ints, last: Ints, bounds: Ints, events: Ints, ties: Ints, before: Floats, out: Floats
+) -> None:
+    """The transpose of `_sum_risk_sets`: a row gets the running sum of the terms at its end, less that at its entry."""
+    for j in range(len(values)):
+        terms, rows = values[j], out[j]
+        for s in range(len(bounds) - 1):
+            total = before[bounds[s] + s] = 0.0
+            for e in range(bounds[s], bounds[s + 1]):
+                total += terms[e]
+                before[e + s + 1] = total
+        for i in range(len(last)):
+            rows[i] = before[last[i]]
+        for i in range(len(first)):
+            rows[i] -= before[first[i]]
+        for run in range(len(ties)):
+            start, stop, missed = ties[run, 0], ties[run, 1], 0.0
+            for e in range(start, stop):
+                missed += (e - start) * terms[e]
+            missed /= stop - start
+            for e in range(start, stop):
+                rows[events[e]] -= missed
 
 
 @kernel
@@ -115,11 +215,4 @@ def _accumulate(values: Floats, out: Floats) -> Floats:
     for i in range(len(values)):
         total += values[i]
         out[i + 1] = total
-    return out
-
-
-@kernel
-def _look_up(values: Floats, slot: Ints, out: Floats) -> Floats:
-    for i in range(len(slot)):
-        out[i] = values[slot[i]]
     return out

@@ -41,7 +41,7 @@ class CauseSpecificCox(Regression, IncidenceModel):
         self.offset_, jumps = np.empty(n_causes), np.empty(len(index))
         for k, cause in enumerate(y.causes):
             fit = maximise(RiskSets(timeline, timeline.code == k + 1), design, penalty, f"the model of cause {cause!r}")
-            self.coef_[k], self.offset_[k] = fit.coef, fit.offset
+            self.coef_[k], self.offset_[k] = fit.coef, fit.reference
             self.covariance_[k] = fit.covariance(sandwich=y.weight is not None or y.cluster is not None)
             jumps[index == k] = fit.jumps
         self._set_baselines(timeline.time[is_event], index, jumps)

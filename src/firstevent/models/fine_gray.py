@@ -4,8 +4,8 @@ import numpy as np
 
 from firstevent.core.outcome import Outcome, cause_code
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.fine_gray import maximise_subdistribution
-from firstevent.estimation.partial_likelihood import check_penalty
+from firstevent.estimation.fine_gray import SubdistributionRiskSets
+from firstevent.estimation.partial_likelihood import check_penalty, maximise
 from firstevent.estimation.risk_sets import head_sums
 from firstevent.models.regression import Regression
 
@@ -41,9 +41,10 @@ class FineGray(Regression):
 
     def _fit(self, X: Floats, y: Outcome) -> None:
         code = cause_code(y.causes, self.cause)
-        fit = maximise_subdistribution(y, code, self._design(X, y), check_penalty(self.penalty))
+        sets = SubdistributionRiskSets(y.timeline, code)
+        fit = maximise(sets, self._design(X, y), check_penalty(self.penalty), f"the model of cause {self.cause!r}")
         self.cause_ = y.causes[code - 1]
-        self.coef_, self.covariance_, self.offset_ = fit.coef, fit.covariance(sandwich=True), np.array([fit.offset])
+        self.coef_, self.covariance_, self.offset_ = fit.coef, fit.covariance(sandwich=True), np.array([fit.reference])
         self._set_baselines(y.timeline.time[fit.sets.events], np.zeros(1, np.intp), fit.jumps)
 
     def _predict(self, X: Floats, times: Floats) -> Floats:

@@ -1,0 +1,145 @@
+"""The standardised covariates of a partial likelihood."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from firstevent.core.errors import InputError
+from firstevent.core.timeline import Timeline
+from firstevent.core.types import Floats, Ints
+
+WIDE = 200
+"""With more columns than this, products of every pair of them cost more than all else."""
+
+_BLOCK = 8192  # rows at a time, so that temporaries stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Covariates in time order, standardised by their weighted mean and standard deviation.
+
+    Attributes
+    ----------
+    stored : `z`; or, if it is wide and the covariates are mostly 0, a sparse matrix of them, scaled but not centred
+    offset : what each row adds to its linear predictor with no coefficient, if anything
+    """
+
+    stored: Any
+    centre: Floats
+    scale: Floats
+    names: Sequence[str]
+    offset: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        timeline: Timeline,
+        X: Floats,
+        names: Sequence[str],
+        order: Ints | None = None,
+        offset: Floats | None = None,
+    ) -> "Design":
+        """Standardise the finite (n, p) matrix `X`. It and `offset` are in time order, or put there by `order`."""
+        weight = timeline.weight
+        if offset is not None:
+            offset = offset if order is None else offset.take(order)
+            offset = np.where(weight > 0, offset, offset[weight > 0].min())
+        if X.shape[1] > WIDE and np.count_nonzero(nonzero := X != 0) < X.size / 10:
+            return cls(*_sparse_standardised(X, np.nonzero(nonzero), weight, names, order), names, offset)
+        z = _transposed(X, order)
+        centre, scale = z @ weight / len(weight), np.empty(len(z))
+        for j, column in enumerate(z):
+            column -= centre[j]
+            with np.errstate(over="ignore", invalid="ignore"):
+                variance = np.einsum("i,i,i", column, column, weight) / len(weight)
+            scale[j], varies = _scale(variance, centre[j], names[j])
+            column *= varies / scale[j]
+        z[:, weight == 0] = 0.0  # however extreme, these rows must not overflow
+        return cls(z, centre, scale, names, offset)
+
+    @property
+    def wide(self) -> bool:
+        """Whether there are more than `WIDE` columns."""
+        return len(self.scale) > WIDE
+
+    @property
+    def sparse(self) -> bool:
+        """Whether `stored` is a sparse matrix."""
+        return not isinstance(self.stored, np.ndarray)
+
+    @cached_property
+    def z(self) -> Floats:
+        """The standardised covariates, of shape (p, n); a constant column is all 0."""
+        return self.stored.toarray() - (self.centre / self.scale)[:, None] if self.sparse else self.stored
+
+    def columns(self) -> Iterator[Floats]:
+        """Each covariate of `z` in turn."""
+        if not self.sparse:
+            yield from self.stored
+            return
+        for j, mean in enumerate(self.centre / self.scale):
+            column, own = np.full(self.stored.shape[1], -mean), slice(*self.stored.indptr[j : j + 2])
+            column[self.stored.indices[own]] += self.stored.data[own]
+            yield column
+
+    def combine(self, beta: Floats) -> Floats:
+        """``beta @ z``."""
+        return beta @ self.stored - beta @ (self.centre / self.scale) if self.sparse else np.dot(beta, self.stored)
+
+    def project(self, values: Floats) -> Floats:
+        """``z @ values``."""
+        return self.stored @ values - self.centre / self.scale * values.sum() if self.sparse else self.stored @ values
+
+
+def gram(z: Floats, weight: Floats) -> Floats:
+    """``(z * weight) @ z.T``."""
+    total = np.zeros((len(z), len(z)))
+    for i in range(0, len(weight), _BLOCK):
+        block = z[:, i : i + _BLOCK]
+        total += (block * weight[i : i + _BLOCK]) @ block.T
+    return total
+
+
+def _transposed(X: Floats, order: Ints | None) -> Floats:
+    z = np.empty((X.shape[1], len(X if order is None else order)))
+    if order is None:
+        z[:] = X.T
+    elif X.flags.c_contiguous:
+        for i in range(0, len(order), _BLOCK):
+            z[:, i : i + _BLOCK] = X.take(order[i : i + _BLOCK], axis=0).T
+    else:
+        for j in range(len(z)):
+            z[j] = X[:, j].take(order)
+    return z
+
+
+def _sparse_standardised(
+    X: Floats, nonzero: tuple[Ints, ...], weight: Floats, names: Sequence[str], order: Ints | None
+) -> tuple[Any, Floats, Floats]:
+    from scipy import sparse
+
+    matrix = sparse.csr_array((X[nonzero], nonzero), shape=X.shape)
+    matrix = (matrix if order is None else matrix[order]).T.tocsr()
+    n, p = len(weight), X.shape[1]
+    column, own_weight = np.arange(p).repeat(np.diff(matrix.indptr)), weight[matrix.indices]
+    matrix.data *= own_weight > 0
+    centre = matrix @ weight / n
+    zeros = np.bincount(column, own_weight > 0, p) < np.count_nonzero(weight)
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = np.bincount(column, own_weight * (matrix.data - centre[column]) ** 2, p)
+        squares += zeros * (weight.sum() - np.bincount(column, own_weight, p)) * centre**2
+    scale, varies = np.array([_scale(*each) for each in zip(squares / n, centre, names, strict=True)]).T
+    matrix.data *= (varies / scale)[column]
+    return matrix, centre * varies, scale
+
+
+def _scale(variance: float, centre: float, name: str) -> tuple[float, bool]:
+    """The standard deviation, or 1 for a constant column; and whether the column varies."""
+    if not math.isfinite(variance):
+        raise InputError(f"column {name!r} of X needs values whose squares are finite; rescale it")
+    varies = math.sqrt(variance) > 1e-11 * abs(centre)
+    return math.sqrt(variance) if varies else 1.0, varies

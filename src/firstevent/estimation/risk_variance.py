@@ -1,0 +1,100 @@
+"""The variance of a person's predicted risk, from the influence of each training row on the baselines and on β."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from firstevent.core.types import Floats
+from firstevent.estimation.baseline import SubSteps, merge
+from firstevent.estimation.fine_gray import FineGrayFit
+from firstevent.estimation.partial_likelihood import PartialLikelihood
+
+_CELLS = 2**16  # people times training rows at once, so that temporaries stay in the processor's cache
+
+
+class CoxRiskVariance:
+    """The variance of a risk F_k(h) from cause-specific Cox models, as in Ozenne et al., The R Journal 2017;9(2):440.
+
+    To first order, F_k(h) changes with a person's hazard of cause j at step u by
+
+        g_j(u) = 1{j = k}·S(u−) − (F_k(h) − F_k(u)),
+
+    and that hazard is exp(xβ_j) times the baseline's step. The work is the people times the training rows.
+    """
+
+    def __init__(self, fits: Sequence[PartialLikelihood]) -> None:
+        self._fits, self._timeline = fits, fits[0].sets.timeline
+        self._baselines = [SubSteps.of(fit, share_ties=True) for fit in fits]
+        self._phases = [baseline.phases for baseline in self._baselines]
+        self._means = [
+            baseline.sets.sums(fit.risk, fit.design.z) / baseline.size
+            for fit, baseline in zip(fits, self._baselines, strict=True)
+        ]
+
+    def __call__(
+        self, index: int, horizon: float, strata: Sequence[int], X: Sequence[Floats], offsets: Sequence[Floats]
+    ) -> tuple[Floats, Floats]:
+        """The risks of the cause at `index`, and their variances, for people who share their `strata`.
+
+        `X` and `offsets` hold each cause's design matrix and offset.
+        """
+        terms = [self._terms_by(baseline, s, horizon) for baseline, s in zip(self._baselines, strata, strict=True)]
+        times, places = merge(
+            [self._timeline.time[each.sets.events[own]] for each, own in zip(self._baselines, terms, strict=True)],
+            [phases[own] for phases, own in zip(self._phases, terms, strict=True)],
+        )
+        steps = np.zeros((len(self._fits), len(times)))
+        for j, baseline in enumerate(self._baselines):
+            steps[j, places[j]] = baseline.steps[terms[j]]
+        predictors = [
+            x @ fit.coef + offset - fit.reference for fit, x, offset in zip(self._fits, X, offsets, strict=True)
+        ]
+        relative = np.exp(np.minimum(np.column_stack(predictors), 100.0))
+        risk, variance = np.zeros((2, len(relative)))
+        chunk = max(_CELLS // len(self._timeline), 4)
+        for rows in (slice(i, i + chunk) for i in range(0, len(relative) if len(times) else 0, chunk)):
+            hazard = relative[rows] @ steps
+            survival = np.ones_like(hazard)
+            np.cumprod(np.maximum(1 - hazard[:, :-1], 0), axis=1, out=survival[:, 1:])
+            incidence = np.cumsum(survival * relative[rows, index, None] * steps[index] / np.maximum(hazard, 1), axis=1)
+            risk[rows], to_come = incidence[:, -1], incidence[:, -1:] - incidence
+            influence = np.zeros((len(hazard), len(self._timeline)))
+            for j in range(len(self._fits)):
+                on_steps = (survival - to_come if j == index else -to_come)[:, places[j]] * relative[rows, j, None]
+                self._add_influence(j, terms[j], on_steps, X[j][rows], influence)
+            sums = self._timeline.unit_sums(influence.T)
+            variance[rows] = np.einsum("ij,ij->j", sums, sums)
+        return risk, variance
+
+    def _terms_by(self, baseline: SubSteps, stratum: int, horizon: float) -> slice:
+        first, last = baseline.sets.bounds[stratum : stratum + 2]
+        return slice(first, first + np.searchsorted(baseline.sets.events[first:last], self._timeline.stop(horizon)))
+
+    def _add_influence(self, j: int, terms: slice, on_steps: Floats, X: Floats, influence: Floats) -> None:
+        """Add the influence values, through cause j, of ``on_steps @ steps``, whose hazard ratio is that of `X`."""
+        fit, baseline = self._fits[j], self._baselines[j]
+        sets, design = baseline.sets, fit.design
+        on_log_steps = on_steps * baseline.steps[terms]
+        on_coef = on_log_steps.sum(axis=1)[:, None] * (X - design.centre)
+        on_coef -= on_log_steps @ self._means[j][:, terms].T * design.scale
+        influence += on_coef @ fit.coef_influence.T
+        per_event = np.zeros((len(X), len(baseline.size)))
+        per_event[:, terms] = on_steps / baseline.size[terms]
+        influence -= sets.spread(per_event * baseline.steps) * fit.risk
+        influence[:, sets.events] += sets.tie_mean(per_event) * (sets.event_weight * fit.sets.is_event[sets.events])
+
+
+def fine_gray_risk_variance(
+    fit: PartialLikelihood, horizon: float, stratum: int, X: Floats, offset: Floats
+) -> tuple[Floats, Floats]:
+    """The risks by `horizon` of people in one stratum, and their variances."""
+    sets = fit.sets
+    if not (sets.events[slice(*sets.bounds[stratum : stratum + 2])] < sets.timeline.stop(horizon)).any():
+        return np.zeros(len(X)), np.zeros(len(X))
+    log_baseline, influence = FineGrayFit(fit).log_baseline(horizon, stratum)
+    centre = fit.design.centre
+    sums = sets.timeline.unit_sums(np.column_stack([influence + fit.coef_influence @ centre, fit.coef_influence]))
+    gradient = np.column_stack([np.ones(len(X)), X - centre])
+    hazard = np.exp(np.minimum(log_baseline + X @ fit.coef + offset, 100.0))
+    of_log_hazard = np.sum(gradient @ (sums.T @ sums) * gradient, axis=1)
+    return -np.expm1(-hazard), (hazard * np.exp(-hazard)) ** 2 * of_log_hazard

@@ -46,8 +46,8 @@ def test_numbers(columns, text, values):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1.234|2.345", r"'1.234' \(line 2\).*--decimal"),
-        ("12|1,234", r"'1,234' \(line 3\).*--decimal"),
+        ("1.234|2.345", r"'1.234' \(line 2\).*decimal="),
+        ("12|1,234", r"'1,234' \(line 3\).*decimal="),
         ("0.5|0.25|0,5", r"'\.' as the decimal mark.*'0,5' \(line 4\)"),
         ("12%|0.3", "% sign on all values or on none"),
         ("0.5|inf", "finite numbers"),
@@ -67,7 +67,7 @@ def test_other_columns_or_the_user_settle_the_decimal_mark(columns):
     assert numbers(columns("1.234|2.345", "0.5|0.1")[0]).tolist() == [1.234, 2.345]
     assert numbers(columns("1.234|2.345", separator=",")[0]).tolist() == [1.234, 2.345]
     assert numbers(columns("1.234|987", decimal=",")[0]).tolist() == [1234, 987]
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="decimal="):
         numbers(columns("1.234|987", "0.5|0.1")[0])
 
 
@@ -130,7 +130,7 @@ def test_dates(columns, text):
         (["2024|2025"], "needs dates"),
         (["45322|45352"], "needs dates"),
         (["2024-01-31|9999-12-31"], "9999-12-31"),
-        (["31/01/24"], "--date-format"),
+        (["31/01/24"], "date_format="),
     ],
 )
 def test_unclear_dates(columns, texts, message):

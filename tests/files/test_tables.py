@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firstevent.files import formats
+from firstevent.files import packing
 from firstevent.files.formats import Layout
 from firstevent.files.numbers import numbers
 from firstevent.files.table import Table
@@ -133,7 +133,7 @@ def test_two_likely_sheets_need_a_choice_and_rows_count_as_in_the_sheet(tmp_path
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         FRAME[:2].to_excel(book, sheet_name="Train")
         FRAME.assign(risk=[0.1, 0.2, "low", 0.4]).to_excel(book, sheet_name="Test", startrow=3)
-    with pytest.raises(ValueError, match=r"\['Train', 'Test'\]. Name the --sheet"):
+    with pytest.raises(ValueError, match=r"\['Train', 'Test'\]. Name the sheet"):
         read(path)
     assert read(path, sheet="train")["duration"] == [1250, 12.5]
     with pytest.raises(ValueError, match=r"'low' \(row 7\)"):
@@ -165,7 +165,7 @@ def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
         (lines(HEADER + ",risk", ROWS[0] + ",0.5"), "one column 'risk', but .* has 2"),
         (lines(*ROWS[:2], HEADER, *ROWS[2:]), "above its header looks like data"),
         (CLEAN.replace("duration", "duraton"), "nearest name is 'duraton'"),
-        (CLEAN.replace(",", ":"), "--separator"),
+        (CLEAN.replace(",", ":"), "name the separator"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot read"),
         (FRAME.to_parquet()[:-9], "cannot read"),
         (zipped(a=CLEAN, b=CLEAN), "archive of several files"),
@@ -182,13 +182,13 @@ def test_a_bad_file_gets_a_message(tmp_path, content, message):
 
 @pytest.mark.parametrize("pack", [str.encode, lambda text: gzip.compress(text.encode()), lambda text: zipped(a=text)])
 def test_the_limit_on_unpacked_size(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(packing, "MAX_FILE_BYTES", 1000)
     with pytest.raises(ValueError, match="limit of 1,000 bytes"):
         read(saved(tmp_path, pack(CLEAN * 20)))
 
 
 def test_an_option_for_another_format_is_refused(tmp_path):
-    with pytest.raises(ValueError, match="--sheet does not apply to a text file"):
+    with pytest.raises(ValueError, match="sheet does not apply to a text file"):
         read(saved(tmp_path, CLEAN), sheet="Data")
 
 

@@ -86,7 +86,7 @@ class Plan:
         if strays := [inputs.table.names[j] for j in categorical if j not in features]:
             raise InputError(f"--categorical needs columns among the --features, got {strays[0]!r}")
         y = follow_up.read([*complete, *([] if all(map(takes_missing, self.models.values())) else features)], features)
-        X = inputs.covariates(features, categorical, ". If it holds categories, give --categorical COL")
+        X = inputs.covariates(features, categorical)
         if features:
             say("Features: " + ", ".join(_described(X[name]) for name in X))
         return X.reindex(range(len(y))), y

@@ -12,6 +12,8 @@ from firstevent.core.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_live_folders: set[str] = set()
+
 
 def write_text(path: PathLike, text: str) -> None:
     """Write `text` as UTF-8. After an error or an interruption, `path` is as it was."""
@@ -41,7 +43,8 @@ def staged(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
     """Raise unless each output can be written, and is neither an input nor another output, however it is spelt."""
-    taken = {_identity(path): f"the input {os.fspath(path)}" for path in inputs}
+    files = [file for path in inputs for file in (Path(path).rglob("*") if os.path.isdir(path) else [path])]
+    taken = {_identity(path): f"the input {os.fspath(path)}" for path in files}
     for path in outputs:
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
             raise InputError(f"path needs the name of a file, got {path!r}")
@@ -82,7 +85,16 @@ def _is_stream(path: PathLike) -> bool:
 def _scratch(stack: ExitStack, target: Path) -> Path:
     """A private folder from which a file can be renamed to `target`."""
     parent = None if _is_stream(target) else target.parent
-    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".firstevent-", dir=parent)))
+    folder = tempfile.TemporaryDirectory(prefix=".firstevent-", dir=parent)
+    _live_folders.add(folder.name)
+    stack.callback(_live_folders.discard, folder.name)
+    return Path(stack.enter_context(folder))
+
+
+def discard_drafts() -> None:
+    """Remove the drafts of every write in progress, for a process that is about to be ended."""
+    for folder in list(_live_folders):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _publish(drafts: list[Path], targets: list[Path]) -> None:

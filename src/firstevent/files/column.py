@@ -1,7 +1,7 @@
 """One column of a user's table, which knows where in the file each cell is."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,17 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
-from firstevent.core.labels import in_order
+from firstevent.core.labels import MISSING_MARKS, in_order
+from firstevent.core.limits import MAX_GROUPS
+from firstevent.core.precision import widened
 from firstevent.core.types import Bools, Ints
 from firstevent.files.source import Source
 from firstevent.files.spelling import Label, as_label, label_key
 
-_MARKS = ["", ".", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NaN", "NaT", "NULL", "#NULL!", "\\N"]
-MISSING = [
-    quote + spelt + quote for mark in _MARKS for spelt in (mark, mark.lower(), mark.upper()) for quote in ("", '"')
-]
+MISSING = [spelt for mark in MISSING_MARKS for spelt in (mark, mark.lower(), mark.upper())]
+MISSING += [f'"{mark}"' for mark in MISSING]
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\x1a\u200b\ufeff"
 _SHOWN = 5
+_LONGEST_MARK = max(map(len, MISSING))
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,17 @@ class Column:
         if pa.types.is_dictionary(cells.type):
             levels = cells.unify_dictionaries().chunk(0).dictionary.to_pylist()
             cells = cells.cast(cells.type.value_type)
+        if pa.types.is_decimal(cells.type):  # by way of its digits, which gives the nearest double
+            cells = cells.cast(pa.string()).cast(pa.float64()) if cells.type.scale > 0 else cells
         if pa.types.is_floating(cells.type):
-            cells = cells.cast(pa.float64())
+            cells = widened_cells(cells)
             cells = _nulled(cells, pc.is_nan(cells))
         elif not (pa.types.is_integer(cells.type) or pa.types.is_temporal(cells.type)):
-            cells = pc.utf8_trim(as_text(cells, name), _PADDING)
-            cells = _nulled(cells, pc.is_in(cells, pa.array(MISSING)))
+            cells = as_text(cells, name)
+            if any(np.frombuffer(text, np.int8).min(initial=127) <= ord(" ") for text in _characters(cells)):
+                cells = pc.utf8_trim(cells, _PADDING)  # there are spaces, or characters beyond ASCII
+            if (pc.min(pc.binary_length(cells)).as_py() or 0) <= _LONGEST_MARK:
+                cells = _nulled(cells, pc.is_in(cells, pa.array(MISSING)))
         return cls(name, cells, rows, levels, named, decimal)
 
     @property
@@ -84,6 +90,12 @@ class Column:
     def missing(self) -> Bools:
         """Which cells are empty, or say ``NA`` or the like."""
         return as_bools(self.cells.is_null())
+
+    @property
+    def is_labelled(self) -> bool:
+        """Whether the file names two or more codes, and every code that occurs, so that they stand for categories."""
+        named = self.value_labels.keys()
+        return len(named) > 1 and set(self.cells.unique().drop_null().to_pylist()) <= named
 
     def where(self, keep: Bools, rows: Rows) -> "Column":
         """The cells that `keep` marks, which are those of `rows`."""
@@ -114,6 +126,8 @@ class Column:
         """The cells as labels. The spellings of one label become that in `known`, or else the commonest."""
         distinct = pc.unique(self.cells).drop_null()
         codes = pc.index_in(self.cells, distinct).fill_null(-1).to_numpy()
+        if len(distinct) > MAX_GROUPS and not known and (plain := _identifiers(distinct)) is not None:
+            return pd.Categorical.from_codes(codes, pd.Index(plain.to_pandas()), validate=False)
         found = [as_label(value, numeric=numeric) for value in distinct.to_pylist()]
         spelling = self._spellings(found, np.bincount(codes + 1)[1:].tolist())
         spelling |= {key: label for label in known if (key := label_key(label)) in spelling}
@@ -134,6 +148,43 @@ class Column:
         return {key: max(in_order(spellings), key=spellings.__getitem__) for key, spellings in uses.items()}
 
 
+def _identifiers(distinct: pa.Array) -> pa.Array | None:
+    """Many distinct values as they are, if no two could be spellings of one; comparing each in Python is slow."""
+    if pa.types.is_floating(distinct.type) or pa.types.is_integer(distinct.type):
+        return distinct
+    if not is_text(distinct) or not pc.all(pc.match_substring_regex(distinct, "^[A-Za-z0-9_/:-]+$")).as_py():
+        return None
+    return distinct if len(pc.unique(pc.ascii_lower(distinct))) == len(distinct) else None
+
+
+def is_text(cells: pa.ChunkedArray) -> bool:
+    """Whether `cells` are stored as text."""
+    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+
+
+def holds_any(cells: pa.ChunkedArray, characters: str) -> bool:
+    """Whether any of these ASCII `characters` is in a column of text. It is far faster than a regular expression."""
+    return any(mark in text for text in map(bytes, _characters(cells)) for mark in characters.encode())
+
+
+def _characters(cells: pa.ChunkedArray) -> Iterator[pa.Buffer]:
+    return (characters_of(chunk) for chunk in cells.chunks if len(chunk))
+
+
+def characters_of(cells: pa.StringArray) -> pa.Buffer:
+    """The bytes of all the cells, end to end."""
+    _, offsets, text = cells.buffers()
+    first, last = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]].tolist()
+    return text[first:last]
+
+
+def widened_cells(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Single and half precision as the doubles that they mean; any other cells as they are."""
+    if not (pa.types.is_float32(cells.type) or pa.types.is_float16(cells.type)):
+        return cells
+    return pa.chunked_array([pa.array(widened(cells.to_numpy()), mask=as_bools(cells.is_null()))])
+
+
 def as_text(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     """The cells of the column `name` as text, with all their digits."""
     if isinstance(cells.type, pa.UuidType):
@@ -146,7 +197,7 @@ def as_text(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
 
 def as_bools(marks: pa.ChunkedArray) -> Bools:
     """Arrow's booleans as NumPy's; null is false."""
-    return marks.fill_null(False).to_numpy()
+    return np.asarray(marks.fill_null(False) if marks.null_count else marks, bool)
 
 
 def _nulled(cells: pa.ChunkedArray, missing: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.types import Floats
 from firstevent.files.column import Column
@@ -36,7 +37,8 @@ def seconds(columns: Sequence[Column], date_format: str | None = None) -> list[F
             (one, first), (other, second) = list(each.items())[:2]
             raise InputError(
                 f"column {column.name!r} holds {column.quote(int(np.nanargmax(abs(first - second) > 0)))}, which may "
-                f"be day-first or month-first. Say which: --date-format '{one}' or --date-format '{other}'"
+                f"be day-first or month-first. Say which: {argument('date_format', one)} or "
+                f"{argument('date_format', other)}"
             )
         dates.append(next(iter(each.values())))
         column.refuse(dates[-1] >= _PLACEHOLDERS, "real dates", ". Leave the cell empty if there is no date")
@@ -71,7 +73,7 @@ def _readings(column: Column, date_format: str | None) -> dict[str, Floats]:
     readings = {form: np.append(_parsed(texts, form), np.nan)[codes] for form in forms}
     failures = {form: np.isnan(values) & ~column.missing for form, values in readings.items()}
     closest = min(failures, key=lambda form: np.count_nonzero(failures[form]))
-    advice = ". Write them as 2024-01-31, or give their --date-format, such as '%d/%m/%y'"
+    advice = f". Write them as 2024-01-31, or give their format, such as {argument('date_format', '%d/%m/%y')}"
     if texts[0].replace(".", "", 1).isdigit():
         advice = ". If these are a spreadsheet's day numbers, format the cells as dates there"
     need = f"dates written as {date_format}" if date_format else "dates, all written in one way"
@@ -85,5 +87,5 @@ def _parsed(texts: pd.Series, form: str) -> Floats:
     try:
         moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.as_unit("us")
     except (ValueError, re.error):
-        raise InputError(f"--date-format needs a format such as '%d/%m/%Y', got {form!r}") from None
+        raise InputError(f"{argument('date_format')} needs a format such as '%d/%m/%Y', got {form!r}") from None
     return (moments - _EPOCH).dt.total_seconds().to_numpy()

@@ -7,13 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.types import Bools, Floats
-from firstevent.files.column import Column, as_bools
+from firstevent.files.column import Column, as_bools, holds_any
 
 _OTHER = {".": ",", ",": "."}
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3} ?%?$"
 """A number such as 1.234, whose mark may be decimal or separate thousands."""
+
+
+class UnclearMarkError(InputError):
+    """A column's numbers could be read with either decimal mark."""
 
 
 def _written(mark: str) -> str:
@@ -35,16 +40,18 @@ def numbers(column: Column, *, percent: bool = False, advice: str = "") -> Float
 
 
 def mostly_numbers(column: Column) -> bool:
-    """Whether at least half of the cells are numbers, judged by some thousands spread over the column."""
-    if not column.is_text or not len(cells := column.cells.drop_null()):
+    """Whether at least half of the cells are numbers, judged by two thousand spread over the column."""
+    if not column.is_text or not len(cells := column.cells.drop_null() if column.cells.null_count else column.cells):
         return True
-    cells = cells.take(np.arange(0, len(cells), 1 + len(cells) // 10_000))
+    if len(cells) > 2_000:
+        runs = [cells[start : start + 20] for start in range(0, len(cells), len(cells) // 100)]
+        cells = pa.chunked_array([pa.concat_arrays([chunk for run in runs for chunk in run.chunks])])
     return bool(_matches(_normalised(cells), f"{_written('.')}|{_written(',')}").mean() >= 0.5)
 
 
 def has_percent_signs(column: Column) -> bool:
     """Whether any cell is written like ``12.5%``."""
-    return column.is_text and pc.any(pc.ends_with(column.cells, "%")).as_py() is True
+    return column.is_text and holds_any(column.cells, "%") and pc.any(pc.ends_with(column.cells, "%")).as_py() is True
 
 
 def _matches(cells: pa.ChunkedArray, pattern: str) -> Bools:
@@ -52,8 +59,9 @@ def _matches(cells: pa.ChunkedArray, pattern: str) -> Bools:
 
 
 def _parsed(column: Column, cells: pa.ChunkedArray, percent: bool, advice: str) -> pa.ChunkedArray:
-    if not percent and _marks(cells[:1000]) == {"."}:
+    if not percent and (_marks(cells[:1000]) == {"."} or not holds_any(cells, ".,")):
         try:
+            cells[:1000].cast(pa.float64())  # failing is slow, so it should fail early
             return cells.cast(pa.float64())
         except pa.ArrowInvalid:
             pass  # some cell needs rewriting first, or is no number
@@ -109,9 +117,9 @@ def _decimal_mark(column: Column, cells: pa.ChunkedArray) -> str:
     usual = elsewhere == {mark} or (not elsewhere and mark == "." and source.separator in (",", " "))
     if usual and not _matches(cells, r"^\d{3}$").any():  # 987 beside 1.234 looks like a count of days
         return mark
-    raise InputError(
+    raise UnclearMarkError(
         f"column {column.name!r} holds {column.quote(row)}, where {mark!r} may be a decimal mark or separate "
-        f"thousands. Name the decimal mark: --decimal {mark} or --decimal {_OTHER[mark]}"
+        f"thousands. Name the decimal mark: {argument('decimal', mark)} or {argument('decimal', _OTHER[mark])}"
     )
 
 

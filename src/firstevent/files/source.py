@@ -1,5 +1,6 @@
 """What every file format is reduced to, and where its header is."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -8,10 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from firstevent.core.errors import InputError
-from firstevent.files.spelling import as_label, folded
+from firstevent.files.spelling import folded
 
 HEAD_ROWS = 100
 """How many rows are searched for the header, and looked at to see how numbers are written."""
+
+_NUMBER = re.compile(r"\s*[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?\s*")
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,23 @@ class Source:
 
 def count_names(row: Sequence[object], expected: Sequence[str]) -> int:
     """How many of the `expected` column names are in `row`."""
-    return len({folded(str(cell)) for cell in row} & {folded(name) for name in expected})
+    if not expected:
+        return 0
+    words = [text for text in map(str, row) if not _NUMBER.fullmatch(text) or text in expected]
+    return len(set(map(folded, words)) & set(map(folded, expected)))
+
+
+def count_numbers(row: Sequence[object]) -> int:
+    """How many cells of `row` are plainly numbers."""
+    return sum(bool(_NUMBER.fullmatch(str(cell))) for cell in row)
 
 
 def refuse_data_above(rows: Sequence[Sequence[object]], at: int, expected: Sequence[str]) -> None:
     """People above the header, as after sorting a sheet with its header, must not be skipped as titles."""
-    needed = [j for j, name in enumerate(rows[at]) if count_names([name], expected)]
+    names = set(map(folded, expected))
+    needed = [j for j, name in enumerate(rows[at]) if folded(str(name)) in names or not expected]
     for row in rows[:at]:
-        numeric = any(not isinstance(as_label(row[j], numeric=True), str) for j in needed if j < len(row))
-        if numeric and _filled(row) >= max(3, 0.75 * _filled(rows[at])):
+        if count_numbers([row[j] for j in needed if j < len(row)]) and _filled(row) >= max(3, 0.75 * _filled(rows[at])):
             shown = ", ".join(map(str, row))[:80]
             raise InputError(f"a row above its header looks like data: {shown!r}. Move the header to the top")
 
@@ -63,4 +74,10 @@ def find_header(rows: Sequence[Sequence[object]], expected: Sequence[str]) -> in
     filled = list(map(_filled, rows))
     usual = median([count for count in filled if count] or [1])
     wide = [count >= max(usual / 2, min(usual, 2)) for count in filled]
-    return max(range(len(rows)), key=lambda i: (count_names(rows[i], expected), wide[i], -i))
+    if expected:
+        return max(range(len(rows)), key=lambda i: (count_names(rows[i], expected), wide[i], -i))
+    # With no name to go by, it is the first wide row; or one with more distinct names, just above the numbers.
+    at = wide.index(True) if any(wide) else 0
+    below = next((i for i in range(at + 1, len(rows)) if wide[i] and count_numbers(rows[i][:100])), at + 1)
+    names = {i: len({str(cell).strip() for cell in rows[i]} - {""}) for i in range(at, below)}
+    return below - 1 if below - at <= 3 and names[below - 1] > names[at] + (names[at] > 3) else at

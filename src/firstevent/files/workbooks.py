@@ -6,16 +6,19 @@ from datetime import date, datetime, time
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
-from firstevent.files.source import HEAD_ROWS, Source, count_names, find_header, refuse_data_above
+from firstevent.files.source import HEAD_ROWS, Source, count_names, count_numbers, find_header, refuse_data_above
 from firstevent.files.spelling import folded
+from firstevent.files.xlsx import refuse_far_cells, uncalculated_cells
 
 
 def workbook_source(data: bytes, expected: Sequence[str], sheet: str | None) -> Source:
-    """Find the table in `sheet`, or in the one sheet that has the `expected` columns."""
+    """Find the table in `sheet`, or in the one that has the `expected` columns; a hidden sheet loses a tie."""
     try:
+        refuse_far_cells(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         title = _choose(book, titles, expected, sheet)
@@ -28,10 +31,19 @@ def workbook_source(data: bytes, expected: Sequence[str], sheet: str | None) -> 
     refuse_data_above(grid, at, expected)
     first = min((j for row in grid[at:][:HEAD_ROWS] for j, cell in enumerate(row) if cell != ""), default=0)
     first = first if all(cell == "" for row in grid[at:] for cell in row[:first]) else 0
-    rows = grid[at + 1 :]
+    rows, uncalculated = grid[at + 1 :], uncalculated_cells(data, title)
+
+    def read(positions: list[int]) -> list[pa.ChunkedArray]:
+        if cells := [uncalculated[first + j] for j in positions if first + j in uncalculated]:
+            raise InputError(
+                f"the formula in cell {cells[0]} has never been calculated, so its value is not in the file. "
+                "Open the workbook in a spreadsheet program, recalculate it and save it"
+            )
+        return [_column([row[first + j] for row in rows]) for j in positions]
+
     return Source(
         [_text(cell) or "" for cell in grid[at][first:]],
-        lambda positions: [_column([row[first + j] for row in rows]) for j in positions],
+        read,
         lambda positions: [at + 2 + row for row in positions],
         head=[str(cell) for row in rows[:HEAD_ROWS] for cell in map(_plain, row)],
         notes=[f"Read the sheet {title!r}."] if sheet is None and len(titles) > 1 else [],
@@ -48,15 +60,23 @@ def _choose(book: CalamineWorkbook, titles: list[str], expected: Sequence[str], 
         best = [title for title in titles if folded(title) == folded(sheet)]
     elif len(titles) > 1:
         heads = [_grid(book, title, HEAD_ROWS) for title in titles]
-        scores = [max((count_names(row, expected) for row in head), default=-1) for head in heads]
+        visible = {each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible}
+        scores = [(_merit(head, expected), title in visible) for title, head in zip(titles, heads, strict=True)]
         best = [title for title, score in zip(titles, scores, strict=True) if score == max(scores)]
     else:
         best = titles
     if not best:
         raise InputError(f"it has no sheet {sheet!r}; its sheets are {titles}")
     if len(best) > 1:
-        raise InputError(f"the table could be in any of the sheets {best}. Name the --sheet")
+        raise InputError(f"the table could be in any of the sheets {best}. Name the {argument('sheet')}")
     return best[0]
+
+
+def _merit(head: list[list[Any]], expected: Sequence[str]) -> int:
+    """How many of the `expected` names a sheet has; with none expected, whether it holds numbers in several columns."""
+    if expected:
+        return max((count_names(row, expected) for row in head), default=-1)
+    return any(count_numbers(row) and sum(cell != "" for cell in row) > 1 for row in head) if head else -1
 
 
 def _plain(cell: Any) -> Any:

@@ -146,7 +146,7 @@ def test_an_outcome_cannot_be_changed_but_gives_changed_copies():
         y.replace(entry=[0, 3, 0])
 
 
-@pytest.mark.parametrize("extra", ["weight", "Weights", "entry", "cluster", "id"])
+@pytest.mark.parametrize("extra", ["weight", "Weights", "entry", "cluster"])
 def test_design_columns_in_a_table_are_not_ignored(extra):
     table = pd.DataFrame({"duration": [2, 3, 4], "event": [1, 0, 1], extra: [1, 1, 2]})
     with pytest.raises(fe.InputError, match=rf"Outcome\(.*=y\['{extra}'\]"):

@@ -98,5 +98,5 @@ def test_refusals():
         fe.CoxCensoring(pd.DataFrame(X)[::-1]).fit(pd.DataFrame({"duration": y.duration, "event": y.event}))
     with pytest.raises(ValueError, match="penalty needs"):
         fe.CoxCensoring(X, penalty=-1)
-    with pytest.raises(fe.NotEstimableError, match=r"censoring.*'lost' is separating"):
+    with pytest.raises(fe.InputError, match="'lost' is the outcome itself"):
         fe.CoxCensoring({"x": X[:, 0], "lost": y.code == 0}).fit(y)

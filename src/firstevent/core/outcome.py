@@ -18,6 +18,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain, plain_list
 from firstevent.core.limits import MAX_EVENT_CODES, MAX_ROWS
 from firstevent.core.rounding import Rounding
+from firstevent.core.tables import duration_and_event
 from firstevent.core.ties import earliest_tied, is_tied, latest_tied
 from firstevent.core.timeline import Timeline, lacks_clusters
 from firstevent.core.types import Bools, Cause, Floats, Ints
@@ -27,10 +28,6 @@ OutcomeLike: TypeAlias = Any
 
 _COLUMNS = ("duration", "code", "_label", "weight", "entry", "_cluster", "id")
 _DERIVED = ("timeline", "digest", "pieces", "joins", "cluster")
-_DESIGN_NAMES = {name + s: name for name in ("weight", "entry", "cluster") for s in ("", "s")} | {
-    "sample_weight": "weight",
-    "id": "id",
-}
 
 
 class Pieces(NamedTuple):
@@ -329,6 +326,15 @@ class Outcome:
         return {label: int(count[self._labels.index(label)]) for label in in_order(self._labels)}
 
     @property
+    def people_counts(self) -> dict[Cause, int]:
+        """The number of people with each event code: that of their last event, or else of their last row."""
+        if self.id is None:
+            return self.counts
+        order = np.lexsort((self.duration, self.code > 0, self.id))
+        last = order[np.append(np.diff(self.id[order]) > 0, True)]
+        return self.replace(weight=None)[last].counts
+
+    @property
     def step(self) -> float | None:
         """The unit to which times were rounded up or down, if they were."""
         return self.rounding.step if self.rounding else None
@@ -526,36 +532,9 @@ def as_outcome(y: OutcomeLike) -> Outcome:
     """Return `y` itself, or the outcome in its ``duration`` and ``event`` columns."""
     if isinstance(y, Outcome):
         return y
-    columns = getattr(y, "column_names", getattr(y, "columns", y if isinstance(y, dict) else ()))
-    names = list(getattr(getattr(y, "dtype", None), "names", None) or columns)
-    if not {"duration", "event"} <= set(names):
-        if isinstance(y, np.ndarray) and len(names) == 2:  # as scikit-survival holds follow-up
-            status, time = (y[name] for name in names)
-            if status.dtype == bool or (status.dtype.kind in "iu" and names[0].lower() in ("status", "event")):
-                return Outcome(time, status, censored=0, causes=[1] if status.dtype == bool else None)
-        arrived = f"columns {names}" if names else type(y).__name__
-        raise InputError(f"y needs an Outcome, or a table with columns 'duration' and 'event', got {arrived}")
-    outcome = Outcome(y["duration"], y["event"])
-    if design := _design_columns(y, [name for name in names if name not in ("duration", "event")], outcome):
-        call = ", ".join(f"{argument}=y[{name!r}]" for name, argument in design.items())
-        raise InputError(
-            f"y holds {' and '.join(map(repr, design))}, but of a table only 'duration' and 'event' are read. "
-            f"Pass Outcome(y['duration'], y['event'], {call}), or leave out what is not part of the design"
-        )
-    return outcome
-
-
-def _design_columns(table: Any, others: list[Any], y: Outcome) -> dict[Any, str]:
-    """The columns that were surely meant as arguments of `Outcome`, with those arguments.
-
-    Among covariates a ``weight`` is often body weight, so there only an ``entry`` that fits the durations counts.
-    """
-    design = {name: _DESIGN_NAMES[str(name).lower()] for name in others if str(name).lower() in _DESIGN_NAMES}
-    among_covariates = len(design) < len(others)
-
-    def is_meant(values: NDArray[Any], argument: str) -> bool:
-        if argument == "entry" and among_covariates:
-            return values.dtype.kind in "iuf" and bool(np.any(values > 0) and np.all(values <= y.duration))
-        return not among_covariates and (argument != "id" or len(set(values.tolist())) < len(y))
-
-    return {name: argument for name, argument in design.items() if is_meant(np.asarray(table[name]), argument)}
+    names = getattr(getattr(y, "dtype", None), "names", None) or ()
+    if len(names) == 2 and set(names) != {"duration", "event"}:  # as scikit-survival holds follow-up
+        status, time = (y[name] for name in names)
+        if status.dtype == bool or (status.dtype.kind in "iu" and names[0].lower() in ("status", "event")):
+            return Outcome(time, status, censored=0, causes=[1] if status.dtype == bool else None)
+    return Outcome(*duration_and_event(y))

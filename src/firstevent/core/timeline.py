@@ -185,10 +185,10 @@ class Timeline:
     def check_fit(self) -> float:
         """Return the last time for which a model of this follow-up can give risks.
 
-        Raise if the risk set empties so early that most of the events would count for nothing.
+        Raise if the risk set empties so early that half of the events would count for nothing.
         """
         resumed = self._emptied[1]
-        if resumed < np.inf and 2 * np.count_nonzero(self.code[: self.stop(resumed)]) < np.count_nonzero(self.code):
+        if resumed < np.inf and 2 * np.count_nonzero(self.code[: self.stop(resumed)]) <= np.count_nonzero(self.code):
             raise NotEstimableError(self._explain("emptied", ""))
         return min(self.last_time, resumed)
 

@@ -1,6 +1,7 @@
 """The Aalen–Johansen estimate of every cause's cumulative incidence."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
 from functools import cached_property
 
 import numpy as np
@@ -12,33 +13,101 @@ from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import critical_value, wilson
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
-from firstevent.core.ties import count_through
+from firstevent.core.ties import count_through, is_after
 from firstevent.core.types import Cause, Floats, Ints
-from firstevent.estimation.status import marginal_weighting, status_at
+from firstevent.estimation.product_limit import ProductLimit
+from firstevent.estimation.status import status_at
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class IncidenceCurves:
-    """Step functions that change at `times`, the distinct durations.
+    """Every cause's cumulative incidence: step functions that change at `times`.
+
+    `aalen_johansen` returns it. The whole curves are worked out when they are first used.
+
+    Parameters
+    ----------
+    y : Outcome
+    level : float
+        The confidence level of the limits.
 
     Attributes
     ----------
+    times : array of shape (n_times,)
+        The distinct durations.
     incidence, se : arrays of shape (n_causes, n_times)
+    table : DataFrame
+        ``time``, ``cause``, ``incidence``, ``se``, ``lower``, ``upper`` and ``n_at_risk``, at each of `times`.
+
+    Examples
+    --------
+    >>> curves = fe.aalen_johansen(fe.Outcome([1, 2, 3, 4], [1, 0, 2, 0]))
+    >>> curves.incidence
+    array([[0.25 , 0.25 , 0.25 , 0.25 ],
+           [0.   , 0.   , 0.375, 0.375]])
     """
 
-    y: Outcome
-    times: Floats
-    incidence: Floats
-    se: Floats
-    level: float
+    def __init__(self, y: Outcome, level: float = 0.95) -> None:
+        self.y, self.level = y, check_level(level)
+        self._timeline = (y.pieces.y if y.pieces else y).timeline
+        self._end = min(y.timeline.check_fit(), self._timeline.check_fit())
 
     @property
     def causes(self) -> tuple[Cause, ...]:
         """The causes, in the order of the arrays."""
         return self.y.causes
 
-    def at(self, horizon: float, *, cause: Cause, level: float | None = None) -> Estimate:
-        """The risk of `cause` by `horizon`; an event at exactly that time counts."""
+    @cached_property
+    def _starts(self) -> Ints:
+        starts = self._timeline.starts
+        return starts[: starts.searchsorted(count_through(self._timeline.time, self._end)) + 1]
+
+    @cached_property
+    def times(self) -> Floats:
+        """The distinct durations."""
+        return self._timeline.time[self._starts[:-1]]
+
+    @cached_property
+    def _weighting(self) -> ProductLimit:
+        return ProductLimit(self._timeline, self._end)
+
+    @cached_property
+    def _curves(self) -> Floats:
+        timeline, weighting = self._timeline, self._weighting
+        curves = np.empty((2, len(self.causes), len(self._starts) - 1))
+        unit = np.empty(0, np.int64) if timeline.cluster is None else timeline.cluster
+        rows = timeline.code, weighting.weight, weighting.share, weighting.others
+        entrant, first = timeline.entries
+        for k in range(len(self.causes)):
+            own = np.zeros((timeline.n_units if len(unit) or len(entrant) else 0, 3))
+            _curve(k + 1, *rows, self._starts, unit, entrant, first, own, curves[0, k], curves[1, k])
+        return curves
+
+    @property
+    def incidence(self) -> Floats:
+        """Each cause's risk by each of `times`."""
+        return self._curves[0]
+
+    @property
+    def se(self) -> Floats:
+        """The standard errors of `incidence`."""
+        return self._curves[1]
+
+    def at(self, horizon: float, *, cause: Cause | None = None, level: float | None = None) -> Estimate:
+        """Give one risk, with influence values.
+
+        Parameters
+        ----------
+        horizon : float
+            An event at exactly this time counts.
+        cause : int or str
+            May be left out if there is one cause.
+        level : float, optional
+            By default, that of the curves.
+
+        Returns
+        -------
+        Estimate
+        """
         return status_at(self.y, cause, horizon).observed(self.level if level is None else level)
 
     @cached_property
@@ -47,11 +116,21 @@ class IncidenceCurves:
         return self._rows(self.times, slice(None))
 
     def table_at(self, times: ArrayLike) -> pd.DataFrame:
-        """As `table`, at chosen times."""
+        """Give the rows of `table` at chosen times.
+
+        Parameters
+        ----------
+        times : array-like
+            With rounded times, one inside a step has the value at the step's start.
+
+        Returns
+        -------
+        DataFrame
+        """
         times = non_negative(np.atleast_1d(times), "times")
-        self.y.timeline.check_horizon(times.max(initial=0.0), "times")
-        step = count_through(self.times, times) - 1
-        return self._rows(times, step)
+        if is_after(last := times.max(initial=0.0), self._end):
+            self.y.timeline.check_horizon(last, "times")
+        return self._rows(times, count_through(self.times, times) - 1)
 
     def _rows(self, times: Floats, step: Ints | slice) -> pd.DataFrame:
         incidence, se = self.incidence[:, step], self.se[:, step]
@@ -71,13 +150,13 @@ class IncidenceCurves:
 
     def _size(self, times: Floats) -> Floats:
         """Kish's effective number of people at each time, which gives a risk of 0 or 1 its interval."""
-        timeline = self.y.timeline
+        timeline = self._timeline
         stops = timeline.stops(times)
-        mass = marginal_weighting(timeline, timeline.last_time).mass * (timeline.code > 0)
+        mass = self._weighting.mass * (timeline.code > 0)
         ended, ended_squares = (np.concatenate([[0.0], np.cumsum(values)])[stops] for values in (mass, mass**2))
-        staying, staying_squares = (timeline.event_free(timeline.weight**power, times) for power in (1, 2))
-        each = np.divide(1 - ended, staying, out=np.zeros(len(times)), where=staying > 1e-9)
-        squares = ended_squares + each**2 * staying_squares
+        free, free_squares = (timeline.event_free(timeline.weight**power, times) for power in (1, 2))
+        each = np.divide(1 - ended, free, out=np.zeros(len(times)), where=free > 1e-9)
+        squares = ended_squares + each**2 * free_squares
         return np.divide(1, squares, out=np.zeros(len(times)), where=squares > 0)
 
     def __repr__(self) -> str:
@@ -88,20 +167,29 @@ def aalen_johansen(y: OutcomeLike, *, level: float = 0.95) -> IncidenceCurves:
     """Estimate ``P(T <= t, D = k)`` for every cause k and time t.
 
     Censoring and entry are taken to be independent of the outcome. Standard errors are the infinitesimal
-    jackknife, which without weights or clusters equals the Greenwood-type delta method.
+    jackknife, which without weights or clusters equals the Greenwood-type delta method. With one cause, the estimate
+    is one minus Kaplan and Meier's.
+
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+    level : float
+        The confidence level of the limits, which are Wilson's on the effective sample size.
+
+    Returns
+    -------
+    IncidenceCurves
+
+    References
+    ----------
+    Aalen and Johansen, Scand J Stat 1978;5:141.
+
+    Examples
+    --------
+    >>> fe.aalen_johansen(fe.Outcome([1, 2, 3, 4], [1, 0, 2, 0])).at(3, cause=2).value
+    0.375
     """
-    y, level = as_outcome(y), check_level(level)
-    timeline = y.timeline
-    weighting = marginal_weighting(timeline, timeline.last_time)
-    starts = timeline.starts
-    incidence, se = np.empty((2, len(y.causes), len(starts) - 1))
-    unit = np.empty(0, np.int64) if timeline.cluster is None else timeline.cluster
-    rows = timeline.code, weighting.weight, weighting.share, weighting.rest
-    entrant, first = timeline.entries
-    for k in range(len(y.causes)):
-        own = np.zeros((timeline.n_units if len(unit) or len(entrant) else 0, 3))
-        _curve(k + 1, *rows, starts, unit, entrant, first, own, incidence[k], se[k])
-    return IncidenceCurves(y, timeline.time[starts[:-1]], incidence, se, level)
+    return IncidenceCurves(as_outcome(y), level)
 
 
 @kernel
@@ -110,7 +198,7 @@ def _curve(
     code: Ints,
     weight: Floats,
     share: Floats,
-    rest: Floats,
+    others: Floats,
     starts: Ints,
     unit: Ints,
     entrant: Ints,
@@ -121,9 +209,16 @@ def _curve(
 ) -> None:
     """Fill in one cause's curve and its standard error at every time, in one sweep.
 
-    At any time a unit's influence value is ``a + b·F + v·(A + B·F)``. F, A and B are common to all, while the
-    unit's `own` a, b and weight at risk v change only when one of its rows enters or ends. So the sum of squares
-    follows from the six running sums of their products.
+    An event e of weight w, with R others at risk and Y = R + w, adds J_e (0 for another cause) to F, giving F_e. It
+    also scales all that is added later, F − F_e, by R/Y. So the derivative of F in the log weight of a row is
+
+        for each of the others, per unit of weight:   −J_e/Y + (F − F_e)·w/(R·Y)
+        for the row e itself:                         J_e·R/Y − (F − F_e)·w/Y
+
+    Summed over the events so far, the first is A + B·F, common to everyone at risk. A unit's influence value is thus
+    ``a + b·F + v·(A + B·F)``, where its `own` a, b and weight at risk v change only when one of its rows enters
+    (a, b −= w·A, w·B) or ends (the reverse, plus the second line). The sum of squares then follows from the six running
+    sums aa, ab, …, vv of their products over the units.
     """
     n, clustered = len(code), len(unit) > 0
     waiting = np.zeros(n, np.bool_)
@@ -153,11 +248,11 @@ def _curve(
             else:
                 da, db, dv = w * common_a, w * common_b, -w
                 if code[i] > 0 and w > 0:
-                    inverse = 1 / (rest[i] + w)
+                    inverse = 1 / (others[i] + w)
                     jump = share[i] * w * (code[i] == cause)
                     risk += jump
-                    step = w * inverse / rest[i] if rest[i] > 0 else 0.0
-                    back = w * inverse if rest[i] > 0 else 0.0
+                    step = w * inverse / others[i] if others[i] > 0 else 0.0
+                    back = w * inverse if others[i] > 0 else 0.0
                     da += jump * (1 - w * inverse) + risk * back
                     db -= back
                     common_a -= jump * inverse + risk * step

@@ -1,21 +1,24 @@
 """Censoring that depends on covariates."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import block_diag
 
 from firstevent.core.checks import check_count, check_time
 from firstevent.core.covariates import Covariates, as_table
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.intervals import wald_p_value
+from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.ties import is_after
 from firstevent.core.types import Floats
 from firstevent.estimation.partial_likelihood import Design, PartialLikelihood, check_penalty, maximise
 from firstevent.estimation.risk_sets import RiskSets, head_sums
+from firstevent.estimation.weighting import Actuarial, Weighting
 
 
 class CoxCensoring:
@@ -31,7 +34,8 @@ class CoxCensoring:
 
     Parameters
     ----------
-    X : array or frame, one row per person in the row order of the outcome; text becomes indicators
+    X : table or array
+        One row per person, in the row order of the outcome. Text becomes indicators.
     until : float, optional
         Cut follow-up here before fitting, so that censorings at or after it are not counted. A later horizon is
         an error. By default all follow-up is used.
@@ -40,7 +44,26 @@ class CoxCensoring:
     periods : int
         Fit separate coefficients in this many periods, each with about as many censorings. Dropout and the end of a
         study seldom depend on the covariates alike.
+
+    Attributes
+    ----------
+    names : list of str
+        The columns, after text has become indicators.
+
+    References
+    ----------
+    Gerds and Schumacher, Biom J 2006;48:1029.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5, 6], [0, 1, 0, 1, 0, 1])
+    >>> censoring = fe.CoxCensoring({"age": [70, 50, 55, 60, 65, 58]})
+    >>> risk = [0.4, 0.7, 0.2, 0.5, 0.3, 0.1]
+    >>> fe.auc(y, risk, cause=1, horizon=4, censoring=censoring).value
+    1.0
     """
+
+    name = "cox"
 
     def __init__(self, X: Any, *, until: float | None = None, penalty: float = 0.0, periods: int = 1) -> None:
         self.until = None if until is None else check_time(until, "until")
@@ -54,25 +77,56 @@ class CoxCensoring:
         self._rows = pd.DataFrame(index=X.index) if from_pandas else range(len(table))
         self._last: FittedCensoring | None = None
 
-    def fit(self, y: OutcomeLike) -> "FittedCensoring":
-        """Fit to `y`, or raise `NotEstimableError`. The last fit is remembered, by the identity of its `Outcome`."""
+    def fit(self, y: OutcomeLike) -> FittedCensoring:
+        """Fit the model, to see its coefficients. Statistics do this themselves.
+
+        Parameters
+        ----------
+        y : Outcome or table with columns ``duration`` and ``event``
+
+        Returns
+        -------
+        FittedCensoring
+            The last fit is remembered, by the identity of its `Outcome`.
+        """
         y = as_outcome(y)
         if (last := self._last) is not None and last.y is y:
             return last
         if y.entry is not None:
-            raise InputError("CoxCensoring cannot be combined with entry; use the marginal censoring weights")
+            raise InputError("CoxCensoring cannot be combined with entry; censoring='auto' allows for both")
         y.check_rows(self._rows, "X of CoxCensoring")
-        timeline = y.timeline
-        design = Design.of(timeline, self._matrix, self.names, timeline.order)
+        self._check_columns(y)
+        exact = y.pieces.y if y.pieces else y
+        timeline = exact.timeline
+        design = Design.of(
+            timeline, self._matrix, self.names, timeline.sort(y.pieces.rows) if y.pieces else timeline.order
+        )
         end = timeline.last_time if self.until is None else min(timeline.last_time, self.until)
         try:
-            fits = self._maximise(y, design, timeline.stop(end))
+            fits = self._maximise(exact, design, timeline.stop(end))
         except NotEstimableError:
             if self.until is not None:
                 raise
-            fits = self._maximise(y, design, len(y))
+            fits = self._maximise(exact, design, len(exact))
         self._last = fitted = FittedCensoring(y, self.names, self.until, fits)
         return fitted
+
+    def _check_columns(self, y: Outcome) -> None:
+        refuse_outcome_columns(pd.DataFrame(self._matrix, columns=self.names, copy=False), y, "X of CoxCensoring")
+
+    def weighting(self, y: Outcome, horizon: float) -> Weighting:
+        """Give the weights that statistics use.
+
+        Parameters
+        ----------
+        y : Outcome
+        horizon : float
+
+        Returns
+        -------
+        Weighting
+        """
+        return self.fit(y).weighting(horizon)
 
     def _maximise(self, y: Outcome, design: Design, stop: int) -> list[PartialLikelihood]:
         """Fit to the censorings before position `stop`, period by period."""
@@ -97,6 +151,18 @@ class CoxCensoring:
         return f"CoxCensoring({self.names}, until={self.until}, penalty={self.penalty}, periods={self.periods})"
 
 
+class AutomaticCoxCensoring(CoxCensoring):
+    """A `CoxCensoring` of numeric terms that were derived here, and so need no copy and no checks."""
+
+    def __init__(self, terms: Floats, until: float, periods: int) -> None:
+        self.until, self.penalty, self.periods = until, 0.0, periods
+        self.names = [f"term {j}" for j in range(terms.shape[1])]
+        self._matrix, self._rows, self._last = terms, range(len(terms)), None
+
+    def _check_columns(self, y: Outcome) -> None:
+        pass
+
+
 class FittedCensoring:
     """A `CoxCensoring` fitted to `y`.
 
@@ -115,9 +181,11 @@ class FittedCensoring:
     @cached_property
     def covariance(self) -> Floats:
         """The covariance of `coef`: the inverse information, or the sandwich with weights or clusters."""
+        from scipy.linalg import block_diag
+
         if not self._fits:
             return np.zeros((len(self.names),) * 2)
-        sandwich = self.y.weight is not None or self.y.cluster is not None
+        sandwich = self.y.weight is not None or self.y.cluster is not None or self.y.pieces is not None
         return block_diag(*(fit.covariance(sandwich=sandwich) for fit in self._fits))
 
     @property
@@ -129,15 +197,17 @@ class FittedCensoring:
         beta, covariance = self.coef * scale, self.covariance * np.outer(scale, scale)
         return wald_p_value(self.y.timeline, float(beta @ np.linalg.lstsq(covariance, beta)[0]), len(beta))
 
-    def weighting(self, horizon: float) -> "CoxWeighting":
+    def weighting(self, horizon: float) -> Weighting:
         """The censoring weights at `horizon`."""
         horizon = self.y.timeline.check_horizon(horizon)
         if self.until is not None and is_after(horizon, self.until):
             raise InputError(f"horizon {horizon:.12g} is past until={self.until:.12g}, where the censoring model ends")
+        if pieces := self.y.pieces:
+            return Actuarial(self.y.timeline, pieces, CoxWeighting(pieces.y, self._fits, horizon))
         return CoxWeighting(self.y, self._fits, horizon)
 
 
-class CoxWeighting:
+class CoxWeighting(Weighting):
     """The `Weighting` of a Cox censoring model, in time order.
 
     Attributes
@@ -147,11 +217,12 @@ class CoxWeighting:
     """
 
     def __init__(self, y: Outcome, fits: list[PartialLikelihood], horizon: float) -> None:
-        timeline = y.timeline
+        self.timeline = timeline = y.timeline
+        self.horizon, self._y, self._fits = horizon, y, fits
         stop = timeline.stop(horizon)
         self._share = timeline.weight / len(y)
-        self.mass = self._share.copy()
-        self.mass[:stop] *= timeline.code[:stop] > 0
+        self._mass = self._share.copy()
+        self._mass[:stop] *= timeline.code[:stop] > 0
         self._periods = []
         for fit in fits:
             n_terms = int(np.searchsorted(fit.sets.starts, stop))
@@ -159,15 +230,24 @@ class CoxWeighting:
             baseline[n_terms:] = baseline[n_terms]
             self._periods.append((fit, n_terms, baseline))
         hazard = sum(baseline.take(fit.sets.last) * fit.relative for fit, _, baseline in self._periods) * (
-            self.mass > 0
+            self._mass > 0
         )
         if np.max(hazard) > 300:
             raise NotEstimableError("the Cox model of censoring gives someone who was observed no chance of it")
-        self.mass *= np.exp(hazard)
+        self._mass *= np.exp(hazard)
+
+    @property
+    def mass(self) -> Floats:
+        """The share of the population that each row stands for."""
+        return self._mass
+
+    def at(self, horizon: float) -> Weighting:
+        """The weights at another horizon."""
+        return CoxWeighting(self._y, self._fits, horizon)
 
     def influence(self, gradient: Floats) -> Floats:
         """The influence values of ``gradient @ mass``, the coefficients and the baseline included."""
-        terms = gradient * self.mass
+        terms = gradient * self._mass
         result = terms - self._share * terms.sum()
         for fit, n_terms, baseline in self._periods:
             on_jumps = fit.sets.sums_from_start(terms, fit.relative)

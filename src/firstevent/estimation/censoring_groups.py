@@ -12,8 +12,8 @@ from firstevent.core.timeline import Timeline, sums_by
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.design import Design
 from firstevent.estimation.partial_likelihood import maximise
+from firstevent.estimation.product_limit import ProductLimit
 from firstevent.estimation.risk_sets import RiskSets
-from firstevent.estimation.weighting import ProductLimit
 
 ALPHA = 0.01
 MIN_CENSORINGS, MOST_COLUMNS, MOST_GROUPS = 10, 40, 16

@@ -1,31 +1,53 @@
-"""The columns of a report's censoring model: a few uncorrelated summaries of the risks and the covariates."""
+"""The columns of an automatic censoring model: a few uncorrelated summaries of the risks and the covariates."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
 from firstevent.core.covariates import Covariates
 from firstevent.core.links import BOUNDARY_MARGIN, cloglog
-from firstevent.core.outcome import Outcome
-from firstevent.core.types import Floats
+from firstevent.core.types import Floats, Ints
 
-_SAMPLED_ROWS = 50_000
+SAMPLED_ROWS = 50_000
+SCREENING_ALPHA = 0.001
+_SAMPLED_CELLS, _WIDE = 10_000_000, 1_000  # so that the eigenproblem has at most _WIDE rows
 
 
 def censoring_terms(
-    y: Outcome, risks: Sequence[Floats], X: tuple[Covariates, Floats] | None, budget: int
+    risks: Sequence[Floats], X: tuple[Covariates, Floats] | None, budget: int, rows: Ints, residuals: Sequence[Floats]
 ) -> tuple[Floats, int]:
-    """At most `budget` uncorrelated columns, those of the risks first, and how many those are."""
-    transformed = [cloglog(np.clip(risk, BOUNDARY_MARGIN, 1 - BOUNDARY_MARGIN)) for risk in risks]
+    """At most `budget` uncorrelated columns, in row order with those of the risks first, and how many those are.
+
+    Their directions come from the sampled `rows`. If covariates outnumber the budget, those that clearly go with one
+    of the `residuals` of those rows come first, as principal components would dilute them.
+    """
     covariates = [] if X is None else _numeric_columns(*X, budget)
-    # The directions come from rows spread evenly in time order, so that they do not depend on the rows' order.
-    rows = y.timeline.order[:: -(-len(y) // _SAMPLED_ROWS)]
-    of_risks = _components([*transformed, *risks], [], rows, -(-budget // 2) if covariates else budget)
-    of_covariates = _components(covariates, of_risks, rows, budget - len(of_risks))
-    return np.array([*of_risks, *of_covariates]).reshape(-1, len(y)).T, len(of_risks)
+    scales = [risk_scales(risk) for risk in risks]
+    columns = [pair[0] for pair in scales] + [pair[1] for pair in scales]
+    terms = _components(columns, [], rows, -(-budget // 2) if covariates else budget)
+    n_of_risks = len(terms)
+    if len(covariates) > (room := budget - n_of_risks):
+        terms += _components(_screened(covariates, rows, residuals)[: -(-room // 2)], terms, rows, room)
+    terms += _components(covariates, terms, rows, budget - len(terms))
+    return np.array(terms).T, n_of_risks
 
 
-def _numeric_columns(covariates: Covariates, codes: Floats, budget: int) -> list[Floats]:
+def risk_scales(risk: Floats) -> list[Floats]:
+    """The two scales on which the log hazard of censoring may be linear in a risk."""
+    return [cloglog(np.clip(risk, BOUNDARY_MARGIN, 1 - BOUNDARY_MARGIN)), risk]
+
+
+def as_risk(score: Floats) -> Floats:
+    """`score` itself if it lies in [0, 1]. Otherwise only its order has a meaning, so its percentile ranks."""
+    if score.min() >= 0 and score.max() <= 1:
+        return score
+    _, rank, count = np.unique(score, return_inverse=True, return_counts=True)
+    return ((np.cumsum(count) - count / 2) / len(score))[rank]
+
+
+def _numeric_columns(covariates: Covariates, codes: Floats, budget: int) -> list[Any]:
     """Numbers, with the mean for a missing value, and indicators of missingness and of common categories."""
     columns = []
     for column, labels in zip(codes.T, covariates.categories, strict=True):
@@ -39,22 +61,41 @@ def _numeric_columns(covariates: Covariates, codes: Floats, budget: int) -> list
     return columns
 
 
-def _components(columns: list[Floats], given: list[Floats], rows: np.ndarray, most: int) -> list[Floats]:
+def _screened(columns: list[Any], rows: Ints, residuals: Sequence[Floats]) -> list[Any]:
+    """The columns whose score test against any of `residuals` passes Bonferroni's bound, the strongest first."""
+    centred = np.array([residual - residual.mean() for residual in residuals])
+    squared, strength = centred**2, np.zeros(len(columns))
+    for j, column in enumerate(columns):
+        x = column[rows] - column[rows].mean()
+        strength[j] = np.max(np.abs(centred @ x) / np.sqrt(np.maximum(squared @ x**2, 1e-300)))
+    bound = -NormalDist().inv_cdf(SCREENING_ALPHA / (2 * len(columns) * len(residuals)))
+    return [columns[j] for j in np.argsort(-strength, kind="stable") if strength[j] > bound]
+
+
+def _components(columns: list[Any], given: list[Floats], rows: Ints, most: int) -> list[Floats]:
     """The leading principal components of the standardised `columns`, after taking out the components `given`."""
-    columns = [column for column in columns if np.std(column[rows]) > 1e-9 * np.abs(column[rows]).max()]
-    if not columns:
+    if not columns or most < 1:
         return []
+    rows = rows[:: -(-len(rows) // (_WIDE if len(columns) > _WIDE else _SAMPLED_CELLS // len(columns)))]
     sample = np.array([column[rows] for column in columns], float)
     centre, scale = sample.mean(axis=1), sample.std(axis=1)
+    scale = np.where(scale > 1e-9 * np.abs(sample).max(axis=1), scale, np.inf)
     sample = (sample - centre[:, None]) / scale[:, None]
     earlier = np.array([component[rows] for component in given]).reshape(len(given), len(rows))
-    overlap = sample @ earlier.T / len(rows)
+    overlap = np.linalg.lstsq(earlier.T, sample.T)[0].T if given else np.empty((len(columns), 0))
     sample -= overlap @ earlier
-    variances, directions = np.linalg.eigh(sample @ sample.T / len(rows))
-    components = []
-    for variance, direction in list(zip(variances[::-1], directions.T[::-1], strict=True))[:most]:
-        if variance > 1e-3:
-            loading = direction / np.sqrt(variance)
-            parts = zip([*loading / scale, *-loading @ overlap], [*columns, *given], strict=True)
-            components.append(sum(factor * column for factor, column in parts) - loading @ (centre / scale))
-    return components
+
+    is_wide = len(columns) > len(rows)  # the same components then come from the smaller product
+    variances, vectors = np.linalg.eigh((sample.T @ sample if is_wide else sample @ sample.T) / len(rows))
+    leading = np.flatnonzero(variances > 1e-3)[::-1][:most]
+    variances, vectors = variances[leading], vectors[:, leading]
+    loadings = (sample @ vectors / np.sqrt(variances * len(rows)) if is_wide else vectors).T / np.sqrt(variances)[
+        :, None
+    ]
+
+    factors, inputs = np.hstack([loadings / scale, -loadings @ overlap]), [*columns, *given]
+    components, block = np.empty((len(leading), len(columns[0]))), max(1_000_000 // len(inputs), 1_000)
+    for i in range(0, components.shape[1], block):
+        components[:, i : i + block] = factors @ np.array([column[i : i + block] for column in inputs], float)
+    components -= (loadings @ (centre / scale))[:, None]
+    return list(components)

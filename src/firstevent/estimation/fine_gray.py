@@ -12,8 +12,8 @@ from firstevent.core.timeline import Timeline, sums_by
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.design import Design
 from firstevent.estimation.partial_likelihood import PartialLikelihood, maximise
+from firstevent.estimation.product_limit import ProductLimit
 from firstevent.estimation.risk_sets import RiskSets
-from firstevent.estimation.weighting import ProductLimit
 
 
 class SubdistributionRiskSets(RiskSets):
@@ -116,7 +116,7 @@ class _Competing:
             on_terms -= self.add_sums(a, b, np.zeros(len(terms))) * terms
         on_log_share = sums_by(self._probes, on_terms, len(self.limit.share))
         on_log_share[self._own] += on_rows
-        result = self.limit.pull(on_log_share, on_log_share)
+        result = self.limit.log_derivative(on_log_share, on_log_share)
         result *= self.limit.timeline.weight
         return result
 

@@ -1,14 +1,17 @@
 """The observed risk within each group of a partition of the rows."""
 
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
-from firstevent.core.intervals import wilson
+from firstevent.core.intervals import critical_value, wilson
 from firstevent.core.jit import kernel
+from firstevent.core.timeline import lacks_clusters, sums_by
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.status import Status
-from firstevent.estimation.weighting import ProductLimit, Weighting
+from firstevent.estimation.weighting import GroupWeighting
+from firstevent.estimation.weighting import divide as divide
 
 _MOST_INFLUENCE_VALUES = 30_000_000
 
@@ -16,7 +19,7 @@ _MOST_INFLUENCE_VALUES = 30_000_000
 class Groups:
     """Aalen–Johansen within each group, or the weighted share of cases under a censoring model.
 
-    `group` numbers the rows in time order. `multiplier` resamples them; a censoring model is not refitted for it.
+    `group` numbers the rows in time order.
 
     Attributes
     ----------
@@ -24,73 +27,86 @@ class Groups:
     undecided : the share of each group that was then still event-free
     """
 
-    def __init__(self, status: Status, group: Ints | Bools, n_groups: int, multiplier: Floats | None = None) -> None:
+    def __init__(self, status: Status, group: Ints | Bools, n_groups: int) -> None:
         self.status, self.group, self.n_groups = status, group.astype(np.int16, copy=False), n_groups
-        timeline = status.timeline
-        self._weighting: Weighting
-        self._per_weight: Floats
-        if status.censoring is None:
-            self._weighting = limit = ProductLimit(timeline, status.horizon, self.group, n_groups, multiplier)
-            self._weight, self._per_weight = limit.weight, limit.share
-            self._total, self.undecided = np.ones(n_groups), limit.undecided
-            self._unknown = np.bincount(self.group[limit.emptied_at], minlength=n_groups) > 0
-        else:
-            self._weighting = status.weighting
-            self._weight = timeline.weight if multiplier is None else timeline.weight * multiplier
-            self._per_weight = divide(status.mass, timeline.weight)
-            known = self.sums(self._per_weight, self._weight)
-            ran_out = self.sums(self._per_weight, self._weight, start=status.stop) == 0
-            self._total = np.where(ran_out, np.maximum(known, self._weight_sums / len(timeline)), known)
-            self.undecided = 1 - divide(known, self._total)
-            self._unknown = np.zeros(n_groups, bool)
-        cases = _sums(self.group[: status.stop], n_groups, self._per_weight, self._weight, status.case)
-        self.observed = np.minimum(divide(cases, self._total), 1.0)
+        self._weighting = status.weighting.within(self.group, n_groups)
+        self._weight = status.timeline.weight
+        self.undecided = self._weighting.undecided
+        self.observed = np.minimum(_sums(self.group[: status.stop], n_groups, self._weighting.mass, status.case), 1.0)
 
-    def sums(self, a: Floats, b: Floats | None = None, start: int = 0) -> Floats:
-        """Sum ``a·b`` within each group, over the positions from `start`."""
-        return _sums(self.group[start:], self.n_groups, a[start:], None if b is None else b[start:], None)
+    def sums(self, a: Floats, b: Floats | None = None) -> Floats:
+        """Sum ``a·b`` within each group."""
+        return _sums(self.group, self.n_groups, a, b)
 
     @cached_property
-    def _weight_sums(self) -> Floats:
-        return self.sums(self._weight)
+    def _marginal(self) -> GroupWeighting:
+        status = self.status
+        return (
+            self._weighting if status.censoring is None else status.marginal.weighting.within(self.group, self.n_groups)
+        )
+
+    @cached_property
+    def why_not_estimable(self) -> list[str | None]:
+        """For each group, why its own follow-up does not determine its risk by the horizon; None if it does."""
+        return [
+            "delayed entry leaves nobody here at risk after an early event"
+            if emptied
+            else f"nobody here is followed to horizon {self.status.horizon:.12g}"
+            if undecided > 0
+            else None
+            for emptied, undecided in zip(self._marginal.emptied, self._marginal.undecided, strict=True)
+        ]
 
     @cached_property
     def _population(self) -> tuple[Floats, Floats]:
         """Each row's weight in its group's mean prediction, and their sums."""
-        if self.status.y.entry is None:
-            return self._weight, self._weight_sums
-        mass = self._per_weight * self._weight
-        mass = np.where((self.sums(mass) > 0)[self.group], mass, self.status.timeline.weight)
-        return mass, self.sums(mass)
+        weight = self._weight
+        if self.status.timeline.entry is not None:
+            mass = self._weighting.mass
+            weight = np.where((self.sums(mass) > 0)[self.group], mass, weight)
+        return weight, self.sums(weight)
 
     def mean(self, values: Floats) -> Floats:
         """Each group's mean of something known for everyone; with delayed entry, weighted as the outcomes are."""
         weight, total = self._population
         return np.where(total > 0, divide(self.sums(weight, values), total), np.nan)
 
-    def influence(self, which: int | None = None, minus: Floats | None = None) -> Floats:
-        """The influence values of group `which`'s risk, less its mean of `minus`.
+    def _parts(self, minus: Floats | None) -> tuple[Floats, Floats | None]:
+        """The gradient in the IPC weights of each group's risk less its mean of `minus`, and the direct part."""
+        if minus is None:
+            return self.status.case, None
+        weight, total = self._population
+        centred = (minus - np.nan_to_num(self.mean(minus))[self.group]) * divide(1.0, total)[self.group]
+        if self.status.timeline.entry is not None:
+            return self.status.case - centred, None
+        return self.status.case, weight * centred
 
-        Without a censoring model a row moves only its own group, so `which` may be None for all at once.
-        """
-        status, group = self.status, self.group
-        inside: Bools | None = None if which is None else group == which
-        gradient, direct = status.case, None
-        if status.censoring is not None:
-            gradient = (gradient - self.observed[group]) * divide(1.0, self._total)[group]
-        if minus is not None:
-            weight, total = self._population
-            centred = (minus - np.nan_to_num(self.mean(minus))[group]) * divide(1.0, total)[group]
-            gradient, direct = (gradient, weight * centred) if status.y.entry is None else (gradient - centred, None)
+    def influence(self, which: int | None = None, minus: Floats | None = None) -> Floats:
+        """The influence values of group `which`'s risk, less its mean of `minus`; with None, of the sum over groups."""
+        return self._influence(*self._parts(minus), None if which is None else self.group == which)
+
+    def _influence(self, gradient: Floats, direct: Floats | None, inside: Bools | None) -> Floats:
         influence = self._weighting.influence(gradient if inside is None else gradient * inside)
         return influence if direct is None else influence - (direct if inside is None else direct * inside)
+
+    @cached_property
+    def lacks_clusters(self) -> Bools:
+        """Which groups lie in too few of the clusters for those to give a standard error, as when one is a centre."""
+        timeline = self.status.timeline
+        if self.status.y.n_clusters is None or timeline.cluster is None:
+            return np.zeros(self.n_groups, bool)
+        parts = (timeline.unit_sums(timeline.weight * (self.group == g)) for g in range(self.n_groups))
+        return np.array([lacks_clusters(part, timeline.cluster_shares) for part in parts])
 
     def se(self, minus: Floats | None = None) -> Floats:
         """The standard error of each group's risk, less its mean of `minus`."""
         return np.sqrt(self.covariance(minus).diagonal())
 
     def covariance(self, minus: Floats | None = None) -> Floats:
-        """The covariance of the groups' risks, less their means of `minus`. Very many groups get only variances."""
+        """The covariance of the groups' risks, less their means of `minus`. Very many groups get only variances.
+
+        A group that `lacks_clusters` has at least the variance that it would have without them.
+        """
         return self._covariance_of_risks if minus is None else self._covariance(minus)
 
     @cached_property
@@ -98,18 +114,23 @@ class Groups:
         return self._covariance(None)
 
     def _covariance(self, minus: Floats | None) -> Floats:
-        timeline, groups = self.status.timeline, range(self.n_groups)
-        if self.status.censoring is not None:
-            sums = (timeline.unit_sums(self.influence(g, minus)) for g in groups)
-        else:
-            influence = self.influence(None, minus)
-            if timeline.cluster is None:
-                return np.diag(self.sums(influence, influence))
-            sums = (timeline.unit_sums(influence * (self.group == g)) for g in groups)
-        if self.n_groups * timeline.n_units > _MOST_INFLUENCE_VALUES:
-            return np.diag([each @ each for each in sums])
-        stacked = np.fromiter(sums, (float, timeline.n_units), self.n_groups)
-        return stacked @ stacked.T
+        timeline, parts = self.status.timeline, self._parts(minus)
+        together = self._influence(*parts, None) if self._weighting.separable else None
+        if together is not None and timeline.cluster is None:
+            return np.diag(self.sums(together, together))
+        n_kept = timeline.n_units if self.n_groups * timeline.n_units <= _MOST_INFLUENCE_VALUES else 0
+        variance, kept = np.empty(self.n_groups), np.empty((self.n_groups, n_kept))
+        for g in range(self.n_groups):
+            inside = self.group == g
+            influence = self._influence(*parts, inside) if together is None else together * inside
+            sums = timeline.unit_sums(influence)
+            variance[g], kept[g] = sums @ sums, sums[:n_kept]
+            if self.lacks_clusters[g]:
+                people = influence if timeline.person is None else sums_by(timeline.person, influence)
+                variance[g] = max(variance[g], people @ people)
+        covariance = kept @ kept.T
+        np.fill_diagonal(covariance, variance)
+        return covariance
 
     @cached_property
     def n_effective(self) -> Floats:
@@ -131,46 +152,63 @@ class Groups:
         mass = self._weighting.mass
         return divide(self.sums(mass) ** 2, self.sums(mass, mass))
 
-    def limits(self, se: Floats, z: float) -> tuple[Floats, Floats]:
+    def critical_values(self, level: float) -> Floats:
+        """Each group's two-sided quantile: the sample's, or the normal one if the group `lacks_clusters`."""
+        z = np.full(self.n_groups, critical_value(self.status.timeline, level))
+        z[self.lacks_clusters] = NormalDist().inv_cdf((1 + level) / 2)
+        return z
+
+    def limits(self, se: Floats, z: float | Floats) -> tuple[Floats, Floats]:
         """Limits for each group's risk. They are 0 and 1 where delayed entry emptied the risk set early."""
         lower, upper = wilson(self.observed, se, z, np.minimum(self.size, self.n_effective), self.undecided)
-        return np.where(self._unknown, 0.0, lower), np.where(self._unknown, 1.0, upper)
+        return np.where(self._weighting.emptied, 0.0, lower), np.where(self._weighting.emptied, 1.0, upper)
 
     def observation_chance(self) -> Floats:
         """The chance that someone event-free is still under observation at the horizon, in each group."""
-        timeline = self.status.timeline
-        limit = ProductLimit(timeline, self.status.horizon, self.group, self.n_groups)
-        event_free = limit.survival * self.sums(timeline.weight)
-        return np.where(event_free > 0, np.minimum(divide(limit.staying, event_free), 1.0), np.nan)
+        status, timeline = self.status, self.status.timeline
+        mass, followed = self._marginal.mass.copy(), timeline.weight_entered(status.horizon) * (self._marginal.mass > 0)
+        mass[: status.stop] = followed[: status.stop] = 0.0
+        everyone = timeline.weight if timeline.person is None else timeline.weight * ~timeline.sort(status.y.joins[1])
+        event_free = (self.sums(mass) + self._marginal.undecided) * self.sums(everyone)
+        return np.where(event_free > 0, np.minimum(divide(self.sums(followed), event_free), 1.0), np.nan)
 
     def counts(self) -> dict[str, Ints]:
-        """Rows in each group: all, by how they ended before the horizon, and at risk at the horizon."""
+        """People in each group: all, by how they ended before the horizon, and at risk at the horizon."""
         status, timeline = self.status, self.status.timeline
         cause = status.y.cause_code(status.cause)
+        if timeline.person is not None:
+            return self._count_people(timeline.person, cause)
         ends = _count_ends(self.group, self.n_groups, timeline.code, cause, status.stop)
-        n = ends.sum(axis=0)
         gone = timeline.n_before(status.horizon)
         at_risk = ends[3] + np.bincount(self.group[gone : status.stop], minlength=self.n_groups)
         if timeline.entry is not None:
             at_risk -= np.bincount(self.group[~timeline.entered(status.horizon)], minlength=self.n_groups)
+        n = ends.sum(axis=0)
         return {"n": n, "n_events": ends[2], "n_competing": ends[1], "n_censored": ends[0], "n_at_risk": at_risk}
 
-
-def divide(a: Floats | float, b: Floats) -> Floats:
-    """``a / b``, and 0 where `b` is 0."""
-    return np.divide(a, b, out=np.zeros(len(b)), where=b > 0)
+    def _count_people(self, person: Ints, cause: int) -> dict[str, Ints]:
+        """Someone with several rows counts once in each count of each group to which any of those rows belongs."""
+        status, timeline = self.status, self.status.timeline
+        position, code = np.arange(len(timeline)), timeline.code
+        ended, pair = position < status.stop, person.astype(np.int64) * self.n_groups + self.group
+        marks = {
+            "n": position >= 0,
+            "n_events": ended & (code == cause),
+            "n_competing": ended & (code > 0) & (code != cause),
+            "n_censored": ended & (code == 0) & ~timeline.sort(status.y.joins[0]),
+            "n_at_risk": (position >= timeline.n_before(status.horizon)) & timeline.entered(status.horizon),
+        }
+        return {
+            name: np.bincount(np.unique(pair[marked]) % self.n_groups, minlength=self.n_groups)
+            for name, marked in marks.items()
+        }
 
 
 @kernel
-def _sums(group: Ints, n_groups: int, a: Floats, b: Floats | None, c: Floats | None) -> Floats:
+def _sums(group: Ints, n_groups: int, a: Floats, b: Floats | None) -> Floats:
     total = np.zeros(n_groups)
     for i in range(len(group)):
-        term = a[i]
-        if b is not None:
-            term *= b[i]
-        if c is not None:
-            term *= c[i]
-        total[group[i]] += term
+        total[group[i]] += a[i] if b is None else a[i] * b[i]
     return total
 
 

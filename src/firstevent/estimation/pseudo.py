@@ -1,18 +1,43 @@
 """Jackknife pseudo-values of the cumulative incidence."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import OutcomeLike
+from firstevent.core.timeline import sums_by
 from firstevent.core.types import Bools, Cause, Floats
 from firstevent.estimation.status import Status, marginal_weighting, status_at
 
 
-def pseudo_values(y: OutcomeLike, *, cause: Cause, horizon: float) -> Floats:
+def pseudo_values(y: OutcomeLike, *, cause: Cause | None = None, horizon: float) -> Floats:
     """Return ``n·F − (n − 1)·F_without_i`` for each row i, where F is the Aalen–Johansen risk at `horizon`.
 
     The jackknife is exact, and linear in the rows after the sort. With sampling weights it is the
-    infinitesimal one. Delayed entry is refused: pseudo-values are then biased given covariates.
+    infinitesimal one, and likewise with rounded times. Censoring is taken to be independent of everything else.
+    Delayed entry is refused: pseudo-values are then biased given covariates.
+
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+    cause : int or str
+        May be left out if `y` has one cause.
+    horizon : float
+
+    Returns
+    -------
+    array of shape (n,)
+        In row order. Without censoring they are 1 for a case and 0 for everyone else.
+
+    References
+    ----------
+    Andersen and Pohar Perme, Stat Methods Med Res 2010;19:71.
+
+    Examples
+    --------
+    >>> fe.pseudo_values(fe.Outcome([1, 2, 3, 4], [1, 0, 1, 0]), cause=1, horizon=3).round(3)
+    array([ 1.  ,  0.5 ,  1.5 , -0.5 ])
     """
     status = status_at(y, cause, horizon)
     return status.timeline.unsort(sorted_pseudo_values(status))
@@ -23,6 +48,12 @@ def sorted_pseudo_values(status: Status) -> Floats:
     if status.y.entry is not None:
         raise InputError("entry is not supported by pseudo_values: with delayed entry they are biased given covariates")
     n, stop = len(status.y), status.stop
+    if pieces := status.y.pieces:
+        timeline, case = pieces.y.timeline, status.timeline.unsort(status.case)[pieces.rows]
+        derivative = timeline.unsort(marginal_weighting(timeline, status.horizon).derivative(timeline.sort(case)))
+        return status.marginal.risk + len(timeline) * status.timeline.sort(
+            sums_by(pieces.rows, pieces.share * derivative, n)
+        )
     if status.y.weight is not None:
         return status.risk + n * marginal_weighting(status.timeline, status.horizon).derivative(status.case)
 

@@ -1,41 +1,78 @@
 """Who had which event by a horizon, with the weights that make up for censoring."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import wilson
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.censoring import CoxCensoring
-from firstevent.estimation.weighting import ProductLimit, Weighting
+from firstevent.estimation.censoring_choice import Censoring as Censoring
+from firstevent.estimation.censoring_choice import CensoringChoice, choose_censoring
+from firstevent.estimation.product_limit import ProductLimit
+from firstevent.estimation.weighting import Actuarial, CensoringModel, Weighting
 
 EXTREME_WEIGHT, IMBALANCE = 50, 0.1
-
-Censoring = CoxCensoring | str | None
-"""A censoring model; None and "marginal" take censoring to be independent of everything else."""
 
 
 @dataclass(frozen=True, eq=False)
 class Status:
-    """Case status for one cause at one horizon. Its arrays are in time order; `censoring` is None if marginal."""
+    """Case status for one cause at one horizon. Its arrays are in time order.
+
+    Attributes
+    ----------
+    censoring : the model of the weights; None for the marginal ones
+    adjusts_groups : whether groups of risk use that model too, or a product limit of their own
+    """
 
     y: Outcome
     cause: Cause
     horizon: float
-    censoring: CoxCensoring | None
+    censoring: CensoringModel | None = None
+    adjusts_groups: bool = True
 
     @cached_property
     def weighting(self) -> Weighting:
-        """The censoring weights."""
-        if self.censoring is None:
-            return marginal_weighting(self.timeline, self.horizon)
-        return self.censoring.fit(self.y).weighting(self.horizon)
+        """The inverse probability of censoring weights."""
+        y, horizon = self.y, self.timeline.check_horizon(self.horizon)
+        if self.censoring is not None:
+            return self.censoring.weighting(y, horizon)
+        if y.pieces is None:
+            return ProductLimit(y.timeline, horizon)
+        return Actuarial(y.timeline, y.pieces, marginal_weighting(y.pieces.y.timeline, horizon))
+
+    @property
+    def censoring_name(self) -> str:
+        """What tables call the weights."""
+        return name_of(self.censoring)
+
+    @cached_property
+    def _unadjusted(self) -> "Status":
+        return Status(self.y, self.cause, self.horizon)
+
+    @property
+    def marginal(self) -> "Status":
+        """The same under the marginal weights."""
+        return self if self.censoring is None else self._unadjusted
+
+    @property
+    def in_risk_groups(self) -> "Status":
+        """The same under the weights that groups of risk use."""
+        return self if self.adjusts_groups else self.marginal
+
+    def null_risk(self) -> Estimate:
+        """The one risk that a model without covariates gives everyone.
+
+        That is Aalen–Johansen's, under a censoring model too; but under delayed entry it is the population's.
+        """
+        return (self.marginal if self.timeline.entry is None else self).observed()
 
     @property
     def timeline(self) -> Timeline:
@@ -62,13 +99,13 @@ class Status:
     @cached_property
     def population(self) -> Floats:
         """Each row's share in a mean of predictions. Late entrants are survivors, so they weigh as outcomes do."""
-        return self.timeline.weight / len(self.y) if self.y.entry is None else self.mass
+        return self.timeline.weight / len(self.y) if self.timeline.entry is None else self.mass
 
     def population_mean(self, values: Floats) -> tuple[float, Floats]:
         """The mean of something known for everyone, such as a prediction, and its influence values."""
         mean = float(self.population @ values)
         centred = values - mean
-        return mean, self.population * centred if self.y.entry is None else self.weighting.influence(centred)
+        return mean, self.population * centred if self.timeline.entry is None else self.weighting.influence(centred)
 
     @cached_property
     def risk(self) -> float:
@@ -113,25 +150,35 @@ class Status:
             )
 
 
-def status_at(y: OutcomeLike, cause: Cause, horizon: float, censoring: Censoring = None) -> Status:
-    """Check the arguments that every statistic shares."""
+def status_at(
+    y: OutcomeLike,
+    cause: Cause | None,
+    horizon: float,
+    censoring: Censoring = None,
+    *,
+    risks: Sequence[Floats] = (),
+    X: Any = None,
+) -> Status:
+    """Check the arguments that every statistic shares. With "auto", the weights allow for `risks` and `X`."""
     y = as_outcome(y)
-    cause = y.causes[y.cause_code(cause) - 1]
-    status = Status(y, cause, y.timeline.check_horizon(horizon), censoring_model(censoring))
-    if status.censoring is not None and (fault := status.weights_fault):
+    cause, horizon = y.causes[y.cause_code(cause) - 1], y.timeline.check_horizon(horizon)
+    choice = choose_censoring(y, censoring, until=horizon, risks=risks, X=X)
+    status = status_under(choice, y, cause, horizon)
+    if censoring is status.censoring is not None and (fault := status.weights_fault):
         warnings.warn(f"under the censoring model {fault}; weights are not capped", stacklevel=4)
     return status
 
 
-def censoring_model(censoring: Censoring) -> CoxCensoring | None:
-    """Return the model that `censoring` names, None being the marginal one."""
-    if isinstance(censoring, CoxCensoring):
-        return censoring
-    if censoring is None or (isinstance(censoring, str) and censoring == "marginal"):
-        return None
-    raise InputError(f"censoring needs None, 'marginal' or a CoxCensoring, got {censoring!r}")
+def status_under(choice: CensoringChoice, y: Outcome, cause: Cause, horizon: float) -> Status:
+    """The status under weights that have been chosen."""
+    return Status(y, cause, horizon, choice.model, choice.in_groups)
+
+
+def name_of(model: CensoringModel | None) -> str:
+    """What tables call a model's weights: "marginal", "cox" or "strata"."""
+    return "marginal" if model is None else model.name
 
 
 def marginal_weighting(timeline: Timeline, horizon: float) -> ProductLimit:
-    """The product-limit weights of everyone, if follow-up supports `horizon`."""
+    """The product-limit weights of everyone, if follow-up supports `horizon`. For rounded times, see `Status`."""
     return ProductLimit(timeline, timeline.check_horizon(horizon))

@@ -1,184 +1,188 @@
-"""Censoring weights at a horizon, from the product limit, and their derivatives.
+"""Inverse probability of censoring weights at a horizon: the one interface behind every statistic.
 
-Everything here is in time order. Tied events are taken one after another, which leaves the product limit
-exactly as it is, so the sweeps need no rule for ties beyond the order itself.
+Everything is in time order. An influence value is a derivative in the logarithm of one row's case weight.
 """
 
+from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from firstevent.core.jit import kernel
-from firstevent.core.timeline import Timeline
-from firstevent.core.types import Floats, Ints
+from firstevent.core.outcome import Outcome, Pieces
+from firstevent.core.timeline import Timeline, sums_by
+from firstevent.core.types import Bools, Floats, Ints
 
 
-class Weighting(Protocol):
-    """How the people whose status at a horizon is known stand for everyone."""
+class PairWeights(NamedTuple):
+    """A case i and someone j who outlasts it form a pair of weight ``as_case[i]·as_later[j]``.
+
+    If `first` is given, j counts only for the cases from position ``first[j]`` on.
+    """
+
+    as_case: Floats
+    as_later: Floats
+    first: Ints | None = None
+
+
+class GroupWeighting(Protocol):
+    """Weights by which each group's people of known status stand for that group."""
 
     @property
     def mass(self) -> Floats:
-        """The share of the population that each row stands for; 0 if its status is unknown."""
-
-    def influence(self, gradient: Floats) -> Floats:
-        """The influence values of ``gradient @ mass``, the estimation of the weights included."""
-
-
-class ProductLimit:
-    """The `Weighting` under censoring and entry that are independent of the outcome, within each group.
-
-    An event at T stands for S(T−)/Y(T) of its group per unit of case weight; without delayed entry that is
-    1/(n·G(T−)). Those under observation and event-free at the horizon share S(h).
-
-    Attributes
-    ----------
-    share : the mass per unit of case weight
-    rest : for each row that ends by the horizon, the weight of the others of its group then at risk
-    survival : S(h) in each group
-    staying : the weight under observation and event-free at the horizon in each group
-    """
-
-    def __init__(
-        self,
-        timeline: Timeline,
-        horizon: float,
-        group: Ints | None = None,
-        n_groups: int = 1,
-        multiplier: Floats | None = None,
-    ) -> None:
-        self.timeline, self.stop = timeline, timeline.stop(horizon)
-        self.group = np.zeros(len(timeline), np.int16) if group is None else group
-        self.weight = timeline.weight_entered(horizon)
-        if multiplier is not None:
-            self.weight = self.weight * multiplier
-        self.rest, self.share = np.empty(self.stop), np.empty(len(timeline))
-        self.staying = _risk_sets(self.weight, self.group, n_groups, *timeline.entries, self.rest)
-        self.survival = _hand_on(timeline.code, self.weight, self.group, self.rest, self.staying, self.share)
-
-    @cached_property
-    def mass(self) -> Floats:
         """The share of its group that each row stands for."""
-        return self.share * self.weight
 
     @property
     def undecided(self) -> Floats:
         """The share of each group left event-free when its follow-up ran out before the horizon."""
-        return np.where(self.staying > 0, 0.0, self.survival)
 
-    @cached_property
-    def emptied_at(self) -> Ints:
-        """Positions of events that took the last person at risk in a group while others had yet to enter.
+    @property
+    def emptied(self) -> Bools:
+        """Whether an event took each group's last person at risk while others had yet to enter."""
 
-        The product limit is 0 from there on, whatever happens to the later entrants.
-        """
-        if self.timeline.entry is None:
-            return np.empty(0, np.int64)
-        counted = np.flatnonzero(self.weight)
-        last = np.zeros(len(self.staying), np.int64)
-        last[self.group[counted]] = counted
-        alone = np.flatnonzero((self.rest == 0) & (self.mass[: self.stop] > 0))
-        return alone[alone < last[self.group[alone]]]
-
-    def pull(self, on_survival: Floats, on_size: Floats) -> Floats:
-        """Differentiate ``Σ on_survival[i]·log S_i − Σ on_size[i]·log Y_i`` in each case weight.
-
-        S_i is the product limit just before position i and Y_i the weight at risk there; past the horizon they
-        are `survival` and `staying`.
-        """
-        arrays = self.timeline.code, self.weight, self.group, self.rest, self.staying
-        return _pull(*arrays, *self.timeline.entries, on_survival, on_size, np.zeros(len(on_size)))
-
-    def derivative(self, gradient: Floats) -> Floats:
-        """Differentiate ``gradient @ mass`` in each case weight."""
-        terms = gradient * self.mass
-        result = self.pull(terms, terms)
-        result += np.multiply(gradient, self.share, out=terms)
-        return result
+    @property
+    def separable(self) -> bool:
+        """Whether a row moves only its own group, so that one call of `influence` serves them all."""
 
     def influence(self, gradient: Floats) -> Floats:
-        """The influence values of ``gradient @ mass``; with groups, each row's influence on its own group."""
-        result = self.derivative(gradient)
-        result *= self.weight
-        return result
+        """The influence values of ``gradient @ mass``."""
 
 
-@kernel
-def _risk_sets(weight: Floats, group: Ints, n_groups: int, entrant: Ints, first: Ints, rest: Floats) -> Floats:
-    """Fill in `rest`, and return `staying`."""
-    stop = len(rest)
-    total = np.zeros(n_groups)
-    count = np.zeros(n_groups, np.int64)  # tells an empty set from the rounding error that subtraction leaves
-    for i in range(stop, len(weight)):
-        total[group[i]] += weight[i]
-        count[group[i]] += weight[i] > 0
-    staying = total.copy()
-    e = len(entrant) - 1
-    for i in range(stop - 1, -1, -1):
-        while e >= 0 and first[e] > i:
-            g, w = group[entrant[e]], weight[entrant[e]]
-            count[g] -= w > 0
-            total[g] = total[g] - w if count[g] > 0 else 0.0
-            e -= 1
-        g = group[i]
-        rest[i] = total[g]
-        total[g] += weight[i]
-        count[g] += weight[i] > 0
-    return staying
+class Weighting(ABC):
+    """How the people whose status at `horizon` is known stand for everyone.
+
+    A subclass supplies `mass`, `influence` and `at`. The rest follows from those, unless it knows a better way.
+    """
+
+    timeline: Timeline
+    horizon: float
+
+    @property
+    @abstractmethod
+    def mass(self) -> Floats:
+        """The IPC weight of each row, as the share of the population that it stands for; 0 if its status is unknown."""
+
+    @abstractmethod
+    def influence(self, gradient: Floats) -> Floats:
+        """The influence values of ``gradient @ mass``, the estimation of the weights included."""
+
+    @abstractmethod
+    def at(self, horizon: float) -> "Weighting":
+        """The weights of the same kind at another horizon."""
+
+    @property
+    def at_origin(self) -> Floats:
+        """The share of the population at time 0 that each row stands for, whether or not its status is known."""
+        return self.timeline.weight / len(self.timeline)
+
+    def within(self, group: Ints, n_groups: int) -> GroupWeighting:
+        """The weights within each of the groups numbered by `group`."""
+        return _Rescaled(self, group, n_groups)
+
+    def pair_weights(self) -> PairWeights:
+        """The weights of the pairs of a case and someone who outlasts it."""
+        return PairWeights(self.mass, self.mass)
+
+    def pair_influence(self, on_case: Floats, on_later: Floats, on_mass: Floats) -> Floats:
+        """The influence values of ``on_case @ as_case + on_later @ as_later + on_mass @ mass``.
+
+        `on_case` and `on_mass` cover just the rows that end by the horizon.
+        """
+        gradient = on_later.copy()
+        gradient[: len(on_case)] += on_case + on_mass
+        return self.influence(gradient)
+
+    def squared_error(self, case: Floats, risks: Floats, times: Floats, width: Floats) -> tuple[float, Floats]:
+        """``Σ_t width[t]·E[(case by times[t] − risks[:, t])²]``, and its influence values.
+
+        `times` ascend to the horizon, and `risks` are in row order.
+        """
+        value, influence = 0.0, np.zeros(len(case))
+        for t, stop in enumerate(self.timeline.stops(times)):
+            error = self.timeline.sort(risks[:, t])
+            error[:stop] -= case[:stop]
+            loss, weighting = width[t] * error**2, self.at(times[t])
+            value += float(weighting.mass @ loss)
+            influence += weighting.influence(loss)
+        return value, influence
 
 
-@kernel
-def _hand_on(code: Ints, weight: Floats, group: Ints, rest: Floats, staying: Floats, share: Floats) -> Floats:
-    """Fill in `share`, and return `survival`."""
-    survival = np.ones(len(staying))
-    for i in range(len(rest)):
-        size = rest[i] + weight[i]
-        inverse = (code[i] > 0) / size if size > 0 else 0.0
-        share[i] = survival[group[i]] * inverse
-        survival[group[i]] *= rest[i] * inverse if inverse > 0 else 1.0
-    for i in range(len(rest), len(code)):
-        g = group[i]
-        share[i] = survival[g] / staying[g] if staying[g] > 0 else 0.0
-    return survival
+class CensoringModel(Protocol):
+    """A way to estimate the weights other than the marginal product limit."""
+
+    @property
+    def name(self) -> str:
+        """What tables call it."""
+
+    def weighting(self, y: Outcome, horizon: float) -> Weighting:
+        """The weights of `y` at `horizon`."""
 
 
-@kernel
-def _pull(
-    code: Ints,
-    weight: Floats,
-    group: Ints,
-    rest: Floats,
-    staying: Floats,
-    entrant: Ints,
-    first: Ints,
-    on_survival: Floats,
-    on_size: Floats,
-    result: Floats,
-) -> Floats:
-    """Sweep backwards, summing what each step's risk set is owed; a row gets the steps from its entry to its end."""
-    n, stop = len(code), len(rest)
-    later = np.zeros(len(staying))
-    owed = np.zeros(len(staying))
-    for i in range(stop, n):
-        later[group[i]] += on_survival[i]
-        owed[group[i]] -= on_size[i]
-    for g in range(len(staying)):
-        owed[g] = owed[g] / staying[g] if staying[g] > 0 else 0.0
-    e = len(entrant) - 1
-    for i in range(stop - 1, -2, -1):
-        while e >= 0 and first[e] > i:
-            result[entrant[e]] += owed[group[entrant[e]]]
-            e -= 1
-        if i < 0:
-            break
-        g, size = group[i], rest[i] + weight[i]
-        step = later[g] * (code[i] > 0)
-        owed[g] += step / rest[i] if rest[i] > 0 else 0.0
-        result[i] -= owed[g]
-        owed[g] -= (step + on_size[i]) / size if size > 0 else 0.0
-        later[g] += on_survival[i]
-    for i in range(n):
-        result[i] += owed[group[i]]
-    for row in entrant:
-        result[row] -= owed[group[row]]
-    return result
+class _Rescaled:
+    """The weights of the whole population, divided by their sum in each group."""
+
+    separable = False
+
+    def __init__(self, whole: Weighting, group: Ints, n_groups: int) -> None:
+        self._whole, self._group = whole, group
+        mass, stop = whole.mass, whole.timeline.stop(whole.horizon)
+        total = known = sums_by(group, mass, n_groups)
+        if (ran_out := sums_by(group[stop:], mass[stop:], n_groups) == 0).any():
+            total = np.where(ran_out, np.maximum(known, sums_by(group, whole.at_origin, n_groups)), known)
+        self._scale = divide(1.0, total)
+        self.mass = mass * self._scale[group]
+        self.undecided, self.emptied = 1 - divide(known, total), np.zeros(n_groups, bool)
+
+    def influence(self, gradient: Floats) -> Floats:
+        mean = sums_by(self._group, gradient * self.mass, len(self._scale))
+        return self._whole.influence((gradient - mean[self._group]) * self._scale[self._group])
+
+
+class _Summed:
+    """Weights of the pieces of rounded follow-up, summed over each row's pieces."""
+
+    def __init__(self, of_pieces: Weighting | GroupWeighting, row: Ints, n: int) -> None:
+        self._of_pieces, self._row, self._n = of_pieces, row, n
+
+    @cached_property
+    def mass(self) -> Floats:
+        return sums_by(self._row, self._of_pieces.mass, self._n)
+
+    def influence(self, gradient: Floats) -> Floats:
+        return sums_by(self._row, self._of_pieces.influence(gradient.take(self._row)), self._n)
+
+
+class _SummedGroups(_Summed):
+    def __init__(self, of_pieces: GroupWeighting, row: Ints, n: int) -> None:
+        super().__init__(of_pieces, row, n)
+        self.undecided, self.emptied, self.separable = of_pieces.undecided, of_pieces.emptied, of_pieces.separable
+
+
+class Actuarial(_Summed, Weighting):
+    """The `Weighting` of an outcome with rounded times, from any weighting of its `Outcome.pieces`."""
+
+    _of_pieces: Weighting
+
+    def __init__(self, timeline: Timeline, pieces: Pieces, of_pieces: Weighting) -> None:
+        position = timeline.unsort(np.arange(len(timeline)))
+        super().__init__(of_pieces, position.take(of_pieces.timeline.sort(pieces.rows)), len(timeline))
+        self.timeline, self.horizon, self._pieces = timeline, of_pieces.horizon, pieces
+
+    def at(self, horizon: float) -> Weighting:
+        """The weights of the same kind at another horizon."""
+        return Actuarial(self.timeline, self._pieces, self._of_pieces.at(horizon))
+
+    @property
+    def at_origin(self) -> Floats:
+        """The share of the population at time 0 that each row stands for."""
+        return sums_by(self._row, self._of_pieces.at_origin, self._n)
+
+    def within(self, group: Ints, n_groups: int) -> GroupWeighting:
+        """The weights within each of the groups numbered by `group`."""
+        inner = self._of_pieces.within(group[self._row], n_groups)
+        return _SummedGroups(inner, self._row, self._n)
+
+
+def divide(a: Floats | float, b: Floats) -> Floats:
+    """``a / b``, and 0 where `b` is 0."""
+    return np.divide(a, b, out=np.zeros(len(b)), where=b > 0)

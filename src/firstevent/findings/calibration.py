@@ -67,7 +67,7 @@ def _centred_ranks(table: pd.DataFrame) -> Floats:
 def _require_echo(evidence: Evidence, contrast: Floats) -> None:
     """Where censoring depends on risk, claim an error only if the groups, which need no model of it, show it too."""
     dependence, table = evidence.about["dependence"], evidence.table("calibration")
-    if not (evidence.about["censoring"] == "cox" or dependence["left_in"]) or len(table) < 3:
+    if not (evidence.about["censoring"] != "marginal" or dependence["left_in"]) or len(table) < 3:
         return
     weight = contrast * table["n"]
     if np.nansum(weight * table["difference"]) < ECHO_Z * np.linalg.norm(weight * table["se"]):

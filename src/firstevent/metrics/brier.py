@@ -11,7 +11,7 @@ from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import symmetric
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.status import Censoring, Status
+from firstevent.estimation.status import Censoring
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -90,7 +90,7 @@ def _null_brier(sample: Sample) -> tuple[float, Floats]:
         share = np.bincount(sample.fold, status.mass * status.case) / np.where(mass > 0, mass, 1.0)
         null = brier_of(Sample(status, share[sample.fold]))
         return null.value, null.sorted_influence
-    overall = Status(status.y, status.cause, status.horizon, None).observed() if status.censoring else status.observed()
+    overall = status.null_risk()
     null = brier_of(Sample(status, np.full(len(status.y), overall.value)))
     slope = 2 * float(status.mass @ (overall.value - status.case))
     return null.value, null.sorted_influence + slope * overall.sorted_influence

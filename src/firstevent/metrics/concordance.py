@@ -8,9 +8,10 @@ from firstevent.core.estimate import Estimate
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.sorting import sort_with_order
+from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.status import Censoring
-from firstevent.estimation.weighting import ProductLimit
+from firstevent.estimation.weighting import PairWeights
 from firstevent.metrics.brier import IN_UNIT_RANGE
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -29,25 +30,24 @@ def concordance_index(
     competing event. Two cases at one time form no pair, and equal risks count a half. Under a censoring model
     a pair weighs the product of the two people's weights at the horizon.
     """
-    return concordance_of(sample_of(y, risk, cause, horizon, censoring), level)
+    return concordance_of(sample_of(y, risk, cause, horizon, censoring, any_scale=True), level)
 
 
 def concordance_of(sample: Sample, level: float = 0.95) -> Estimate:
     """See `concordance_index`."""
     status = sample.status
-    weighting, mass = status.weighting, status.mass
-    as_case: Floats = mass
-    as_later: Floats = mass
-    if isinstance(weighting, ProductLimit):  # a later comparator weighs as the case does, per unit of case weight
-        as_case, as_later = mass * weighting.share, weighting.weight
+    mass, weights = status.mass, status.weighting.pair_weights()
+    as_case = weights.as_case
 
     # Sums over each row's pairs, of +1, 0 or −1 for their order and of 1, in the three parts that it can play.
     stop = status.stop
     later, (first, competing) = np.zeros((2, len(mass))), np.zeros((2, 2, stop))
     for rows in sample.folds:
         fold = _Fold(sample, np.arange(len(mass), dtype=np.int32)[rows], *sample.ranks_within(rows))
-        fold.pair_with_later(as_case, as_later, first, later)
+        fold.pair_with_later(weights, first, later)
         fold.pair_with_competing(mass, competing)
+        if status.timeline.rounding:
+            fold.pair_within_steps(mass, competing)
     ordered, pairs = first @ as_case[:stop] + competing @ mass[:stop] / 2
     if pairs < 1e-14 * (as_case @ status.case) or pairs == 0:
         raise NotEstimableError(
@@ -56,16 +56,7 @@ def concordance_of(sample: Sample, level: float = 0.95) -> Estimate:
         )
     somers = float(ordered / pairs)
     centre = np.array([1.0, -somers]) / (2 * pairs)
-    on_first, on_competing, later = centre @ first, centre @ competing, centre @ later
-    if isinstance(weighting, ProductLimit):
-        on_first *= as_case[:stop]
-        on_competing *= mass[:stop]
-        on_share = np.append(2 * on_first + on_competing, np.zeros(len(mass) - stop))
-        influence = as_later * (later + weighting.pull(on_share, on_share))
-        influence[:stop] += on_first + on_competing
-    else:
-        later[:stop] += on_first + on_competing
-        influence = weighting.influence(later)
+    influence = status.weighting.pair_influence(centre @ first, centre @ later, centre @ competing)
     return Estimate("c_index", (1 + somers) / 2, status.y, influence, level, IN_UNIT_RANGE, sample_variance=True)
 
 
@@ -95,9 +86,9 @@ class _Fold:
         tree = np.zeros((self.level_starts[-1], 16))
         _running_comparison(self.rank[others], entered, tree, self.level_starts, asker, rank, seen, sums, *signs)
 
-    def pair_with_later(self, as_case: Floats, as_later: Floats, first: Floats, later: Floats) -> None:
+    def pair_with_later(self, weights: PairWeights, first: Floats, later: Floats) -> None:
         """Add the pairs of a case and someone still at risk after the events at its time."""
-        positions, cases = self.positions, self.cases
+        positions, cases, (as_case, as_later, entered) = self.positions, self.cases, weights
         everyone, last_first = np.arange(len(positions), dtype=np.int32), cases[::-1]
         n_before = np.searchsorted(positions, self.case_end.astype(np.int32))
         self._compare(everyone[::-1], as_later, last_first, len(positions) - n_before[::-1], first, (1.0, 1.0))
@@ -105,8 +96,8 @@ class _Fold:
             np.arange(len(cases) + 1, dtype=np.int32), np.diff(n_before, prepend=0, append=len(positions))
         )
         self._compare(cases, as_case, everyone, n_ended, later, (-1.0, 1.0))
-        if self.timeline.entry is not None:  # take back the pairs in which the comparator had not yet entered
-            start = self.timeline.first[positions]
+        if entered is not None:  # take back the pairs in which the comparator had not yet entered
+            start = entered[positions]
             entrants = np.flatnonzero(start)
             entrants = entrants[sort_with_order(start[entrants].astype(float))[1]]
             start = start[entrants]
@@ -121,6 +112,12 @@ class _Fold:
         n_later = len(cases) - np.searchsorted(self.case_end, ends, side="right")
         self._compare(cases[::-1], mass, competitors[::-1], n_later[::-1], competing, (-1.0, 1.0))
 
+    def pair_within_steps(self, mass: Floats, competing: Floats) -> None:
+        """Add the pairs of two cases in one step of rounded time. Either may have come first, so they count a half."""
+        cases = self.positions[self.cases]
+        step = np.unique(self.case_end, return_inverse=True)[1]
+        competing[1, cases] += sums_by(step, mass[cases])[step] - mass[cases]
+
 
 @kernel
 def _running_comparison(
@@ -134,25 +131,22 @@ def _running_comparison(
     sums: Floats,
     lead_sign: float,
     total_sign: float,
-) -> float:
+) -> None:
     """Compare each asker with the first `n_seen` others: the weight ranked lower less that ranked higher, and all.
 
-    `n_seen` never falls, so the others enter a tree of partial sums over the ranks once. With 16 siblings to a
-    node, an entry is a few vector additions, and a question a few look-ups.
+    `n_seen` never falls, so the others enter a tree of partial sums once. Write a rank in base 16: level l has a node
+    for each value of the digits above the l-th, with a cell for each l-th digit. A lower rank first differs from r at
+    just one level, so with
 
-    A tree that outgrows the processor's cache has its next 64 leaves read in one go, so that their waits overlap.
-    The sum of those reads is returned only to keep the compiler from dropping them.
+        cell[l, r] = 2·(weight in r's node at level l whose l-th digit is lower) + (at level 0, weight of rank r),
+
+    lower − higher = Σ_l cell[l, r] − total. Entering a weight adds to one node of each level, which is a few vector
+    additions, and a question reads one cell of each.
     """
     depth = len(starts) - 1
-    seen, total, read, is_large = 0, 0.0, 0.0, len(tree) > 100_000
+    seen, total = 0, 0.0
     for i in range(len(asker)):
-        if is_large and i % 64 == 0:
-            for node in asker_rank[i : i + 64]:
-                read += tree[node >> 4, node & 15]
         while seen < n_seen[i]:
-            if is_large and seen % 64 == 0:
-                for node in rank[seen : seen + 64]:
-                    read += tree[node >> 4, 0] + tree[node >> 4, 8] + tree[node >> 4, 15]
             each, node = weight[seen], rank[seen]
             total += each
             for level in range(depth):
@@ -167,4 +161,3 @@ def _running_comparison(
             node >>= 4
         sums[0, asker[i]] += lead_sign * lead
         sums[1, asker[i]] += total_sign * total
-    return read

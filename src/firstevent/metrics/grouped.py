@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from firstevent.core.checks import check_count, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
-from firstevent.core.intervals import critical_value
 from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import OutcomeLike
@@ -125,7 +124,7 @@ def calibration_table(groups: Groups, risk: Floats, level: float = 0.95) -> pd.D
     """Predicted and observed risk, with counts, for any groups."""
     counts, predicted, se = groups.counts(), groups.mean(risk), groups.se()
     observed = np.where(np.isnan(predicted), np.nan, groups.observed)  # a group whose weights are all 0
-    lower, upper = groups.limits(se, critical_value(groups.status.timeline, level))
+    lower, upper = groups.limits(se, groups.critical_values(level))
     columns = {"group": np.arange(1, groups.n_groups + 1), "n": counts.pop("n"), "mean_predicted": predicted}
     estimates = {"observed": observed, "se": se, "lower": lower, "upper": upper, "difference": observed - predicted}
     return pd.DataFrame({**columns, **estimates, **counts, "n_effective": groups.n_effective}, copy=False)
@@ -141,7 +140,7 @@ def is_sparse(table: pd.DataFrame) -> Bools:
 def risk_groups(sample: Sample, groups: Grouping) -> Groups:
     """Divide the sample by predicted risk."""
     ends = group_ends(sample, groups)
-    return Groups(sample.status, assign(sample.risk, sample.ordered[ends[:-1] - 1]), len(ends))
+    return Groups(sample.status.in_risk_groups, assign(sample.risk, sample.ordered[ends[:-1] - 1]), len(ends))
 
 
 def check_grouping(groups: Grouping) -> int | Floats:

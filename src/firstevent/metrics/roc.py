@@ -57,7 +57,7 @@ def auc(
     >>> round(fe.auc(y, [0.9, 0.5, 0.4, 0.2, 0.1], cause=1, horizon=5).value, 3)
     0.833
     """
-    return auc_of(sample_of(y, risk, cause, horizon, censoring), level)
+    return auc_of(sample_of(y, risk, cause, horizon, censoring, any_scale=True), level)
 
 
 def roc_curve(
@@ -95,7 +95,7 @@ def roc_curve(
     2        1.0          1.0         0.67
     3       -inf          1.0         0.00
     """
-    return roc_of(sample_of(y, risk, cause, horizon, censoring))
+    return roc_of(sample_of(y, risk, cause, horizon, censoring, any_scale=True))
 
 
 def auc_of(sample: Sample, level: float = 0.95) -> Estimate:

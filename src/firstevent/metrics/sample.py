@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from firstevent.core.checks import probabilities
 from firstevent.core.links import BOUNDARY_MARGIN
-from firstevent.core.outcome import OutcomeLike
+from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.predictions import Key, Predictions
+from firstevent.core.ranking import Ranking
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats, Ints
@@ -37,6 +38,12 @@ class Sample:
         other = copy.copy(self)
         object.__setattr__(other, "status", status)
         return other
+
+    @property
+    def in_risk_groups(self) -> "Sample":
+        """The same risks under the weights that their groups use."""
+        status = self.status.in_risk_groups
+        return self if status is self.status else self.under(status)
 
     @cached_property
     def ordered(self) -> Floats:
@@ -112,8 +119,17 @@ def samples_of(predictions: Predictions, key: Key, status: Status) -> list[Sampl
     ]
 
 
-def sample_of(y: OutcomeLike, risk: ArrayLike, cause: Cause, horizon: float, censoring: Censoring) -> Sample:
-    """Check the arguments of a statistic."""
-    status = status_at(y, cause, horizon, censoring)
-    status.y.check_rows(risk, "risk")
-    return Sample(status, status.timeline.sort(probabilities(risk)))
+def sample_of(
+    y: OutcomeLike,
+    risk: ArrayLike,
+    cause: Cause | None,
+    horizon: float,
+    censoring: Censoring,
+    *,
+    any_scale: bool = False,
+) -> Sample:
+    """Check the arguments of a statistic. One that uses only the order of the risks takes them on `any_scale`."""
+    y = as_outcome(y)
+    y.check_rows(risk, "risk")
+    checked = Ranking(risk).values if any_scale else probabilities(risk)
+    return Sample(status_at(y, cause, horizon, censoring, risks=[checked]), y.timeline.sort(checked))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, ClassVar, Literal, Self
 
@@ -20,7 +21,8 @@ from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
 from firstevent.core.tables import as_table, count_rows, duration_and_event, named_columns, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.status import Status, censoring_model
+from firstevent.estimation.censoring_choice import choose_censoring
+from firstevent.estimation.status import Status
 
 GRID_SIZE = 100
 
@@ -344,17 +346,12 @@ def _time_grid(y: Outcome) -> Floats:
 
 def scoring_weights(y: Outcome, censoring: Any, until: float, risks: list[Floats], X: Any) -> Any:
     """The censoring model of a score, or None. A model may take an X that is no table; only its risks then count."""
-    from firstevent.estimation.censoring_choice import find_dependence
-
-    if not (isinstance(censoring, str) and censoring == "auto"):
-        return censoring_model(censoring)
-    try:
-        covariates = Covariates.of(X)
-        coded = covariates, covariates.codes(X, allow_missing=True)
-    except InputError:
-        coded = None
-    dependence = find_dependence(y, risks, coded, until, "auto")
-    return dependence.model if dependence.adjusted else None
+    coded = None
+    if isinstance(censoring, str) and censoring == "auto":
+        with suppress(InputError):
+            covariates = Covariates.of(X)
+            coded = covariates, covariates.codes(X, allow_missing=True)
+    return choose_censoring(y, censoring, until=until, risks=risks, X=coded).model
 
 
 def with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:

@@ -8,36 +8,41 @@ import scipy
 
 from firstevent.core.predictions import Predictions
 from firstevent.core.version import __version__
-from firstevent.estimation.censoring_choice import Dependence
+from firstevent.estimation.censoring_choice import CensoringChoice
 from firstevent.estimation.follow_up import median_follow_up
+from firstevent.estimation.status import name_of
 from firstevent.studies.options import Options
 
 
-def describe(predictions: Predictions, options: Options, dependence: Dependence) -> dict[str, Any]:
+def describe(predictions: Predictions, options: Options, choice: CensoringChoice) -> dict[str, Any]:
     """A report's ``about``."""
     y = options.y
     fitted_here = {key.model: predictions.fitted_here.get(key.model) for key in predictions.keys}
     return {
-        "n": len(y),
+        "n": y.n_people,
+        "n_rows": len(y),
         "events": [
             {"code": code, "meaning": "censored" if code in y.censored else "cause", "n": count}
-            for code, count in y.counts.items()
+            for code, count in y.people_counts.items()
         ],
-        "median_follow_up": median_follow_up(y.timeline),
+        "median_follow_up": median_follow_up(y),
         "last_follow_up": float(f"{y.timeline.last_time:.3g}"),
         "weighted": y.weight is not None,
         "delayed_entry": y.entry is not None,
-        "n_clusters": None if y.cluster is None else y.timeline.n_units,
+        "n_clusters": y.n_clusters,
+        "rounded": y.rounded,
+        "step": y.step,
+        "entry_adjusted": name_of(choice.model) == "strata",
         "population": options.population,
         "time_unit": options.time_unit,
         "source": "apparent" if all(fitted_here.values()) else options.source or "not stated",
         "fitted_to_these_people": fitted_here,
         "notes": list(options.notes),
-        "censoring": "cox" if dependence.adjusted else "marginal",
-        "censoring_in_groups": "cox" if dependence.in_groups else "marginal",
+        "censoring": name_of(choice.model),
+        "censoring_in_groups": name_of(choice.model if choice.in_groups else None),
         "censoring_choice": options.censoring if isinstance(options.censoring, str) else "given",
-        "censoring_p_value": dependence.p_value,
-        "dependence": {"driver": dependence.driver, "note": dependence.note, "left_in": dependence.unmended},
+        "censoring_p_value": choice.p_value,
+        "dependence": {"driver": choice.driver, "note": choice.note, "left_in": choice.left_in},
         "n_resamples": int(options.n_resamples),
         "random_state": int(options.random_state),
         "versions": {"firstevent": __version__, **{each.__name__: each.__version__ for each in (np, scipy, numba)}},

@@ -9,9 +9,9 @@ import pandas as pd
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate, compare
 from firstevent.core.predictions import Key, Predictions
-from firstevent.estimation.censoring_choice import Dependence
+from firstevent.estimation.censoring_choice import CensoringChoice
 from firstevent.estimation.pooling import average
-from firstevent.estimation.status import Status
+from firstevent.estimation.status import Status, status_under
 from firstevent.metrics.sample import samples_of
 from firstevent.metrics.scores import Score, scores_of
 from firstevent.resampling.replicates import Replicates
@@ -48,7 +48,7 @@ def estimate_rivals(
     keys: list[Key],
     predictions: Predictions,
     options: Options,
-    dependence: Dependence,
+    choice: CensoringChoice,
     refits: Mapping[Key, Replicates],
 ) -> dict[Key, Results]:
     """Estimate everything about the models of one cause and horizon, and their differences."""
@@ -56,7 +56,7 @@ def estimate_rivals(
     earlier: dict[str, Scores] = {}  # only these hold influence values
     results = {}
     for key in keys:
-        analysis, scores, other_scores = _analyse(key, predictions, options, dependence, keep)
+        analysis, scores, other_scores = _analyse(key, predictions, options, choice, keep)
         tables, omitted = calibration_tables(analysis, refits.get(key)), {}
         for name, section in SECTIONS.items():
             try:
@@ -70,18 +70,18 @@ def estimate_rivals(
 
 
 def _analyse(
-    key: Key, predictions: Predictions, options: Options, dependence: Dependence, keep: Container[str]
+    key: Key, predictions: Predictions, options: Options, choice: CensoringChoice, keep: Container[str]
 ) -> tuple[Analysis, Scores, Scores]:
     """The first repeat's analysis, and the scores averaged over all, under the headline's weights and the others."""
-    marginal, modelled = (Status(options.y, key.cause, key.horizon, model) for model in (None, dependence.model))
-    headline, other = (modelled, marginal) if dependence.adjusted else (marginal, modelled)
+    headline = status_under(choice, options.y, key.cause, key.horizon)
+    other = headline.marginal if choice.model else Status(options.y, key.cause, key.horizon, choice.alternative)
     sample, *repeats = samples_of(predictions, key, headline)
     other_scores: Scores = {}
-    if dependence.model:
+    if choice.model or choice.alternative:
         others = [scores_of(each.under(other), None if repeats else ())[0] for each in (sample, *repeats)]
         other_scores = _averaged(others)
     scores, curve = scores_of(sample, None if repeats else keep)
-    grouping_sample = sample.under(marginal) if dependence.adjusted and not dependence.in_groups else sample
+    grouping_sample = sample.in_risk_groups
     analysis = Analysis(key, predictions, options, sample, grouping_sample, curve or str(scores["ici"]))
     return analysis, _averaged([scores, *(scores_of(each)[0] for each in repeats)]), other_scores
 

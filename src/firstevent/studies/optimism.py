@@ -3,8 +3,8 @@
 import pandas as pd
 
 from firstevent.core.predictions import Key
-from firstevent.estimation.censoring_choice import Dependence
-from firstevent.estimation.status import Status
+from firstevent.estimation.censoring_choice import CensoringChoice
+from firstevent.estimation.status import name_of, status_under
 from firstevent.metrics.grouped import grouped_of, risk_groups
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.scores import figures, score_table, scores_of
@@ -15,14 +15,14 @@ from firstevent.studies.options import Options
 
 
 def apparent_tables(
-    key: Key, corrected_scores: Scores, refits: Replicates, options: Options, dependence: Dependence
+    key: Key, corrected_scores: Scores, refits: Replicates, options: Options, choice: CensoringChoice
 ) -> dict[str, pd.DataFrame]:
     """The apparent figures, their optimism, and how far people's risks move between refits."""
     y = options.y
-    status = Status(y, key.cause, key.horizon, dependence.model if dependence.adjusted else None)
+    status = status_under(choice, y, key.cause, key.horizon)
     sample = Sample(status, y.timeline.sort(refits.apparent))
     scores, curve = scores_of(sample, ())
-    in_groups = sample if dependence.in_groups else sample.under(Status(y, key.cause, key.horizon, None))
+    in_groups = sample.in_risk_groups
     rows = []
     for name, score in scores.items():
         apparent, corrected = figures(score)["value"], figures(corrected_scores[name])["value"]
@@ -31,7 +31,7 @@ def apparent_tables(
         rows.append({"metric": name, **values, **more})
     return {
         "optimism": pd.DataFrame(rows),
-        "apparent_metrics": score_table(scores, "cox" if dependence.adjusted else "marginal"),
+        "apparent_metrics": score_table(scores, name_of(choice.model)),
         "apparent_calibration": grouped_of(in_groups, risk_groups(in_groups, options.groups)).table,
         **({"apparent_smooth": curve.result().table} if curve else {}),
         "instability": instability_table(y, refits.apparent, refits.watched),

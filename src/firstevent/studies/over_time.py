@@ -12,7 +12,7 @@ from firstevent.core.predictions import Key, Predictions
 from firstevent.core.types import Floats
 from firstevent.estimation.aalen_johansen import aalen_johansen
 from firstevent.estimation.censoring import CoxCensoring
-from firstevent.estimation.censoring_choice import Dependence
+from firstevent.estimation.censoring_choice import CensoringChoice
 from firstevent.estimation.pooling import average
 from firstevent.estimation.status import Status
 from firstevent.metrics.accuracy import accuracy_in_time
@@ -29,12 +29,12 @@ CURVE_POINTS = 200
 CURVE_TIMES = 8
 
 
-def tables_over_time(predictions: Predictions, options: Options, dependence: Dependence) -> dict[str, Any]:
+def tables_over_time(predictions: Predictions, options: Options, choice: CensoringChoice) -> dict[str, Any]:
     """All of this module's tables, as lists of rows."""
     y, incidence = options.y, []
     with suppress(NotEstimableError):  # delayed entry empties the risk set, but only after the horizons
         incidence = records(incidence_table(y, predictions.horizons))
-    scores = score_tables(y, predictions, dependence.model if dependence.adjusted else None)
+    scores = score_tables(y, predictions, choice.model)
     return {**scores, **accuracy_table(y, predictions), "incidence": incidence}
 
 

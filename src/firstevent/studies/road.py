@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from firstevent.core.estimate import Contrast
 from firstevent.core.predictions import Key, Predictions
-from firstevent.estimation.censoring_choice import find_dependence
+from firstevent.estimation.censoring_choice import CensoringChoice, examine_censoring
+from firstevent.estimation.status import name_of
 from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
 from firstevent.metrics.scores import figures, p_value_table, score_table
@@ -50,31 +51,33 @@ def report_on(
     methods : sentences on how the predictions were made
     """
     refits, X = refits or {}, None if isinstance(options.covariates, str) else options.covariates
-    dependence = find_dependence(options.y, predictions.mean_risks, X, predictions.horizons[-1], options.censoring)
+    choice = examine_censoring(
+        options.y, options.censoring, until=predictions.horizons[-1], risks=predictions.mean_risks, X=X
+    )
     methods = [*methods, *provenance.causes_not_predicted(predictions)]
-    about = describe(predictions, options, dependence) | {"uncertainty": uncertainty, "methods": methods}
+    about = describe(predictions, options, choice) | {"uncertainty": uncertainty, "methods": methods}
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})
     for rivals in predictions.rivals():
-        for key, results in estimate_rivals(rivals, predictions, options, dependence, refits).items():
+        for key, results in estimate_rivals(rivals, predictions, options, choice, refits).items():
             results = over_refits(key, results, refits) if refits else results
-            finished = _tabulate(results, about["censoring"])
+            finished = _tabulate(results, choice)
             if refits:
-                finished |= apparent_tables(key, results.scores, refits[key], options, dependence)
+                finished |= apparent_tables(key, results.scores, refits[key], options, choice)
             finished |= check(Evidence(key, finished, results.omitted, about))
             for name, table in finished.items():
                 rows[name] += [key._asdict() | row for row in records(table)]
-    everything = {**rows, **tables_over_time(predictions, options, dependence), **(tables or {})}
+    everything = {**rows, **tables_over_time(predictions, options, choice), **(tables or {})}
     return Report({name: as_table(name, table) for name, table in everything.items()}, about)
 
 
-def _tabulate(results: Results, censoring: str) -> dict[str, pd.DataFrame]:
+def _tabulate(results: Results, choice: CensoringChoice) -> dict[str, pd.DataFrame]:
     contrasts = [
         {"reference": model, "metric": name, **figures(score)}
         | {"p_value": score.p_value if isinstance(score, Contrast) else np.nan}
         for model, scores in results.contrasts.items()
         for name, score in scores.items()
     ]
-    tables = {"metrics": score_table(results.scores, censoring), "contrasts": pd.DataFrame(contrasts)}
+    tables = {"metrics": score_table(results.scores, name_of(choice.model)), "contrasts": pd.DataFrame(contrasts)}
     if results.other_scores:
-        tables["other_censoring"] = score_table(results.other_scores, "cox" if censoring == "marginal" else "marginal")
+        tables["other_censoring"] = score_table(results.other_scores, name_of(choice.alternative))
     return {**tables, **results.tables, "tests": p_value_table(results.scores)}

@@ -76,7 +76,7 @@ def test_clustered_covariance_and_p_value():
     sums = pd.DataFrame(nudged_influence(lambda y: fe.CoxCensoring(X).fit(y).coef, y)).groupby(y.cluster).sum()
     np.testing.assert_allclose(fitted.covariance, sums.T @ sums, rtol=1e-6)
     wald = fitted.coef @ np.linalg.solve(fitted.covariance, fitted.coef)
-    assert fitted.p_value == pytest.approx(stats.f.sf(wald * 10 / 22, 2, 10))
+    assert fitted.p_value == pytest.approx(stats.f.sf(wald * 11 / 12 * 10 / 22, 2, 10))
 
 
 def test_the_last_fit_is_remembered_but_not_pickled():

@@ -164,8 +164,8 @@ def test_groups_are_adjusted_only_when_censoring_depends_on_more_than_the_risks(
 def test_dependent_censoring_is_reported_under_delayed_entry():
     data = simulation.cohort(5000, 5, on_x=0.7, entry=True)
     report = fe.validate(data.y, data.risk, **AT)
-    assert "delayed entry" in findings(report)["censoring-depends-on-risk"].message
-    assert set(report.metrics.censoring) == {"marginal"}
+    assert "figures are the headline" in findings(report)["censoring-depends-on-risk"].message
+    assert set(report.metrics.censoring) == {"strata"}
 
 
 def test_survival_in_place_of_risk(data):

@@ -19,7 +19,7 @@ THIN_FOLLOW_UP, FEW_LEFT = 0.25, 20
 def censoring_depends_on_risk(evidence: Evidence) -> Finding | str:
     """Who is lost to follow-up depends on the predicted risks or on covariates."""
     about, dependence = evidence.about, evidence.about["dependence"]
-    p_value, is_adjusted = about["censoring_p_value"], about["censoring"] == "cox"
+    p_value, is_adjusted = about["censoring_p_value"], about["censoring"] != "marginal"
     if p_value is None:
         raise NotEstimableError(dependence["note"])
     if p_value >= ALPHA:

@@ -36,7 +36,9 @@ def check_elastic_net(penalty: Any, l1_ratio: Any) -> None:
 
 
 def _is_number(value: Any, most: float) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and 0 <= float(value) <= most
+    return (
+        isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and 0 <= float(value) <= most
+    )
 
 
 def elastic_net(sets: RiskSets, design: Design, penalty: float, l1_ratio: float, subject: str) -> Floats:

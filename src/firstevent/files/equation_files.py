@@ -37,7 +37,7 @@ _RECALIBRATED = "Lastly, with [a, b] from recalibration, the risk becomes 1 - ex
 
 def is_equation_file(path: PathLike) -> bool:
     """Whether `path` is named as a TOML file is."""
-    return Path(path).suffix.lower() == ".toml"
+    return isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".toml"
 
 
 def read_equation(path: PathLike) -> Equation:
@@ -67,7 +67,9 @@ def _equation(file: dict[str, Any]) -> Equation:
         raise InputError(f"it is in format {version!r}, and this firstevent reads format {FORMAT}. Upgrade firstevent")
     for key in file.keys() - _KEYS:
         near = get_close_matches(key, _KEYS, 1)
-        raise InputError(f"{key!r} is not part of an equation. " + (f"Did you mean {near[0]}?" if near else f"Use {_KEYS}"))
+        raise InputError(
+            f"{key!r} is not part of an equation. " + (f"Did you mean {near[0]}?" if near else f"Use {_KEYS}")
+        )
     for key, table in file.items():
         if key not in ("categories", "fill") and isinstance(table, dict) and (strays := table.keys() & _KEYS):
             raise InputError(f"{min(strays)} needs to come before the first [table], but it is inside [{key}]")
@@ -104,8 +106,13 @@ def _by_time(table: Any) -> Any:
     return result
 
 
-def equation_text(equation: Equation) -> str:
+def equation_text(equation: Any) -> str:
     """The TOML file of `equation`, which begins by saying how to apply it."""
+    if not isinstance(equation, Equation):
+        raise InputError(
+            f"a .toml file holds an Equation, got {type(equation).__name__}. Save its .equation(horizons), if it has "
+            "one, or name a .json file"
+        )
     given = {key: value for key in _KEYS if (value := getattr(equation, key)) is not None}
     rule = _ONE_CAUSE
     if isinstance(equation.linear_predictor, Mapping):

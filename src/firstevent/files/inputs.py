@@ -172,6 +172,8 @@ def _as_fitted(column: Column, fitted: list[str] | None, fitted_codes: dict[str,
     """Value labels are matched by label. Codes that have none mean what they meant in the file that was fitted to."""
     if fitted is None:
         return numbers(column, advice=". The model was fitted to numbers")
+    if not fitted:  # an equation that does not list its categories checks them itself
+        return categories(column.by_value_labels()).remove_unused_categories()
     own = {as_label(label): label for label in fitted}
     keys = set(map(label_key, own))
     if len(keys) < len(fitted) or (own.keys() & MISSING and not fitted_codes):

@@ -12,6 +12,7 @@ import numpy as np
 from firstevent.core.errors import InputError
 from firstevent.core.version import __version__
 from firstevent.files.atomic import PathLike, write_text
+from firstevent.files.equation_files import equation_text, is_equation_file, read_equation
 from firstevent.models.base import RiskModel
 from firstevent.models.registry import model_class, model_name
 
@@ -21,6 +22,8 @@ _KIND = "firstevent model"
 
 def save_model(model: RiskModel, path: PathLike) -> None:
     """Write a fitted model of this package to `path`, whole or not at all."""
+    if is_equation_file(path):
+        return write_text(path, equation_text(model))
     body = {"model": model_name(model), "parameters": _parameters(model), "state": _encoded(model.get_state())}
     header = {"kind": _KIND, "format": FORMAT, "version": __version__, "sha256": _checksum(body)}
     write_text(path, json.dumps(header | body, allow_nan=False, separators=(",", ":")) + "\n")
@@ -30,6 +33,8 @@ def load_model(path: PathLike) -> Any:
     """Read a file written by `save_model`. Its predictions are identical to those of the model that was saved."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path needs the name of a file, got {path!r}")
+    if is_equation_file(path):
+        return read_equation(path)
     name = os.fspath(path)
     try:
         file = json.loads(Path(path).read_bytes())

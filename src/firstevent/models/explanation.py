@@ -215,10 +215,14 @@ def permutation_importance(
             rise[:] = (status.case - shuffled) ** 2 - loss
         mean = rises.mean(axis=0)
         as_donor = np.bincount(np.ravel(donors), ((rises - mean) * status.mass).ravel(), len(y)) / (n_repeats - 1)
-        estimate = Estimate("importance", float(status.mass @ mean), y, status.weighting.influence(mean) + as_donor, level)
+        estimate = Estimate(
+            "importance", float(status.mass @ mean), y, status.weighting.influence(mean) + as_donor, level
+        )
         records.append((name, estimate.value, estimate.se, estimate.lower, estimate.upper))
     result = pd.DataFrame(records, columns=["variable", "value", "se", "lower", "upper"])
-    return TableResult(cause, status.horizon, result.sort_values("value", ascending=False, kind="stable", ignore_index=True))
+    return TableResult(
+        cause, status.horizon, result.sort_values("value", ascending=False, kind="stable", ignore_index=True)
+    )
 
 
 def _table(model: Any, X: Any) -> Any:
@@ -255,7 +259,9 @@ def _groups(model: Any, table: Any, variables: Any) -> dict[str, list[int]]:
         variables = list(read) if len(read) and set(read) <= set(names) else names
     if not isinstance(variables, Mapping):
         variables = {names[_position(table, each, "variables")]: each for each in plain_list(variables)}
-    return {name: [_position(table, each, "variables") for each in plain_list(group)] for name, group in variables.items()}
+    return {
+        name: [_position(table, each, "variables") for each in plain_list(group)] for name, group in variables.items()
+    }
 
 
 def _column(table: Any, j: int) -> pd.Series:

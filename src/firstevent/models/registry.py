@@ -20,19 +20,20 @@ MODELS = {
 WRAPPERS = {"recalibrated": ("recalibrated", "Recalibrated")}
 """Models that are built around another."""
 
+_SAVED = MODELS | WRAPPERS | {"equation": ("equation.model", "Equation")}
+
 
 def model_class(name: str) -> "type[RiskModel]":
     """Import the model called `name`."""
-    known = MODELS | WRAPPERS
-    if name not in known:
+    if name not in _SAVED:
         raise InputError(f"model needs one of {list(MODELS)}, got {name!r}")
-    module, attribute = known[name]
+    module, attribute = _SAVED[name]
     return getattr(import_module(f"firstevent.models.{module}"), attribute)
 
 
 def model_name(model: object) -> str:
     """The name of `model`, which must be exactly one of this package's."""
-    for name, (module, attribute) in (MODELS | WRAPPERS).items():
+    for name, (module, attribute) in _SAVED.items():
         if (type(model).__module__, type(model).__name__) == (f"firstevent.models.{module}", attribute):
             return name
     raise InputError(f"model needs one of firstevent's own models, got {type(model).__name__}")

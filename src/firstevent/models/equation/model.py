@@ -113,8 +113,12 @@ class Equation(IncidenceModel):
         self.causes_ = self._read_causes()
         self._predictors = [parse(text, name) for text, name in self._by_cause("linear_predictor")]
         self._baselines = self._read_baselines()
-        self._steps = None if self.steps is None else read_tables(self.steps, "steps", number_in(1, np.inf, "1 or more"))
-        self._lines = [] if self.recalibration is None else [_read_lines(*each) for each in self._by_cause("recalibration")]
+        self._steps = (
+            None if self.steps is None else read_tables(self.steps, "steps", number_in(1, np.inf, "1 or more"))
+        )
+        self._lines = (
+            [] if self.recalibration is None else [_read_lines(*each) for each in self._by_cause("recalibration")]
+        )
         tables = [table for each in (*self._baselines, self._steps or []) for table in each]
         nodes = [*self._predictors, *(table.condition for table in tables if table.condition)]
         self._reading = Reading(nodes, self.categories, self.fill)
@@ -124,7 +128,11 @@ class Equation(IncidenceModel):
 
     def _read_causes(self) -> tuple[Cause, ...]:
         causes = tuple(map(plain, self.linear_predictor if self._all_causes else [self.cause]))
-        if not causes or not all(isinstance(each, int | str) for each in causes) or len({*map(str, causes)}) < len(causes):
+        if (
+            not causes
+            or not all(isinstance(each, int | str) for each in causes)
+            or len({*map(str, causes)}) < len(causes)
+        ):
             raise InputError(f"the equation needs causes that are distinct integers or text, got {list(causes)!r:.80}")
         if self._all_causes and self.cause != 1:
             raise InputError("cause goes with a single linear_predictor; with one for each cause, leave it out")

@@ -1,24 +1,20 @@
-"""Findings that the risks are wrong.
-
-Each test has a level well below 0.05, so that together they seldom accuse a true model.
-"""
+"""Findings that the risks are wrong on average, or along their range."""
 
 from contextlib import suppress
 from itertools import permutations
 
 import numpy as np
-import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.types import Floats
 from firstevent.core.words import listing, number, p_clause, percent, points
-from firstevent.findings.evidence import Evidence
-from firstevent.findings.finding import Finding, interval, severity_of, signed_points
+from firstevent.findings.claims import LEVELS, claim
+from firstevent.findings.evidence import Evidence, Metric
+from firstevent.findings.finding import Finding, graded, interval, is_negligible, severity_of, signed_points
 from firstevent.metrics.grouped import is_sparse
 from firstevent.metrics.scores import FEWEST_CASES
 
-DISPLACEMENT_ALPHA, TREND_ALPHA, BEND_ALPHA, SUBGROUP_ALPHA = 0.02, 0.02, 0.01, 0.02
-ECHO_Z = 1.645
+NEAR_ONE = 0.05
+"""A slope within this of 1 is not put into words."""
 
 
 def underprediction(evidence: Evidence) -> Finding | str:
@@ -32,53 +28,38 @@ def overprediction(evidence: Evidence) -> Finding | str:
 
 
 def _displacement(evidence: Evidence, sign: int) -> Finding | str:
-    difference, expected = evidence.metric("difference"), evidence.metric("expected").value
+    difference, holds, from_groups = claim(evidence, "difference")
+    expected = evidence.metric("expected").value
     verb, word = ("underpredicts", "low") if sign > 0 else ("overpredicts", "high")
     nearest, furthest = sorted([sign * difference.lower, sign * difference.upper])
-    if sign * difference.value <= 0 or difference.p_value >= DISPLACEMENT_ALPHA:
+    average = "on average within the groups of risk" if from_groups else "on average"
+    if sign * difference.value <= 0 or not holds:
         if furthest <= 0:
-            return f"on average the risks are not too {word}"
-        return (
-            f"the data still allow risks that are too {word} by up to {points(furthest)} percentage points on average"
-        )
+            return f"{average} the risks are not too {word}"
+        return f"the data still allow risks that are too {word} by up to {points(furthest)} percentage points {average}"
     table = evidence.table("calibration")
-    _require_echo(evidence, np.full(len(table), sign))
     limit = table["lower" if sign > 0 else "upper"]
     off = table["mean_predicted"][(sign * (limit - table["mean_predicted"]) > 0) & ~is_sparse(table)]
-    where = "No single group shows it clearly; it is spread over the range of risk."
-    if len(off):
-        span = percent(off.min()) if len(off) == 1 else f"{percent(off.min())} to {percent(off.max())}"
-        where = f"It is clear in {len(off)} of the {len(table)} groups, at mean predicted risks of {span}."
-    size = f"{points(abs(difference.value))} percentage points"
-    return Finding(
-        severity_of(difference.value, expected),
-        f"{verb} by {size} on average",
-        f"The risks are too {word} by {size} on average (95% CI {points(nearest)} to {points(furthest)}): "
-        f"{percent(expected + difference.value)} observed against {percent(expected)} predicted. {where}",
-        "Check that the outcome and the time origin match the model's, then recalibrate before using the risks here.",
-    )
-
-
-def _centred_ranks(table: pd.DataFrame) -> Floats:
-    share = table["n"].to_numpy() / table["n"].sum()
-    return np.cumsum(share) - share / 2 - 0.5
-
-
-def _require_echo(evidence: Evidence, contrast: Floats) -> None:
-    """Where censoring depends on risk, claim an error only if the groups, which need no model of it, show it too."""
-    dependence, table = evidence.about["dependence"], evidence.table("calibration")
-    if not (evidence.about["censoring"] != "marginal" or dependence["left_in"]) or len(table) < 3:
-        return
-    weight = contrast * table["n"]
-    if np.nansum(weight * table["difference"]) < ECHO_Z * np.linalg.norm(weight * table["se"]):
-        raise NotEstimableError(
-            f"the overall figures suggest this, but the groups of risk do not, and {dependence['driver']}"
-        )
+    where = " No single group shows it clearly." if len(table) > 1 else ""
+    if len(off) and len(table) > 1:
+        span = f"a mean predicted risk of {percent(off.min())}"
+        span = span if len(off) == 1 else f"mean predicted risks of {percent(off.min())} to {percent(off.max())}"
+        where = f" It is clear in {len(off)} of the {len(table)} groups, at {span}."
+    size = f"{points(abs(difference.value))} percentage points {average}"
+    both = f": {percent(expected + difference.value)} observed against {percent(expected)} predicted"
+    shown = f"The risks are too {word} by {size} (95% CI {points(nearest)} to {points(furthest)})"
+    step = "Check that the outcome and the time origin match the model's, then recalibrate before using the risks here."
+    if evidence.is_internal:
+        step = "The model is off even in the population that it was fitted in, so revise it before using the risks."
+    shown += f"{'' if from_groups else both}.{where}"
+    return graded(evidence, difference.value, expected, f"{verb} by {size}", shown, step)
 
 
 def ignores_competing_events(evidence: Evidence) -> Finding | str:
     """The risks are too high, and agree instead with one minus Kaplan–Meier."""
-    if not evidence.table("weights")["n_competing"].item():
+    if sum(event["meaning"] == "cause" for event in evidence.about["events"]) < 2:
+        raise NotEstimableError("the data hold only one kind of event")
+    if not evidence.row("weights")["n_competing"]:
         return "nobody had a competing event by the horizon"
     if not isinstance(overprediction(evidence), Finding):
         return "the risks are not clearly too high"
@@ -86,43 +67,42 @@ def ignores_competing_events(evidence: Evidence) -> Finding | str:
     share = table["n"] / table["n"].sum()
     expected, excess = evidence.metric("expected").value, float(share @ (table["net"] - table["observed"]))
     target = observed.value + excess
-    comparison = f"{percent(expected)}, and one minus Kaplan–Meier is {percent(target)}"
     # The means can agree by coincidence, so one minus Kaplan–Meier also has to explain most of the groups' gaps.
     left, before = (share @ (table[f"{kind}difference"] ** 2 - table[f"{kind}se"] ** 2) for kind in ("net_", ""))
     allowed = max(2.5 * float(np.linalg.norm(share * table["net_se"])), 0.35 * excess)
     if excess < 0.5 * (expected - observed.value) or abs(expected - target) > allowed or left > before / 2:
         return f"one minus Kaplan–Meier, at {percent(target)}, does not explain the gap"
-    return Finding(
-        severity_of(expected - observed.value, observed.value),
-        "its risks look as if competing events had been ignored",
-        f"The mean prediction is {comparison}, while the cumulative incidence is only {percent(observed.value)}. "
-        "Risks from a model that treats competing events as censoring look like this.",
-        "Check how they were made, and predict the cumulative incidence with a competing-risks model.",
+    brief = "its risks look as if competing events had been ignored"
+    shown = (
+        f"The mean prediction is {percent(expected)}, and one minus Kaplan–Meier is {percent(target)}, while the "
+        f"cumulative incidence is {percent(observed.value)}. Risks from a model that treats competing events as "
+        "censoring look like this."
     )
+    step = "Check how the risks were made, and predict the cumulative incidence with a competing-risks model."
+    finding = graded(evidence, expected - observed.value, expected, brief, shown, step)
+    return finding if finding.negligible else finding._replace(next_step=step)
 
 
 def error_changes_with_risk(evidence: Evidence) -> Finding | str:
     """The gap between observed and predicted risk has a trend or a bend."""
-    trend, mean_gap = evidence.metric("gap_trend"), evidence.metric("difference").value
-    if (n_cases := evidence.n_cases) < FEWEST_CASES:
-        raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and there are {n_cases}")
+    _require_cases(evidence)
+    trend, has_trend, from_groups = claim(evidence, "gap_trend")
+    span = f"from the 10th to the 90th percentile of risk{', by the groups of risk' * from_groups}"
     changes = (
-        f"from the 10th to the 90th percentile of risk, observed minus predicted changes by "
-        f"{signed_points(trend.value)} percentage points ({interval(trend, signed_points)})"
+        f"{span}, observed minus predicted changes by {signed_points(trend.value)} percentage points "
+        f"({interval(trend, signed_points)})"
     )
-    sentences, sizes, brief = [], [], ""
-    centred = _centred_ranks(evidence.table("calibration"))
-    if trend.p_value < TREND_ALPHA:
-        _require_echo(evidence, np.sign(trend.value) * centred)
-        widens = trend.value * mean_gap > 0 and abs(mean_gap) > abs(trend.value) / 3
-        narrows = trend.value * mean_gap < 0 and abs(mean_gap) > abs(trend.value) / 3
-        brief = f"the gap {'widens' if widens else 'narrows' if narrows else 'changes'} as the risk rises"
-        sentences.append(f"{brief.capitalize()}: {changes}.")
+    sentences, sizes, brief, bends = [], [], "", False
+    if has_trend:
+        verb = _trend_verb(trend.value, evidence.metric("difference").value)
+        brief = f"the gap {verb} by {points(abs(trend.value))} percentage points from low to high risks"
+        sentences.append(f"The gap {verb} as the risk rises: {changes}.")
         sizes.append(trend.value / 2)
     with suppress(NotEstimableError):
-        if (bend := evidence.metric("gap_bend")).p_value < BEND_ALPHA:
-            _require_echo(evidence, np.sign(bend.value) * (1 / 12 - centred**2))
-            brief = brief or "its calibration curve bends"
+        bend, bends, _ = claim(evidence, "gap_bend")
+        if bends:
+            if not sizes or abs(bend.value) > 2 * abs(sizes[0]):
+                brief = f"its calibration curve bends by {points(abs(bend.value))} percentage points"
             sentences.append(
                 f"The curve bends: at middling risks the gap lies {signed_points(bend.value)} percentage points "
                 f"from a straight line ({interval(bend, signed_points)})."
@@ -130,91 +110,86 @@ def error_changes_with_risk(evidence: Evidence) -> Finding | str:
             sizes.append(bend.value)
     if not sentences:
         return changes
-    with suppress(NotEstimableError):
-        slope = evidence.metric("slope")
-        reading = ""
-        if slope.p_value < 0.05 and slope.value > 0:
-            brief = f"its risks are too {'extreme' if slope.value < 1 else 'modest'}"
-            reading = f", so {brief.replace('its', 'the')}"
+    size, expected = max(sizes, key=abs), evidence.metric("expected").value
+    step = f"Recalibrate with {'a curve' if bends else 'a slope'}, and look at the risks near your decision thresholds."
+    if slope := trusted_slope(evidence):
+        fault = "" if is_negligible(size, expected) else spread_fault(slope)
+        brief = f"{f'its risks are {fault}' if fault else brief} (calibration slope {number(slope.value)})"
+        reading = f", so the risks are {fault}" if fault else ""
         sentences.append(f"The calibration slope is {number(slope.value)} ({interval(slope)}){reading}.")
-    return Finding(
-        severity_of(max(sizes, key=abs), evidence.metric("expected").value),
-        brief,
-        " ".join(sentences),
-        "One added constant will not mend this: recalibrate with a slope or a curve, and look at the risks near "
-        "your decision thresholds.",
+        if evidence.is_internal and fault and slope.value < 1:
+            step = "That is the mark of overfitting: fit fewer terms, or shrink them with a penalty."
+    return graded(evidence, size, expected, brief, " ".join(sentences), step)
+
+
+def _trend_verb(trend: float, mean_gap: float) -> str:
+    if abs(mean_gap) <= abs(trend) / 3:
+        return "changes"
+    return "widens" if trend * mean_gap > 0 else "narrows"
+
+
+def trusted_slope(evidence: Evidence) -> Metric | None:
+    """The calibration slope, unless it is missing, rests on a handful of cases or is known to be biased."""
+    if evidence.n_cases >= FEWEST_CASES and not evidence.about["dependence"]["left_in"]:
+        with suppress(NotEstimableError):
+            return evidence.metric("slope")
+    return None
+
+
+def spread_fault(slope: Metric) -> str:
+    """What a slope that is clearly off says of the risks; nothing if it is near 1, or not positive."""
+    if slope.p_value >= 0.05 or slope.value <= 0 or abs(slope.value - 1) < NEAR_ONE:
+        return ""
+    return "too extreme" if slope.value < 1 else "not spread widely enough"
+
+
+def _require_cases(evidence: Evidence) -> None:
+    if evidence.n_cases < FEWEST_CASES:
+        raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and the data hold {evidence.n_cases}")
+
+
+def uneven_errors(evidence: Evidence) -> Finding | str:
+    """The groups of risk depart from any shift, slope and single bend, as they do along an S."""
+    _require_cases(evidence)
+    if (test := evidence.group_test("uneven")) is None:
+        raise NotEstimableError("it needs four groups of risk, each with enough people followed to the horizon")
+    if not test.p_value < LEVELS["uneven"]:
+        return f"the groups of risk do not clearly depart from a line or a single bend ({p_clause(test.p_value)})"
+    table = evidence.table("calibration").dropna(subset="difference")
+    table = table if (sparse := is_sparse(table)).all() else table[~sparse]
+    ends = table.loc[[table["difference"].idxmin(), table["difference"].idxmax()]].sort_values("mean_predicted")
+    gaps = [f"{signed_points(row.difference)} at a predicted risk of {percent(row.mean_predicted)}" for row in ends.itertuples()]
+    shown = (
+        f"The groups of risk depart from any line or single bend, by about {points(test.value)} percentage points "
+        f"({p_clause(test.p_value)}). Observed minus predicted risk is {listing(gaps)}."
     )
-
-
-def subgroup_miscalibration(evidence: Evidence) -> Finding | str:
-    """A named subgroup, or one found by search and confirmed, departs from the calibration of the others."""
-    found, clear, reasons = [], [], []
-    for name, describe in [("subgroups", _named_subgroup), ("subgroup_search", _found_subgroup)]:
-        try:
-            row, label, source = describe(evidence.table(name))
-        except NotEstimableError as error:
-            reasons.append(str(error))
-            continue
-        p = p_clause(row.p_value)
-        if row.p_value >= SUBGROUP_ALPHA:
-            clear.append(
-                f"where {label}, the gap departs from the others' by {signed_points(row.departure)} points ({p})"
-            )
-            continue
-        shown = (
-            f"Where {label} ({row.n:,} people{source}), {percent(row.observed)} was observed (95% CI "
-            f"{percent(row.lower)} to {percent(row.upper)}) against {percent(row.mean_predicted)} predicted. At equal "
-            f"predictions their risk differs from the others' by {signed_points(row.departure)} percentage points "
-            f"({p})."
-        )
-        found.append((abs(row.departure), row.mean_predicted, label, shown))
-    if not found and not clear:
-        raise NotEstimableError(", and ".join(dict.fromkeys(reasons)))
-    if not found:
-        return "; ".join(clear + reasons)
-    size, base, label, _ = max(found)
-    return Finding(
-        severity_of(size, base),
-        f"its errors differ between subgroups ({label})",
-        " ".join(shown for *_, shown in found),
-        "Such errors can cancel in the overall plot. Add what defines the subgroup to the model, or recalibrate "
-        "within it.",
-    )
-
-
-def _named_subgroup(table: pd.DataFrame) -> tuple[pd.Series, str, str]:
-    """Of two subgroups, which depart from each other alike, the one further from its predictions is named."""
-    tested = table[table["z"].abs() > 0]
-    if tested.empty:
-        raise NotEstimableError("fewer than two subgroups have enough people followed to the horizon")
-    row = tested.iloc[int(np.argmax(tested["z" if len(tested) > 2 else "difference"].abs()))]
-    return row, f"{row['by']} = {row['subgroup']}", ""
-
-
-def _found_subgroup(table: pd.DataFrame) -> tuple[pd.Series, str, str]:
-    row = table.iloc[0]
-    return row, row["subgroup"], ", none of whom was used to find this subgroup"
+    brief = f"its errors rise and fall along the range of risk, by about {points(test.value)} percentage points"
+    step = "No intercept or slope will correct this: recalibrate with a spline, or look for a missing non-linear term."
+    return graded(evidence, test.value, evidence.metric("expected").value, brief, shown, step)
 
 
 def unstable_grouping(evidence: Evidence) -> Finding | str:
-    """A gap that is clear in one grouping has no echo among the same people in another."""
+    """A gap that is clear in one grouping is absent among the same people in another."""
     groupings = evidence.table("groupings")
+    if is_sparse(groupings).all():
+        raise NotEstimableError("every group is sparse")
     suspects = groupings.groupby("n_groups") if groupings["clearly_off"].any() else ()
     for (_, table), (_, other) in permutations(suspects, 2):
         ends, other_ends = (np.append(0, each["n"].cumsum()) for each in (table, other))
         through = np.append(0, (other["n"] * other["difference"].fillna(0)).cumsum())
-        echo = np.diff(np.interp(ends, other_ends, through)) / table["n"]
-        lost = table[table["clearly_off"] & (echo * table["difference"] < table["difference"] ** 2 / 3)]
+        elsewhere = np.diff(np.interp(ends, other_ends, through)) / table["n"]
+        lost = table[table["clearly_off"] & (elsewhere * table["difference"] < table["difference"] ** 2 / 3)]
         # Where a clear trend passes through 0, wider groups mix the two signs without hiding anything.
         lost = lost[lost["difference"].abs() > other["difference"].abs().max()]
         if len(lost):
             row = lost.loc[lost["difference"].abs().idxmax()]
-            return Finding(
-                severity_of(row.difference, row.mean_predicted),
-                "the pattern depends on the number of groups",
-                f"With {len(table)} groups there is a clear gap of {signed_points(row.difference)} percentage points "
-                f"at a predicted risk of {percent(row.mean_predicted)}. With {len(other)} groups the same people "
-                f"show {signed_points(echo[row.name])}.",
-                "Errors of opposite sign cancel inside the wider groups, so do not rely on one grouping.",
+            size = f"{signed_points(row.difference)} percentage points"
+            brief = f"a gap of {size} shows only with {len(table)} groups"
+            shown = (
+                f"With {len(table)} groups there is a clear gap of {size} at a predicted risk of "
+                f"{percent(row.mean_predicted)}. With {len(other)} groups the same people show "
+                f"{signed_points(elsewhere[row.name])}."
             )
+            step = "Errors of opposite sign can cancel inside a group, so do not rely on one grouping."
+            return graded(evidence, row.difference, row.mean_predicted, brief, shown, step)
     return f"no clear gap vanishes among groupings of {listing(groupings['n_groups'].unique())}"

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.words import listing, p_clause, percent, plural
+from firstevent.core.words import listing, number, p_clause, percent, plural
 from firstevent.estimation.censoring_choice import ALPHA
 from firstevent.findings.evidence import Evidence
-from firstevent.findings.finding import Finding, severity_of
+from firstevent.findings.finding import CHECK_THE_UNIT, NO_ACTION, VERY_FEW_EVENTS, Finding, is_negligible, severity_of
 from firstevent.metrics.grouped import FEW_AT_RISK, SMALL_GROUP, is_sparse
 from firstevent.metrics.scores import FEWEST_CASES
 
-ENOUGH_EVENTS, VERY_FEW_EVENTS = 100, 20
+ENOUGH_EVENTS = 100
+NEGLIGIBLE_IN_AUC, MARKED_IN_AUC = 0.01, 0.03
 THIN_FOLLOW_UP, FEW_LEFT = 0.25, 20
 
 
@@ -23,92 +24,129 @@ def censoring_depends_on_risk(evidence: Evidence) -> Finding | str:
     if p_value is None:
         raise NotEstimableError(dependence["note"])
     if p_value >= ALPHA:
-        if not evidence.table("weights")["n_censored"].item():
+        if about["delayed_entry"]:
+            return f"neither censoring nor the time of entry shows a clear dependence ({p_clause(p_value)})"
+        if not evidence.row("weights")["n_censored"]:
             return "nobody was censored before the horizon"
         return f"a Cox model of censoring finds no clear dependence ({p_clause(p_value)})"
-    chance, driver = evidence.table("censoring_by_group")["under_observation"], dependence["driver"]
-    shown = (
-        f"{driver.capitalize()} ({p_clause(p_value)}). Across the groups of risk, the chance of being under "
-        f"observation at the horizon runs from {percent(chance.min())} to {percent(chance.max())}. {dependence['note']}"
-    ).strip()
+    chance, driver = evidence.table("censoring_by_group")["under_observation"].dropna(), dependence["driver"]
+    sentences = [f"{driver.capitalize()} ({p_clause(p_value)})."]
+    if len(chance) > 1 and not about["delayed_entry"]:
+        sentences.append(
+            "Across the groups of risk, the chance of being under observation at the horizon runs from "
+            f"{percent(chance.min())} to {percent(chance.max())}."
+        )
+    shown = " ".join([*sentences, dependence["note"]]).strip()
     if dependence["left_in"]:
         step = "Trust the groups, within which risks are alike, more than the overall figures and the smooth curve."
         return Finding("warning", f"{driver}, so the overall figures may be biased", shown, step)
     if "other_censoring" not in evidence.tables:
-        step = "The figures assume that those people fare as others of the same risk do. An earlier horizon needs less."
+        step = "The figures assume that those people fare as others of the same risk do."
         return Finding("info", f"{driver}, which the figures do not allow for", shown, step)
-    headline = evidence.metric("observed").value
-    other = evidence.table("other_censoring").set_index("metric")["value"]["observed"]
+    return _effect_of_adjusting(evidence, is_adjusted, driver, shown)
+
+
+def _effect_of_adjusting(evidence: Evidence, is_adjusted: bool, driver: str, shown: str) -> Finding:
+    """Grade a dependence by how far allowing for it moves the observed risk and the AUC."""
+    headline, other = (evidence.table(name).set_index("metric")["value"] for name in ("metrics", "other_censoring"))
     adjusted, marginal = (headline, other) if is_adjusted else (other, headline)
-    shown += f" The observed risk is {percent(adjusted)} adjusted and {percent(marginal)} unadjusted."
+    risk, moved = adjusted["observed"], adjusted["observed"] - marginal["observed"]
+    shown += f" The observed risk is {percent(risk)} adjusted and {percent(marginal['observed'])} unadjusted"
+    in_auc = np.nan_to_num(abs(adjusted["auc"] - marginal["auc"]))
+    shown += f", and the AUC {number(adjusted['auc'])} and {number(marginal['auc'])}." if in_auc >= 0.005 else "."
     if is_adjusted:
         brief = f"{driver}, so the figures are adjusted"
-        step = "The adjusted figures are the headline and both are kept. Find out why these people leave earlier."
+        shown += " The adjusted figures are the headline, and both are kept."
+        step = "Find out why follow-up differs between these people, since no weights allow for unrecorded reasons."
     else:
         brief = f"{driver}, so these unadjusted figures may be biased"
-        step = "The headline is unadjusted, as was asked. Compare the adjusted figures, which are kept beside it."
-    return Finding(severity_of(adjusted - marginal, adjusted), brief, shown, step)
+        shown += " The headline is unadjusted, as was asked."
+        step = "Compare the adjusted figures, which are kept beside the unadjusted ones."
+    if is_negligible(moved, risk) and in_auc < NEGLIGIBLE_IN_AUC:
+        return Finding("info", brief, shown, NO_ACTION.replace("That", "The difference"), negligible=True)
+    severity = severity_of(moved, risk)
+    return Finding("warning" if severity == "info" and in_auc >= MARKED_IN_AUC else severity, brief, shown, step)
 
 
 def few_events(evidence: Evidence) -> Finding | str:
-    """There are too few cases, or non-cases, for a precise answer."""
-    cases = evidence.n_cases
-    others = evidence.row("weights")["n_non_cases"]
-    fewest = plural(cases, "case") if cases <= others else plural(others, "known non-case")
-    if min(cases, others) >= ENOUGH_EVENTS:
+    """Too few people are cases, or non-cases, for a precise answer."""
+    row = evidence.row("weights")
+    cases, others = evidence.n_cases, row["n_non_cases"]
+    count, noun = (cases, "case") if cases <= others else (others, "known non-case")
+    if count >= ENOUGH_EVENTS:
         return f"{plural(cases, 'case')} by the horizon"
-    advice = "Read the intervals, not the points."
-    if evidence.row("weights")["before_every_event"]:
-        advice = "Nobody has any event by then, so check that the horizon is in the unit of the durations."
-    elif min(cases, others) < FEWEST_CASES:
-        advice = "With so few, even the intervals of the slope, the AUC and the C-index can be far too narrow."
-    return Finding(
-        "serious" if min(cases, others) < VERY_FEW_EVENTS else "warning",
-        f"with {fewest} the evidence is weak",
-        f"The data hold only {fewest} by the horizon; about {ENOUGH_EVENTS} are needed to judge calibration.",
-        f"{advice} Validate on more people before relying on the model.",
-    )
+    fewest = plural(count, noun) if count else f"no {noun}"
+    shown = f"The data hold {'only ' * bool(count)}{fewest} by the horizon"
+    shown += f"; about {ENOUGH_EVENTS} are needed to judge calibration."
+    step = "Read the intervals, not the points, and validate on more people before relying on the model."
+    if row["before_every_event"]:
+        step = CHECK_THE_UNIT
+    elif not cases:
+        step = "Check the coding of the event, and validate on more people or at a later horizon."
+    elif 0 < count < FEWEST_CASES:
+        shown += " With so few, even the intervals of the slope, the AUC and the C-index can be far too narrow."
+    severity = "serious" if count < VERY_FEW_EVENTS else "warning"
+    return Finding(severity, f"with {fewest} the evidence is weak", shown, step)
 
 
 def short_follow_up(evidence: Evidence) -> Finding | str:
-    """Few people are followed to the horizon, or a few carry extreme weights."""
-    row = evidence.row("weights")
-    at_risk, chance = int(row["n_at_risk"]), row["under_observation"]
-    shown = (
-        f"{at_risk:,} of {int(row['n']):,} people are at risk at the horizon; the chance of being under observation "
-        f"then is {percent(chance)}, and the largest censoring weight is {row['largest_weight']:,.1f}"
-    )
-    fault = row["fault"]
+    """Few people are followed to the horizon, or a few carry extreme weights.
+
+    With delayed entry, as on an age scale, most people are seen for only part of the time. The chance of being under
+    observation at the horizon is then low by design, and is not judged.
+    """
+    row, enter_late = evidence.row("weights"), evidence.about["delayed_entry"]
+    at_risk, fault = int(row["n_at_risk"]), row["fault"]
+    chance = 1.0 if enter_late else row["under_observation"]
+    shown = f"{at_risk:,} of {evidence.rows(int(row['n']))} {'is' if at_risk == 1 else 'are'} at risk at the horizon"
+    if not enter_late and not np.isnan(chance):
+        shown += f", someone event-free has a chance of {percent(chance)} of being under observation then,"
+    shown += f" and the largest {'' if enter_late else 'censoring '}weight is {row['largest_weight']:,.1f}"
     few_left = at_risk < FEW_LEFT and row["n_censored"] > at_risk
     if not (chance < THIN_FOLLOW_UP or few_left or fault):
         return shown
+    step = "Validate at an earlier horizon too." if _earlier_may_help(evidence) else "Longer follow-up is needed."
+    if enter_late:
+        step = "Choose an origin and a horizon between which many people are under observation throughout."
     return Finding(
         "serious" if chance < THIN_FOLLOW_UP / 2.5 or (few_left and at_risk < FEW_AT_RISK) else "warning",
-        "follow-up is thin at this horizon",
-        f"Only {shown}. No weight is capped{f', though {fault}' if fault else ''}.",
-        "The result leans on those few being like those who left. Validate at an earlier horizon too.",
+        "few people are under observation at some times" if enter_late else "follow-up is thin at this horizon",
+        f"{shown}. No weight is capped{f', though {fault}' if fault else ''}. The result leans on those who are under "
+        "observation being like those who are not.",
+        step,
     )
+
+
+def _earlier_may_help(evidence: Evidence) -> bool:
+    return evidence.n_cases >= VERY_FEW_EVENTS and not evidence.about["delayed_entry"]
 
 
 def sparse_group(evidence: Evidence) -> Finding | str:
     """Some groups are too small, or have too few left at risk, for their points to be read."""
     table = evidence.table("calibration")
-    weighted = evidence.table("censoring_by_group")["n_weighted"]
-    sparse = table[is_sparse(table) | (weighted < SMALL_GROUP)]
+    sparse = table[is_sparse(table)]
     if sparse.empty:
-        return f"every group has {SMALL_GROUP} people or more, and censoring leaves none nearly empty"
+        return f"every group counts as {evidence.rows(SMALL_GROUP)} or more, and censoring leaves none nearly empty"
     row = sparse.iloc[int(np.argmax(sparse["difference"].abs().fillna(0)))]
     which = f"Group {int(row['group'])} is" if len(sparse) == 1 else f"{len(sparse)} groups are"
     which = f"Groups {listing(sparse['group'])} are" if 1 < len(sparse) <= 5 else which
     subject = "It" if len(sparse) == 1 else f"The furthest from the line, group {int(row['group'])},"
+    weighted = f", who count as {row['n_effective']:,.0f} under the weights," * bool(row["n_effective"] < row["n"] - 0.5)
+    shown = f"{which} sparse. {subject} has {evidence.rows(int(row['n']))}{weighted}"
+    shown += f" and {int(row['n_at_risk']):,} at risk at the horizon"
+    if not np.isnan(row["observed"]):
+        shown += (
+            f"; the 95% interval of its observed risk is {percent(row['lower'])} to {percent(row['upper'])}, against "
+            f"{percent(row['mean_predicted'])} predicted"
+        )
     ran_out = " Follow-up ran out there, so its last value is carried forward." if _ran_out(row) else ""
+    thinned = _earlier_may_help(evidence) and (sparse["n_effective"] >= SMALL_GROUP).any()
+    firmer = " An earlier horizon gives firmer points." if thinned else " Fewer groups give firmer points."
     return Finding(
         "warning" if _ran_out(sparse).any() else "info",
         f"{plural(len(sparse), 'group is', 'groups are')} imprecise",
-        f"{which} sparse. {subject} has {plural(int(row['n']), 'person', 'people')} and {int(row['n_at_risk']):,} at "
-        f"risk at the horizon; its observed risk may be anywhere from {percent(row['lower'])} to "
-        f"{percent(row['upper'])}, against {percent(row['mean_predicted'])} predicted.{ran_out}",
-        "Read such a point as imprecise, not as wrong. Fewer groups or an earlier horizon give firmer points.",
+        f"{shown}.{ran_out}",
+        f"Read such a point as imprecise, not as wrong.{firmer * (thinned or len(table) > 1)}",
     )
 
 

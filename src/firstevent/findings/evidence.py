@@ -10,6 +10,7 @@ import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key
+from firstevent.core.words import plural
 
 
 class Metric(NamedTuple):
@@ -44,8 +45,14 @@ class Evidence:
 
     def row(self, name: str) -> dict[Any, Any]:
         """The row of a table that has only one."""
-        table = self.table(name)
-        return dict(zip(table.columns, table.to_numpy(object)[0], strict=True))
+        if name not in self._rows:
+            table = self.table(name)
+            self._rows[name] = dict(zip(table.columns, table.to_numpy(object)[0], strict=True))
+        return self._rows[name]
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[Any, Any]]:
+        return {}
 
     def metric(self, name: str) -> Metric:
         """A metric; raises `NotEstimableError`, with the reason, if it could not be estimated."""
@@ -63,7 +70,23 @@ class Evidence:
             for name, note, value, se, lower, upper in zip(*columns, strict=True)
         }
 
+    def group_test(self, name: str) -> Metric | None:
+        """A row of ``group_tests``, if that test could be made."""
+        table = self.tables["group_tests"]
+        rows = zip(table["test"], *(table[field] for field in Metric._fields), strict=True)
+        return next((Metric(*figures) for test, *figures in rows if test == name), None)
+
+    def rows(self, count: int) -> str:
+        """Such as "120 people", or "120 rows" if a person may have several."""
+        row = self.row("weights")
+        return plural(count, "row") if row["n"] != row["n_people"] else plural(count, "person", "people")
+
+    @property
+    def is_internal(self) -> bool:
+        """Whether the model was developed on these people, with or without resampling."""
+        return self.about["source"] in ("cross-validated", "apparent")
+
     @cached_property
     def n_cases(self) -> int:
-        """The number of cases that have any weight."""
+        """The number of people who are cases, and have any weight."""
         return int(self.row("weights")["n_cases"])

@@ -8,7 +8,7 @@ from firstevent.core.words import number, percent, plural, points
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import Finding, interval, severity_of
 
-REVERSAL_ALPHA = 0.01
+REVERSAL_ALPHA, FEWEST_TO_REVERSE = 0.01, 5
 NARROW_ODDS_RATIO = 2.0
 
 
@@ -28,7 +28,7 @@ def in_sample(evidence: Evidence) -> Finding | str:
     return Finding(
         "serious",
         "it is judged on its own training data, which flatters it",
-        f"{shown} ({evidence.about['n']:,} people), so every figure is optimistic.",
+        f"{shown} ({evidence.row('weights')['n_people']:,} people), so every figure is optimistic.",
         "Validate on other people, or cross-validate.",
     )
 
@@ -37,13 +37,16 @@ def reversed_order(evidence: Evidence) -> Finding | str:
     """Cases have clearly lower risks than non-cases."""
     auc = evidence.metric("auc")
     shown = f"AUC is {number(auc.value)} ({interval(auc)})"
-    if auc.value >= 0.5 or auc.p_value >= REVERSAL_ALPHA or evidence.n_cases < 5:
+    if min(evidence.n_cases, evidence.row("weights")["n_non_cases"]) < FEWEST_TO_REVERSE:
+        raise NotEstimableError(f"it needs {FEWEST_TO_REVERSE} cases and as many known non-cases")
+    if auc.value >= 0.5 or not auc.p_value < REVERSAL_ALPHA:
         return f"the {shown}"
     return Finding(
         "serious" if auc.value < 0.45 else "warning",
         "its risks look reversed",
-        f"Those who had the event were given lower risks than those who did not: the {shown}.",
-        "Check whether the column holds survival probabilities, or another cause's risks. Nothing was flipped.",
+        f"Those who had the event were given lower risks than those who did not: the {shown}. Nothing was "
+        "flipped.",
+        "Check whether the column holds survival probabilities, or the risks of another event.",
     )
 
 
@@ -67,7 +70,7 @@ def incoherent(evidence: Evidence) -> Finding | str:
     counts, largest = dict(zip(table["fault"], table["n"], strict=True)), table["largest"].max()
     if not any(counts.values()):
         return f"nobody's risks {' or '.join(counts)}"
-    parts = [f"for {plural(count, 'person', 'people')} the risks {how}" for how, count in counts.items() if count]
+    parts = [f"for {evidence.rows(count)} the risks {how}" for how, count in counts.items() if count]
     return Finding(
         severity_of(largest, 1.0),
         "some of its risks contradict each other",

@@ -1,0 +1,62 @@
+"""When a test may be taken as showing an error, and the levels of the tests."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from firstevent.core.errors import NotEstimableError
+from firstevent.findings.evidence import Evidence, Metric
+
+LEVELS = {"difference": 0.02, "gap_trend": 0.015, "gap_bend": 0.005, "uneven": 0.01, "subgroups": 0.01}
+"""Subgroups are tested twice, by label and by search. With 0.01 each for the tests over time and between centres the
+levels sum to 0.09, so a true model is accused in fewer than one report in ten."""
+
+SUPPORT = 0.1
+"""A second estimate supports the first if it has the same sign and a p-value below this."""
+
+_TEST_OF_GROUPS = {"difference": "mean", "gap_trend": "trend", "gap_bend": "bend"}
+
+
+class Claim(NamedTuple):
+    """An estimate of an error, whether it is clearly not 0, and whether it comes from the groups of risk alone."""
+
+    estimate: Metric
+    holds: bool
+    from_groups: bool = False
+
+
+def claim(evidence: Evidence, metric: str) -> Claim:
+    """Test "difference", "gap_trend" or "gap_bend"; raise `NotEstimableError` if the answer rests on an assumption.
+
+    The groups of risk need no model of how censoring or entry depends on the risks. So where no weights could allow
+    for that, they decide alone. Where the weights come from a model, each estimate can raise a finding that the other
+    supports.
+    """
+    level, dependence = LEVELS[metric], evidence.about["dependence"]
+    groups = evidence.group_test(_TEST_OF_GROUPS[metric])
+    if dependence["left_in"]:
+        if groups is None:
+            raise NotEstimableError(f"{dependence['driver']}, and too few groups of risk are followed to the horizon")
+        return _under_every_reading(evidence, metric, Claim(groups, groups.p_value < level, from_groups=True))
+    overall = evidence.metric(metric)
+    result = Claim(overall, overall.p_value < level)
+    if evidence.about["censoring"] != "marginal" and groups is not None:
+        same_sign = groups.value * overall.value > 0
+        supported = same_sign and (groups.p_value < SUPPORT or abs(groups.value) > abs(overall.value) / 2)
+        if result.holds and not supported:
+            raise NotEstimableError(
+                f"the overall figures suggest an error that the groups of risk do not, and {dependence['driver']}"
+            )
+        if not result.holds and groups.p_value < level / 2 and same_sign and overall.p_value < SUPPORT:
+            result = Claim(groups, True, from_groups=True)
+    return _under_every_reading(evidence, metric, result)
+
+
+def _under_every_reading(evidence: Evidence, metric: str, result: Claim) -> Claim:
+    """Coarse times may have been rounded up, down or not at all, and an error has to hold whichever it was."""
+    if result.holds and "readings" in evidence.tables:
+        table = evidence.table("readings")
+        rows = table[table["metric"] == metric]
+        if not ((np.sign(rows["value"]) == np.sign(result.estimate.value)) & (rows["p_value"] < SUPPORT)).all():
+            raise NotEstimableError("the answer depends on how the times were rounded")
+    return result

@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 import firstevent as fe
 import simulation
+from firstevent.findings.checks import CHECKS
 
 AT = {"cause": 1, "horizon": 1.0, "n_resamples": 0}
 MISCALIBRATION = {"underprediction", "overprediction", "error-changes-with-risk", "subgroup-miscalibration"}
@@ -66,11 +67,11 @@ def test_true_risks_raise_nothing(data):
     report = fe.validate(data.y, data.risk, X=data.X, by=data.z > 0, **AT)
     assert not findings(report)
     assert set(report.metrics.censoring) == {"marginal"}
-    assert len(report.checks) == 15 and report.checks.note.str.len().min() > 10
+    assert len(report.checks) == len(CHECKS) and report.checks.note.str.len().min() > 10
     assert status(report, "incoherent-predictions") == status(report, "in-sample-predictions") == "not-run"
 
 
-@pytest.mark.parametrize(("slope", "word"), [(0.6, "too extreme"), (1.6, "too modest")])
+@pytest.mark.parametrize(("slope", "word"), [(0.6, "too extreme"), (1.6, "not spread widely enough")])
 def test_risks_that_are_too_extreme_or_too_modest(data, slope, word):
     risk = expit(logit(0.25) + (logit(data.risk) - logit(0.25)) / slope)
     assert word in findings(fe.validate(data.y, risk, **AT))["error-changes-with-risk"].message

@@ -9,7 +9,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import listing, number, p_clause, percent, points
 from firstevent.findings.claims import LEVELS, claim
 from firstevent.findings.evidence import Evidence, Metric
-from firstevent.findings.finding import Finding, graded, interval, is_negligible, severity_of, signed_points
+from firstevent.findings.finding import Finding, graded, interval, is_negligible, signed_points
 from firstevent.metrics.grouped import is_sparse
 from firstevent.metrics.scores import FEWEST_CASES
 
@@ -158,7 +158,10 @@ def uneven_errors(evidence: Evidence) -> Finding | str:
     table = evidence.table("calibration").dropna(subset="difference")
     table = table if (sparse := is_sparse(table)).all() else table[~sparse]
     ends = table.loc[[table["difference"].idxmin(), table["difference"].idxmax()]].sort_values("mean_predicted")
-    gaps = [f"{signed_points(row.difference)} at a predicted risk of {percent(row.mean_predicted)}" for row in ends.itertuples()]
+    gaps = [
+        f"{signed_points(row.difference)} at a predicted risk of {percent(row.mean_predicted)}"
+        for row in ends.itertuples()
+    ]
     shown = (
         f"The groups of risk depart from any line or single bend, by about {points(test.value)} percentage points "
         f"({p_clause(test.p_value)}). Observed minus predicted risk is {listing(gaps)}."

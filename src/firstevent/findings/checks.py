@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.findings import calibration, data, predictions
+from firstevent.findings import calibration, data, design, predictions, subgroups
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding
 from firstevent.findings.verdict import verdict
@@ -17,10 +17,13 @@ CHECKS: dict[str, Callable[[Evidence], Finding | str]] = {
     "overprediction": calibration.overprediction,
     "ignores-competing-events": calibration.ignores_competing_events,
     "error-changes-with-risk": calibration.error_changes_with_risk,
-    "subgroup-miscalibration": calibration.subgroup_miscalibration,
+    "uneven-errors": calibration.uneven_errors,
+    "subgroup-miscalibration": subgroups.subgroup_miscalibration,
     "unstable-grouping": calibration.unstable_grouping,
     "censoring-depends-on-risk": data.censoring_depends_on_risk,
     "few-events": data.few_events,
+    "few-clusters": design.few_clusters,
+    "dominant-weights": design.dominant_weights,
     "short-follow-up": data.short_follow_up,
     "sparse-group": data.sparse_group,
     "narrow-predictions": predictions.narrow,
@@ -32,7 +35,7 @@ CHECKS: dict[str, Callable[[Evidence], Finding | str]] = {
 
 def check(evidence: Evidence) -> dict[str, pd.DataFrame]:
     """The ``checks`` of one key, its ``findings``, the gravest first, and its verdict."""
-    checks, findings = [], []
+    checks, findings, raised = [], [], {}
     for code, run in CHECKS.items():
         try:
             result = run(evidence)
@@ -40,12 +43,12 @@ def check(evidence: Evidence) -> dict[str, pd.DataFrame]:
             checks.append((code, "not-run", str(error)))
             continue
         if isinstance(result, Finding):
+            raised[code] = result
             checks.append((code, "raised", result.brief))
             findings.append((code, result.severity, f"{result.evidence} {result.next_step}"))
         else:
             checks.append((code, "clear", result))
     findings.sort(key=lambda row: -SEVERITIES.index(row[1]))
-    raised = {code: note for code, status, note in checks if status == "raised"}
     return {
         "findings": pd.DataFrame(findings, columns=["code", "severity", "message"]),
         "checks": pd.DataFrame(checks, columns=["code", "status", "note"]),

@@ -44,8 +44,7 @@ def reversed_order(evidence: Evidence) -> Finding | str:
     return Finding(
         "serious" if auc.value < 0.45 else "warning",
         "its risks look reversed",
-        f"Those who had the event were given lower risks than those who did not: the {shown}. Nothing was "
-        "flipped.",
+        f"Those who had the event were given lower risks than those who did not: the {shown}. Nothing was flipped.",
         "Check whether the column holds survival probabilities, or the risks of another event.",
     )
 

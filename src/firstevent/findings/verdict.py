@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.words import listing, number, percent, points
+from firstevent.core.words import number, percent, points
 from firstevent.findings.calibration import spread_fault, trusted_slope
 from firstevent.findings.claims import claim
 from firstevent.findings.evidence import Evidence

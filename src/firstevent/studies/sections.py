@@ -20,6 +20,7 @@ from firstevent.metrics.net_benefit import default_thresholds, net_benefit_of
 from firstevent.metrics.overall import difference_of
 from firstevent.metrics.roc import roc_of
 from firstevent.metrics.subgroups import any_departure_p_value, departures, find_suspect
+from firstevent.metrics.support import support_table
 from firstevent.resampling import bands
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.analysis import Analysis
@@ -46,20 +47,7 @@ def calibration_tables(analysis: Analysis, refits: Replicates | None) -> dict[st
 def censoring_by_group(analysis: Analysis) -> pd.DataFrame:
     """In each group of risk, the chance that someone event-free is still under observation at the horizon."""
     table = analysis.grouped.table[["group", "mean_predicted", "n", "n_censored", "n_at_risk"]]
-    n_weighted = analysis.groups.sums((analysis.options.y.timeline.weight > 0).astype(float)).astype(int)
-    return table.assign(under_observation=analysis.groups.observation_chance(), n_weighted=n_weighted)
-
-
-def weights(analysis: Analysis) -> pd.DataFrame:
-    """How much the censoring weights vary."""
-    status = analysis.sample.status
-    everyone = Groups(status, np.zeros(len(status.y), np.int16), 1)
-    counts = {name: count[0] for name, count in everyone.counts().items()}
-    spread = {"under_observation": everyone.observation_chance()[0], "largest_weight": status.largest_weight}
-    n_cases, code = np.count_nonzero(status.mass * status.case), status.timeline.code
-    known = {"n_cases": n_cases, "n_non_cases": np.count_nonzero(status.mass) - n_cases, "fault": status.weights_fault}
-    too_early = {"before_every_event": bool(code.any() and not code[: status.stop].any())}
-    return pd.DataFrame([{**counts, **spread, "effective_n": status.size, **known, **too_early}])
+    return table.assign(under_observation=analysis.groups.observation_chance())
 
 
 def subgroups(analysis: Analysis) -> pd.DataFrame:
@@ -128,7 +116,7 @@ SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "distribution": lambda analysis: pd.DataFrame(analysis.grouped.distribution),
     "groupings": lambda analysis: groupings_of(analysis.grouping_sample),
     "censoring_by_group": censoring_by_group,
-    "weights": weights,
+    "weights": lambda analysis: support_table(analysis.sample.status),
     "subgroups": subgroups,
     "subgroup_search": subgroup_search,
     "roc": roc,

@@ -148,7 +148,7 @@ def sparse_group(evidence: Evidence) -> Finding | str:
         "warning" if _ran_out(sparse).any() else "info",
         f"{plural(len(sparse), 'group is', 'groups are')} imprecise",
         f"{shown}.{ran_out}",
-        f"Read such a point as imprecise, not as wrong.{firmer * (thinned or len(table) > 1)}",
+        f"Read such a point as imprecise, not as wrong.{firmer * bool(thinned or len(table) > 1)}",
     )
 
 

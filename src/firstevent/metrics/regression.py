@@ -110,7 +110,7 @@ def regress(
         return Fit(beta, n * value, n * score, n * observed, n * expected, row_scores)
 
     for start in starts:
-        with suppress(NoMaximumError):
+        with suppress(NoMaximumError, np.linalg.LinAlgError):  # under separation the information may round to 0
             fit = maximise(at, at(start), tolerance=1e-23 * n * n)
             beta = fit.beta + np.linalg.solve(fit.information, fit.score)
             return Fit(beta, fit.value / n, fit.score / n, fit.observed / n, fit.expected / n, row_scores)

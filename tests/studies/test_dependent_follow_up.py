@@ -59,7 +59,8 @@ def test_a_date_of_enrolment_that_is_tied_to_risk(full):
 
 def test_entry_that_depends_on_risk(full):
     report, message = report_on(full, 2.0, entry=np.where(full.x > 0, full.rng.uniform(0, 0.6, N), 0))
-    assert "time of entry depends" in message and "may be biased" in report.verdicts.verdict[0]
+    assert "time of entry depends" in message and set(report.metrics.censoring) == {"strata"}
+    assert_unbiased(report, full)
 
 
 def test_entry_that_does_not_is_seldom_accused():

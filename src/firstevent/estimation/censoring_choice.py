@@ -25,7 +25,7 @@ CENSORINGS_PER_PERIOD_AND_TERM, MOST_PERIODS = 25, 4
 SLACK_WITH_COVARIATES, SLACK_WITH_RISKS = 0.02, 0.1
 """How far from 1 the shares of the population may sum. Behind a model of covariates stands that of the risks alone,
 but behind that only the marginal weights, so it is given up less readily."""
-MOST_STRATA, MOST_LEFT_WITHIN_STRATA = 40, 0.25
+MOST_STRATA, MOST_LEFT_WITHIN_STRATA = 60, 0.25
 
 _UNREACHED = (
     "Some people have next to no chance of being followed to the horizon, as when a covariate tells the date of "
@@ -207,7 +207,7 @@ class _Chooser:
             scores = scores[:1]
         timeline = self.y.timeline
         n_events = np.count_nonzero(timeline.code[: timeline.stop(self.until)])
-        model = CensoringStrata.of(scores, int(np.clip(np.cbrt(n_events), 4, MOST_STRATA)))
+        model = CensoringStrata.of(scores, int(np.clip(2 * np.cbrt(n_events), 4, MOST_STRATA)))
         stratum = model.supported(self.y, self.until)
         return model if all(_left_within(stratum, score) < MOST_LEFT_WITHIN_STRATA for score in scores) else None
 

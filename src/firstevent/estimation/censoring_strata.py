@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome
@@ -12,7 +13,7 @@ from firstevent.core.types import Floats, Ints
 from firstevent.estimation.product_limit import ProductLimit, weight_at_risk
 from firstevent.estimation.weighting import Actuarial, Weighting, divide
 
-MOST_UNSEEN = 0.05
+MOST_UNSEEN = 0.1
 """The largest share of everyone's cumulative hazard that may pass while a stratum has nobody at risk."""
 
 
@@ -108,7 +109,9 @@ class _Stratified(Weighting):
 
 
 def _quantile_group(score: Floats, count: int) -> Ints:
-    cuts = np.unique(np.quantile(score, np.arange(1, count) / count, method="lower"))
+    """Cut at quantiles that crowd into the tails, where equal groups would span the widest range."""
+    shares = special.ndtr(1.3 * special.ndtri(np.arange(1, count) / count))
+    cuts = np.unique(np.quantile(score, shares, method="lower"))
     return np.searchsorted(cuts[cuts < score.max()], score)
 
 

@@ -1,0 +1,136 @@
+"""Rounded times, and entry or censoring that depend on risk."""
+
+from functools import cache
+
+import numpy as np
+from benchmarks.designs.design import Design, accused, covers, follow, metric, people, raised
+from scipy.special import ndtr
+
+import firstevent as fe
+
+HORIZON, ORIGIN = 5.0, 40.0
+AGE_RATES = (0.01, 0.008)
+METRICS = ("oe_ratio", "slope", "auc", "c_index", "brier")
+
+
+@cache
+def truths(rates=(0.06, 0.05), horizon=HORIZON):
+    """The metrics of the true risks in a large cohort that is followed in full."""
+    rng = np.random.default_rng(0)
+    cohort = people(rng.normal(size=2_000_000), rng, rates=rates, horizon=horizon)
+    y, at = follow(cohort, np.inf), {"cause": 1, "horizon": horizon}
+    scores = {"auc": fe.auc, "c_index": fe.concordance_index, "brier": fe.brier_score}
+    return {"oe_ratio": 1.0, "slope": 1.0} | {name: f(y, cohort.risk, **at).value for name, f in scores.items()}
+
+
+def judged(report, truth):
+    """The bias and coverage of a report on true risks, and whether it accuses them."""
+    rows = {name: metric(report, name) for name in METRICS}
+    return {
+        "bias": {name: row.value - truth[name] for name, row in rows.items()},
+        "coverage": {name: covers(row, truth[name]) for name, row in rows.items()},
+        "false_alarms": {"accused": accused(report)},
+    }
+
+
+def in_steps(rng, n, direction, step, rates):
+    """People censored at U(0, 10), with every time rounded."""
+    cohort = people(rng.normal(size=n), rng, rates=rates)
+    y = follow(cohort, rng.uniform(0, 10, n))
+    return cohort, y.replace(duration=(np.ceil if direction == "up" else np.floor)(y.duration / step) * step)
+
+
+def rounding_stated(rng, n=10_000, direction="up", step=1.0, rates=(0.06, 0.05)):
+    """The outcome says how it was rounded."""
+    cohort, y = in_steps(rng, n, direction, step, rates)
+    report = fe.validate(y.replace(rounded=direction, step=step), cohort.risk, cause=1, horizon=HORIZON, n_resamples=0)
+    return judged(report, truths(rates))
+
+
+def rounding_in_models(rng, n=10_000, direction="up", step=1.0, rates=(0.06, 0.05)):
+    """The mean risk of models fitted to rounded times."""
+    cohort, y = in_steps(rng, n, direction, step, rates)
+    y, X = y.replace(rounded=direction, step=step), cohort.x[:, None]
+    models = {"Cox": fe.CauseSpecificCox(), "Fine–Gray": fe.FineGray(), "Aalen–Johansen": fe.AalenJohansen()}
+    risks = {name: model.fit(X, y).predict_risk(X, cause=1, horizon=HORIZON) for name, model in models.items()}
+    return {"bias": {name: np.mean(risk - cohort.risk) for name, risk in risks.items()}}
+
+
+def rounding_unstated(rng, n=10_000, direction="up", step=1.0, rates=(0.06, 0.05)):
+    """The outcome does not say so. Risks that are 35% too low are wrong under every reading."""
+    cohort, y = in_steps(rng, n, direction, step, rates)
+    true, low = (fe.validate(y, cohort.risk * f, cause=1, horizon=HORIZON, n_resamples=0) for f in (1, 0.65))
+    return {
+        "false_alarms": {"accused": accused(true)},
+        "power": {"coarse-times": raised(true, "coarse-times"), "35% too low": raised(low, "underprediction")},
+    }
+
+
+def on_age_scale(rng, n, correlation, horizon, lost_by_risk=0.0):
+    """People who are followed from age 40 if they live to enter, at 40 to 70; the outcome, and their true risks."""
+    cohort = people(rng.normal(size=n), rng, rates=AGE_RATES, horizon=horizon - ORIGIN)
+    entry = 30 * ndtr(correlation * cohort.x + np.sqrt(1 - correlation**2) * rng.normal(size=n))
+    lost = entry + rng.uniform(0, 30, n) * np.exp(-lost_by_risk * cohort.x)
+    seen, y = cohort.time > entry, follow(cohort, lost)
+    return y[seen].replace(duration=ORIGIN + y.duration[seen], entry=ORIGIN + entry[seen]), cohort.risk[seen]
+
+
+def dependent_entry(rng, n=10_000, correlation=0.4, horizon=70.0, lost_by_risk=0.0):
+    """True risks, where those at high risk enter later."""
+    y, risk = on_age_scale(rng, n, correlation, horizon, lost_by_risk)
+    return judged(fe.validate(y, risk, cause=1, horizon=horizon, n_resamples=0), truths(AGE_RATES, horizon - ORIGIN))
+
+
+def dependent_entry_and_low_risks(rng, n=50_000, correlation=0.4, horizon=70.0):
+    """The same with risks 8% too low."""
+    y, risk = on_age_scale(rng, n, correlation, horizon)
+    report = fe.validate(y, 0.92 * risk, cause=1, horizon=horizon, n_resamples=0)
+    return {"power": {"underprediction": raised(report, "underprediction")}}
+
+
+def dependent_censoring(rng, n=5_000, effect=0.7):
+    """True risks, where those at high risk are lost sooner."""
+    cohort = people(rng.normal(size=n), rng)
+    y = follow(cohort, rng.exponential(10 * np.exp(-effect * cohort.x)))
+    return judged(fe.validate(y, cohort.risk, cause=1, horizon=HORIZON, n_resamples=0), truths())
+
+
+def known_to_another_model(rng, n=10_000, effect=0.7):
+    """Censoring depends on z, which only the second model knows. The first is 12% too low."""
+    x, z = rng.normal(size=(2, n))
+    cohort = people((x + z) / np.sqrt(2), rng, effects=(1.0, 0.3))
+    nodes, weights = np.polynomial.hermite_e.hermegauss(15)
+    given_x = [people((x + node) / np.sqrt(2), rng, effects=(1.0, 0.3)).risk for node in nodes]
+    y = follow(cohort, rng.exponential(8 * np.exp(-effect * z)))
+    risks = {"x": 0.88 * np.average(given_x, axis=0, weights=weights), "x and z": cohort.risk}
+    report = fe.validate(y, risks, cause=1, horizon=HORIZON, n_resamples=0)
+    groups = report.rows("calibration", model="x")
+    return {
+        "bias": {"groups": np.mean(groups.observed - groups.mean_predicted / 0.88)},
+        "power": {"underprediction": len(report.rows("findings", model="x", code="underprediction")) > 0},
+    }
+
+
+DESIGNS = [
+    Design("Years rounded up, and said to be", rounding_stated, 100),
+    Design("Years rounded down, and said to be", rounding_stated, 100, {"direction": "down"}),
+    Design(
+        "Half years rounded up; high hazards", rounding_stated, 100, {"n": 3_000, "step": 0.5, "rates": (0.15, 0.1)}
+    ),
+    Design("Models of years rounded up", rounding_in_models, 40),
+    Design(
+        "Models of years rounded down; high hazards",
+        rounding_in_models,
+        40,
+        {"direction": "down", "rates": (0.15, 0.1)},
+    ),
+    Design("Years rounded up, not said", rounding_unstated, 40),
+    Design("Years rounded down, not said", rounding_unstated, 40, {"direction": "down"}),
+    Design("Entry by age, correlated 0.3 with risk", dependent_entry, 100, {"correlation": 0.3}),
+    Design("Entry by age, correlated 0.5 with risk", dependent_entry, 100, {"correlation": 0.5}),
+    Design("Entry by age, correlated −0.4; horizon 60", dependent_entry, 100, {"correlation": -0.4, "horizon": 60.0}),
+    Design("Entry by age and censoring both depend on risk", dependent_entry, 100, {"n": 3_000, "lost_by_risk": 0.3}),
+    Design("Entry by age, correlated with risks 8% too low", dependent_entry_and_low_risks, 30),
+    Design("High risks are lost sooner", dependent_censoring, 100),
+    Design("Censoring that only another model explains", known_to_another_model, 30),
+]

@@ -220,6 +220,21 @@ class Curves:
         matched.causes = tuple(spelling.get(str(cause), cause) for cause in self.causes or y.causes)
         return matched
 
+    def one_cause(self, cause: Cause | None) -> Cause:
+        """Spell a cause as the curves do.
+
+        Parameters
+        ----------
+        cause : int, str or None
+            None stands for the only one. Unnamed causes are numbered from 1.
+
+        Returns
+        -------
+        int or str
+        """
+        known = self.causes or range(1, self.values.shape[1] + 1)
+        return known[cause_code(known, cause) - 1]
+
     def at(self, times: ArrayLike, *, cause: Cause | None = None) -> Floats:
         """Read off each person's risk.
 

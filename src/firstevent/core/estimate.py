@@ -99,8 +99,13 @@ class Contrast(Estimate):
         return wald_p_value(self.y.timeline, (self.value / self.se) ** 2)
 
 
-def compare(a: Estimate, b: Estimate, *, level: float | None = None) -> Contrast:
-    """Estimate ``a − b``, for two estimates of one kind on the same people in the same row order."""
+def compare(a: Any, b: Any, *, level: float | None = None) -> Any:
+    """Estimate ``a − b``, for two estimates of one kind on the same people in the same row order.
+
+    Two results of `net_benefit` or of `classification` give `ThresholdContrasts`.
+    """
+    if hasattr(a, "minus"):  # tables of figures at thresholds
+        return a.minus(b, level=level)
     if not isinstance(a, Estimate) or not isinstance(b, Estimate):
         raise InputError(f"compare needs two Estimates, got {type(a).__name__} and {type(b).__name__}")
     if a.kind != b.kind:

@@ -1,45 +1,91 @@
 """Decision curves: the net benefit of treating those whose risk is above a threshold."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import probabilities, refuse_rows
-from firstevent.core.errors import InputError
-from firstevent.core.estimate import Estimate
-from firstevent.core.intervals import critical_value
-from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Censoring
-from firstevent.metrics.result import TableResult
+from firstevent.metrics.classification import ThresholdResult
 from firstevent.metrics.sample import Sample, sample_of
+from firstevent.metrics.treatment_rule import TreatmentRule, check_thresholds
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DecisionCurve(ThresholdResult):
+    """The result of `net_benefit`. `compare` takes two of them.
+
+    Attributes
+    ----------
+    cause, horizon, thresholds
+    table : DataFrame
+        ``threshold``, ``net_benefit``, ``se``, ``lower``, ``upper``, ``treat_all`` and ``share_treated``.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 6, 6], [1, 1, 2, 0, 0])
+    >>> round(fe.net_benefit(y, [0.4, 0.1, 0.3, 0.1, 0.1], cause=1, horizon=5).at(0.2).value, 3)
+    0.15
+    """
+
+    _metrics: ClassVar[tuple[str, ...]] = ("net_benefit",)
 
 
 def net_benefit(
     y: OutcomeLike,
     risk: ArrayLike,
     *,
-    cause: Cause,
+    cause: Cause | None = None,
     horizon: float,
     thresholds: ArrayLike | None = None,
     censoring: Censoring = None,
     level: float = 0.95,
-) -> TableResult:
+) -> DecisionCurve:
     """Estimate, at each threshold p, ``share treated × (F − (1 − F)·p/(1 − p))``.
 
-    Those with a risk strictly above p are treated, and F is their observed risk. ``treat_all`` is the same with
-    everyone treated. By default the thresholds are about twenty round numbers that span the predictions.
+    Those with a risk strictly above p are treated, and F is their Aalen–Johansen risk, so censoring must be
+    independent of the outcome among them. The unit is cases found per person, less the non-cases treated, each of
+    whom counts as p/(1 − p) of a case. Treating nobody gives 0; ``treat_all`` is the figure with everyone treated.
+
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+        Sampling weights, clusters and delayed entry count.
+    risk : array-like of shape (n,)
+    cause : int or str, optional
+        It may be left out if `y` has one cause.
+    horizon : float
+    thresholds : float or list of float, optional
+        By default, about twenty round numbers that span the risks.
+    censoring : None, "marginal", "auto" or a CoxCensoring
+    level : float
+        Of the confidence intervals.
+
+    Returns
+    -------
+    DecisionCurve
+
+    References
+    ----------
+    Vickers, Cronin, Elkin and Gonen, BMC Med Inform Decis Mak 2008;8:53.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 6, 6], [1, 1, 2, 0, 0])
+    >>> curve = fe.net_benefit(y, [0.4, 0.1, 0.3, 0.1, 0.1], cause=1, horizon=5, thresholds=[0.2])
+    >>> curve.table[["net_benefit", "treat_all"]].round(2).to_dict("records")
+    [{'net_benefit': 0.15, 'treat_all': 0.25}]
     """
     sample = sample_of(y, risk, cause, horizon, censoring)
     if thresholds is None:
         return net_benefit_of(sample, default_thresholds(float(sample.quantiles(0.99))), level)
-    chosen = probabilities(np.atleast_1d(thresholds), "thresholds")
-    refuse_rows(chosen == 1, chosen, "thresholds", "probabilities below 1")
-    if not 0 < len(chosen) <= MAX_GROUPS:
-        raise InputError(f"thresholds needs from 1 to {MAX_GROUPS:,} values, got {len(chosen):,}")
-    return net_benefit_of(sample, chosen, level)
+    return net_benefit_of(sample, check_thresholds(thresholds), level)
 
 
 def default_thresholds(top: float) -> Floats:
@@ -49,32 +95,12 @@ def default_thresholds(top: float) -> Floats:
     return thresholds[thresholds < 1]
 
 
-def net_benefit_of(sample: Sample, thresholds: Floats, level: float = 0.95) -> TableResult:
+def net_benefit_of(sample: Sample, thresholds: Floats, level: float = 0.95) -> DecisionCurve:
     """See `net_benefit`."""
-    status = sample.status
-    z = critical_value(status.timeline, level)
-    rows = np.array([_at_threshold(sample, threshold, z) for threshold in thresholds.tolist()])
-    columns = dict(zip(("net_benefit", "se", "lower", "upper"), rows[:, :4].T, strict=True))
-    treat_all = (status.risk - thresholds) / (1 - thresholds)
-    table = pd.DataFrame({"threshold": thresholds, **columns, "treat_all": treat_all, "share_treated": rows[:, 4]})
-    return TableResult(status.cause, status.horizon, table)
-
-
-def _at_threshold(sample: Sample, threshold: float, z: float) -> tuple[float, float, float, float, float]:
-    status = sample.status
-    treated = sample.risk > threshold
-    share, share_influence = status.population_mean(treated.astype(float))
-    if share == 0:
-        return 0.0, 0.0, 0.0, 0.0, 0.0
-    groups = Groups(status, treated, 2)
-    risk = Estimate("observed", groups.observed[1], status.y, groups.influence(1))
-    gain, scale = (risk.value - threshold) / (1 - threshold), share / (1 - threshold)
-    benefit = Estimate("net_benefit", share * gain, status.y, gain * share_influence + scale * risk.sorted_influence)
-
-    # The part of each half-width that is due to the observed risk takes that risk's skewed limits.
-    others = z * z * (benefit.se**2 - (scale * risk.se) ** 2)
-    below, above = (
-        np.sqrt(max(others + (scale * (limit[1] - risk.value)) ** 2, 0.0))
-        for limit in groups.limits(np.full(2, risk.se), z)
-    )
-    return benefit.value, benefit.se, benefit.value - below, benefit.value + above, share
+    status, rows = sample.status, []
+    for threshold in thresholds.tolist():
+        rule = TreatmentRule(sample, threshold, level)
+        benefit, treat_all = rule.estimate("net_benefit"), (status.risk - threshold) / (1 - threshold)
+        rows.append((threshold, benefit.value, benefit.se, benefit.lower, benefit.upper, treat_all, rule.share.value))
+    table = pd.DataFrame(rows, columns=["threshold", "net_benefit", "se", "lower", "upper", "treat_all", "share_treated"])
+    return DecisionCurve(status.cause, status.horizon, table, thresholds, sample, level)

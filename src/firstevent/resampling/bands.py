@@ -5,6 +5,7 @@ This is the limit of a multiplier bootstrap. It needs only their covariance, so 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -156,21 +157,33 @@ def band_z(
     """The critical value that makes pointwise limits simultaneous, for estimates with this `covariance`.
 
     With `design`, the points are the products of its columns with those estimates.
+    """
+    return z_of(timeline, exceedance_of(covariance, n_resamples, random_state, design), check_level(level))
+
+
+def exceedance_of(
+    covariance: Floats, n_resamples: int, random_state: Any, design: Floats | None = None
+) -> Callable[[float], float]:
+    """The function that gives the chance of any point lying more than z standard errors from its mean.
 
     A normal vector is a direction times a length. Only the directions are drawn, since the length's distribution is
     known, and that leaves little Monte Carlo error.
     """
     check_count(n_resamples, "n_resamples", MIN_RESAMPLES, MAX_RESAMPLES)
-    check_level(level)
     loadings = normal_factor(covariance) if design is None else normal_factor(covariance) @ design
     loadings = loadings * divide(1.0, np.linalg.norm(loadings, axis=0))
     if design is None:  # a group without a case has no variance, but still has limits that may miss
         loadings += np.diag(~loadings.any(axis=0))
     directions = generator(random_state).standard_normal((n_resamples, len(loadings)))
     reach = np.maximum(np.abs(directions @ loadings).max(axis=1) / np.linalg.norm(directions, axis=1), 1e-9)
+    return lambda z: float(chdtrc(len(loadings), (z / reach) ** 2).mean())
+
+
+def z_of(timeline: Timeline, exceedance: Callable[[float], float], level: float) -> float:
+    """The critical value that is exceeded with the chance 1 − `level`."""
     low, high = 0.0, 10.0
     for _ in range(16):
         z = (low + high) / 2
-        low, high = (z, high) if chdtrc(len(loadings), (z / reach) ** 2).mean() > 1 - level else (low, z)
+        low, high = (z, high) if exceedance(z) > 1 - level else (low, z)
     # Going through the normal tail lets few clusters widen a band as they widen an interval.
     return critical_value(timeline, float(np.clip(erf(z / np.sqrt(2)), level, 1 - 1e-12)))

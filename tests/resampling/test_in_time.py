@@ -44,7 +44,7 @@ def test_one_time_without_censoring_is_nearly_the_exact_binomial(cases):
 
 def test_the_test_and_the_band_agree():
     data = simulation.cohort(1000)
-    curves = fe.Curves(true_curves(data).values[:, 0] * 0.9, TIMES, 1)
+    curves = fe.Curves(true_curves(data).values[:, 0] * 0.85, TIMES, 1)
     p_value = fe.calibration_in_time(data.y, curves).p_value
     for factor, leaves_out in [(1.05, True), (0.95, False)]:
         table = fe.calibration_in_time(data.y, curves, level=1 - factor * p_value).table

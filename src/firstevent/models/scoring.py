@@ -60,8 +60,8 @@ def scorer(
     Examples
     --------
     >>> from sklearn.model_selection import cross_val_score
-    >>> X, y = fe.datasets.load_rotterdam(return_X_y=True)
-    >>> scoring = fe.scorer("auc", cause=1, horizon=1826)
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> scoring = fe.scorer("auc", cause=2, horizon=120)
     >>> cross_val_score(fe.CauseSpecificCox(), X, y, scoring=scoring, cv=2).shape
     (2,)
     """

@@ -163,7 +163,9 @@ class ThresholdResult(TableResult):
         ThresholdContrasts
         """
         if type(other) is not type(self):
-            raise InputError(f"compare needs two results of one kind, got {type(self).__name__} and {type(other).__name__}")
+            raise InputError(
+                f"compare needs two results of one kind, got {type(self).__name__} and {type(other).__name__}"
+            )
         if not np.array_equal(self.thresholds, other.thresholds):
             raise InputError(
                 f"compare needs results at the same thresholds, got {self.thresholds.tolist()} and "

@@ -102,5 +102,7 @@ def net_benefit_of(sample: Sample, thresholds: Floats, level: float = 0.95) -> D
         rule = TreatmentRule(sample, threshold, level)
         benefit, treat_all = rule.estimate("net_benefit"), (status.risk - threshold) / (1 - threshold)
         rows.append((threshold, benefit.value, benefit.se, benefit.lower, benefit.upper, treat_all, rule.share.value))
-    table = pd.DataFrame(rows, columns=["threshold", "net_benefit", "se", "lower", "upper", "treat_all", "share_treated"])
+    table = pd.DataFrame(
+        rows, columns=["threshold", "net_benefit", "se", "lower", "upper", "treat_all", "share_treated"]
+    )
     return DecisionCurve(status.cause, status.horizon, table, thresholds, sample, level)

@@ -9,7 +9,7 @@ import pandas as pd
 from firstevent.core.checks import as_array
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
-from firstevent.core.types import Floats, Ints
+from firstevent.core.types import Bools, Floats, Ints
 
 _EVIDENCE = 20.0
 """A match counts if fewer than one in exp(20) orderings of the rows would give it, so small tables are let through."""
@@ -75,11 +75,13 @@ def _kind(name: str, column: pd.Series, times: list[Floats], event: Ints, decide
         choices = len(labels) * math.log(event.max() + 1)
         if not decide or _log_orderings(event) - choices > _EVIDENCE:
             return "it separates the events"
+    known = column.notna().to_numpy()
+    if not known.all() and _determines(event, known) and (not decide or _log_orderings(known) > _EVIDENCE):
+        return "it is missing for some events and no others"
     if column.dtype.kind not in "biuf" and pd.api.types.infer_dtype(column) not in ("floating", "mixed-integer-float"):
         if column.dtype.kind != "m":
             return ""
         column = column.dt.total_seconds()
-    known = column.notna().to_numpy()
     values = as_array(column[known]).astype(np.float64)
     for time in (time[known] for time in times):
         if _in_step(values, time) and (not decide or name == "duration" or _unlikely(values, time)):
@@ -87,7 +89,7 @@ def _kind(name: str, column: pd.Series, times: list[Floats], event: Ints, decide
     return ""
 
 
-def _determines(cause: Ints, effect: Ints) -> bool:
+def _determines(cause: Ints, effect: Ints | Bools) -> bool:
     """Whether rows with the same code in `cause` all have the same code in `effect`."""
     effect_of = np.zeros(int(cause.max()) + 1, effect.dtype)
     effect_of[cause] = effect
@@ -108,7 +110,7 @@ def _unlikely(values: Floats, time: Floats) -> bool:
     return min(_log_orderings(pd.factorize(each)[0]) for each in (values, time)) > _EVIDENCE
 
 
-def _log_orderings(codes: Ints) -> float:
+def _log_orderings(codes: Ints | Bools) -> float:
     """The logarithm of the number of distinct orderings of `codes`."""
     counts = np.bincount(codes)
     return math.lgamma(len(codes) + 1) - sum(math.lgamma(count + 1) for count in counts[counts > 1].tolist())

@@ -128,8 +128,12 @@ def _every_column(inputs: Inputs) -> list[int]:
     """The columns that have a name or hold values. Those without a name get one from their place."""
     table = inputs.table
     names = table.names
-    if table.source.head and 2 * count_numbers(names) >= len(names) and not all(map(str.isdigit, names[1:] or ["."])):
-        raise InputError(f"{table.title} seems to lack a header: its first row is {names[:8]}. Add a row of names")
+    numbered = [name for name in names if name] == list(map(str, range(count_numbers(names))))
+    if 0 < count_numbers(table.source.head[: len(names)]) <= count_numbers(names) and not numbered:
+        raise InputError(
+            f"{table.title} seems to lack a header: its first row is {names[:8]}. "
+            "Add a row of names; or, if those are the names, give them as columns"
+        )
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{table.title} has several columns {twice[0]!r}. Rename them, or name the columns to read")
     cells, rows = table.cells(range(len(names)))

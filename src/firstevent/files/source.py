@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from firstevent.core.errors import InputError
+from firstevent.core.labels import MISSING_MARKS
 from firstevent.files.spelling import folded
 
 HEAD_ROWS = 100
@@ -76,8 +77,15 @@ def find_header(rows: Sequence[Sequence[object]], expected: Sequence[str]) -> in
     wide = [count >= max(usual / 2, min(usual, 2)) for count in filled]
     if expected:
         return max(range(len(rows)), key=lambda i: (count_names(rows[i], expected), wide[i], -i))
-    # With no name to go by, it is the first wide row; or one with more distinct names, just above the numbers.
+    # With no name to go by, it is the first wide row, unless a row above the data has clearly more names.
     at = wide.index(True) if any(wide) else 0
-    below = next((i for i in range(at + 1, len(rows)) if wide[i] and count_numbers(rows[i][:100])), at + 1)
-    names = {i: len({str(cell).strip() for cell in rows[i]} - {""}) for i in range(at, below)}
-    return below - 1 if below - at <= 3 and names[below - 1] > names[at] + (names[at] > 3) else at
+    data = (i for i in range(at + 1, len(rows)) if filled[i] >= 0.75 * usual and _holds_values(rows[i]))
+    above = range(at, next(data, at + 1))
+    names = {i: len({str(cell).strip() for cell in rows[i]} - {""}) for i in above}
+    best = max(above, key=names.__getitem__)
+    return best if names[best] > names[at] + (names[at] > 3) else at
+
+
+def _holds_values(row: Sequence[object]) -> bool:
+    cells = [str(cell).strip() for cell in row[:100]]
+    return any(cell.lstrip("+-.")[:1].isdigit() or cell in MISSING_MARKS[1:] for cell in cells)

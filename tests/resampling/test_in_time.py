@@ -75,21 +75,23 @@ def test_the_summary_is_that_of_hazardous():
 
 
 def test_d_calibration_by_hand():
-    """Risks 0.2 and 0.4 by times 1 and 2. Censored at 0.5: 0.1 and 0.2 are to come, of 0.9 still event-free."""
-    y, curves = fe.Outcome([0.5, 1, 1.5, 3], [0, 1, 1, 1]), fe.Curves([[0.2, 0.4]] * 4, [1, 2], 1)
-    table = fe.d_calibration(y, curves, bins=2).table
-    np.testing.assert_allclose(table["observed"], [(1 + 1 / 9) / 4, (1 + 2 / 9) / 4])
+    """Risks 0.1 and 0.4 by times 1 and 2, so the first bin is the first step and a third of the second.
+
+    Of five people one is a case in the first step, one is censored, and one of the other three, who then stand for
+    4/15 each, is a case in the second step.
+    """
+    y = fe.Outcome([0.5, 0.7, 1.5, 3, 3] * 10, [1, 0, 1, 0, 0] * 10)
+    table = fe.d_calibration(y, fe.Curves([[0.1, 0.4]] * 50, [1, 2], 1), bins=2).table
+    np.testing.assert_allclose(table["observed"], [1 / 5 + 4 / 45, 8 / 45])
     np.testing.assert_allclose(table["expected"], 0.2)
+    with pytest.raises(fe.NotEstimableError, match="10 cases for each bin"):
+        fe.d_calibration(y, fe.Curves([[0.1, 0.4]] * 50, [1, 2], 1), bins=3)
 
 
-def test_d_calibration_tells_true_curves_from_late_ones():
-    data, times = simulation.cohort(4000, on_x=0.7), np.linspace(0.05, 2, 40)
+@pytest.mark.parametrize("n_times", [3, 40])
+def test_d_calibration_tells_true_curves_from_late_ones(n_times):
+    data, times = simulation.cohort(20_000), np.linspace(0, 2, n_times + 1)[1:]
     curves = true_curves(data, times)
-    late = fe.Curves(curves.values * np.linspace(0.7, 1, 40), times, [1, 2])
-    assert (
-        fe.d_calibration(data.y, curves, cause=1).p_value > 0.05 > 10 * fe.d_calibration(data.y, late, cause=1).p_value
-    )
-    with pytest.raises(fe.InputError, match="every cause"):
-        fe.d_calibration(data.y, fe.Curves(curves.values[:, 0], times, 1))
-    with pytest.raises(fe.InputError, match="entry is not supported"):
-        fe.d_calibration(data.y.replace(entry=data.duration / 2), curves, cause=1)
+    late = fe.Curves(curves.values * np.linspace(0.8, 1, n_times), times, [1, 2])
+    assert fe.d_calibration(data.y, curves, cause=1).p_value > 0.05
+    assert fe.d_calibration(data.y, late, cause=1).p_value < 1e-6

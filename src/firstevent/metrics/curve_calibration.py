@@ -15,12 +15,14 @@ from firstevent.core.estimate import covariance
 from firstevent.core.intervals import critical_value, symmetric, wald_p_value
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
-from firstevent.core.ties import count_before, count_through
-from firstevent.core.types import Cause, Floats, Ints
+from firstevent.core.ties import count_before
+from firstevent.core.types import Bools, Cause, Floats, Ints
 from firstevent.estimation.incidence_in_time import gaps_in_time
-from firstevent.estimation.status import status_at
+from firstevent.estimation.status import Censoring, status_at
 from firstevent.metrics.accuracy import EVENT_FREE
 from firstevent.metrics.result import TableResult
+from firstevent.metrics.sample import sample_of
+from firstevent.metrics.scores import FEWEST_CASES
 
 LEAST_AT_RISK = 0.05
 CASES_PER_BIN = 30
@@ -58,10 +60,14 @@ def thinned(times: Floats, most: int) -> Floats:
 
 def integrated_gap(y: Outcome, times: Floats, gap: Floats) -> float:
     """The trapezoid of the squared `gap` over the times with 5% of the rows at risk, divided by the last of them."""
-    kept = y.timeline.n_at_risk(times) / len(y) >= LEAST_AT_RISK
+    kept = _well_followed(y, times)
     if not times[kept].any():
         return np.nan
     return float(np.trapezoid(gap[kept] ** 2, times[kept]) / times[kept][-1])
+
+
+def _well_followed(y: Outcome, times: Floats) -> Bools:
+    return y.timeline.n_at_risk(times) / len(y) >= LEAST_AT_RISK
 
 
 def aj_calibration(y: OutcomeLike, curves: Curves) -> pd.Series:
@@ -114,7 +120,7 @@ class DCalibration(TableResult):
     ----------
     cause
     horizon : float
-        The last time of the curves.
+        The last time that is used.
     table : DataFrame
         For each ``bin``, the share of all people who are ``observed`` to fall in it, the share ``expected``, their
         ``difference``, and its ``se``, ``lower`` and ``upper``.
@@ -133,26 +139,34 @@ class DCalibration(TableResult):
 
 
 def d_calibration(
-    y: OutcomeLike, curves: Curves, *, cause: Cause | None = None, bins: int | None = None, level: float = 0.95
+    y: OutcomeLike,
+    curves: Curves,
+    *,
+    cause: Cause | None = None,
+    bins: int | None = None,
+    censoring: Censoring = None,
+    level: float = 0.95,
 ) -> DCalibration:
     """Test whether each person's event falls where their own curve says: D-calibration for competing risks.
 
     Each person's predicted risk by the last time is cut into equal bins, from the earliest part of their curve to
-    the latest. If the curves are right, each bin holds as many cases as it holds risk. A case is spread over the
-    step of the grid in which it fell. Someone censored is spread over the rest of their curve, divided by their
-    predicted chance of being event-free then, so censoring may depend on whatever the model knows. The test uses
-    the covariance of the people's contributions, and not Pearson's statistic, which censoring makes conservative.
+    the latest. If the curves are right, each bin holds as many cases as it holds risk. The last time is the last of
+    the grid at which 5% of the people are at risk.
+
+    A case is spread over the step of the grid in which it fell, and censoring is made up for by inverse probability
+    weights. The published form spreads censored people over the rest of their curves, which needs the curves
+    between the grid's times, and on a coarse grid would reject true ones.
 
     Parameters
     ----------
     y : Outcome or table with columns ``duration`` and ``event``
-        Sampling weights and clusters count. Delayed entry and rounded times are refused.
+        Sampling weights, clusters and delayed entry count.
     curves : Curves
-        Of every cause. Censored people's risks are read between the grid's times, so it should be fine.
     cause : int or str, optional
-        It may be left out if there is one.
+        It may be left out if the curves are of one cause.
     bins : int, optional
-        By default ten, or fewer so that there are 30 cases for each.
+        By default ten, or fewer so that there are 30 cases and a time of the grid for each.
+    censoring : None, "marginal", "auto" or a CoxCensoring
     level : float
         Of the confidence intervals.
 
@@ -174,50 +188,41 @@ def d_calibration(
     """
     y = as_outcome(y)
     curves = checked_curves(y, curves)
-    if y.entry is not None or y.rounding is not None:
-        name = "entry" if y.entry is not None else "rounded"
-        raise InputError(f"{name} is not supported by D-calibration; calibration_in_time allows for it")
-    if lacking := [each for each in y.causes if each not in (curves.causes or ())]:
-        raise InputError(f"curves needs every cause, to tell who stays event-free, but lacks {lacking}")
-    code, times = y.cause_code(curves.one_cause(cause)), curves.times
-    step = np.where(y.code > 0, count_before(times, y.duration), count_through(times, y.duration))
-    case = (y.code == code) & (step < len(times))
-    n_cases = int(np.count_nonzero(case if y.weight is None else case * y.weight))
-    if bins is None and n_cases < CASES_PER_BIN:
-        raise NotEstimableError(f"D-calibration needs {CASES_PER_BIN} cases, but there are {n_cases}")
-    n_bins = min(n_cases // CASES_PER_BIN, 10) if bins is None else check_count(bins, "bins", 1, 100)
-    observed, final = _spread(y, curves, y.causes[code - 1], case, step, n_bins)
-    share = y.timeline.weight / len(y)
-    residual = y.timeline.sort(observed - final[:, None] / n_bins)
-    gap, expected = share @ residual, share @ y.timeline.sort(final) / n_bins
-    variance = covariance(y, (share[:, None] * (residual - gap)).T)
+    cause, times = curves.one_cause(cause), judged_times(y, curves, most=len(curves.times))
+    times = times[: np.flatnonzero(_well_followed(y, times)).max(initial=0) + 1]
+    risks = curves.at(times, cause=cause)
+    sample = sample_of(y, risks[:, -1], cause, times[-1], censoring)
+    status, timeline = sample.status, y.timeline
+    cases = np.flatnonzero(status.case * status.mass)
+    n_bins = (
+        max(min(len(cases) // CASES_PER_BIN, np.count_nonzero(times), 10), 1)
+        if bins is None
+        else check_count(bins, "bins", 1, 100)
+    )
+    if len(cases) < FEWEST_CASES * n_bins:
+        raise NotEstimableError(f"D-calibration needs {FEWEST_CASES} cases for each bin, but has {len(cases)} in all")
+    step = np.minimum(count_before(times, timeline.time[cases]), len(times) - 1)
+    in_bin = np.zeros((n_bins, len(y)))
+    in_bin[:, cases] = _spread(risks[timeline.order[cases]], step, n_bins)
+    observed = in_bin @ status.mass / (total := status.mass.sum())
+    expected, of_expected = status.population_mean(sample.risk / n_bins)
+    influence = [status.weighting.influence((row - mean) / total) for row, mean in zip(in_bin, observed, strict=True)]
+    gap, variance = observed - expected, covariance(y, np.array(influence) - of_expected)
     se = np.sqrt(variance.diagonal())
-    lower, upper = symmetric(gap, se, critical_value(y.timeline, level))
-    columns = {"bin": np.arange(1, n_bins + 1), "observed": expected + gap, "expected": expected, "difference": gap}
+    lower, upper = symmetric(gap, se, critical_value(timeline, level))
+    columns = {"bin": np.arange(1, n_bins + 1), "observed": observed, "expected": expected, "difference": gap}
     table = pd.DataFrame(columns | {"se": se, "lower": lower, "upper": upper})
-    # Scaling each bin's variance to its expected count keeps a bin with few cases from looking precise.
-    scale = np.sqrt(expected / np.maximum(expected + gap, 1e-300)) if expected else np.ones(n_bins)
-    statistic = gap @ np.linalg.pinv(variance * np.outer(scale, scale)) @ gap
-    p_value = wald_p_value(y.timeline, float(statistic), n_bins) if se.any() else float(not gap.any())
-    return DCalibration(y.causes[code - 1], float(times[-1]), table, p_value)
+    # The test is on the scale of cube roots, where counts are nearly normal.
+    root_gap = 3 * (np.cbrt(observed) - np.cbrt(expected)) * np.cbrt(observed) ** 2
+    statistic = root_gap @ np.linalg.pinv(variance) @ root_gap
+    p_value = wald_p_value(timeline, float(statistic), n_bins) if observed.all() else 0.0
+    return DCalibration(status.cause, status.horizon, table, p_value)
 
 
-def _spread(y: Outcome, curves: Curves, cause: Cause, case: Any, step: Ints, n_bins: int) -> tuple[Floats, Floats]:
-    """How much of a case each person is in each bin, as (n, bins), and their risk by the last time."""
-    times, everyone = np.append(0.0, curves.times), np.arange(len(y))
-    within = np.minimum(step, len(curves.times) - 1)
-    passed = np.clip((y.duration - times[within]) / np.maximum(np.diff(times)[within], 1e-300), 0, 1)
-    at_exit = {}
-    for k, label in enumerate(curves.causes or ()):
-        before, after = curves.values[everyone, k, within - 1] * (within > 0), curves.values[everyone, k, within]
-        at_exit[label] = before + passed * (after - before) * (curves.between == "linear")
-        if label == cause:
-            start, end = before, after
-    final = curves.at(times[-1], cause=cause)
-    censored = (y.code == 0) & (step < len(curves.times))
-    start, end = np.where(censored, at_exit[cause], start), np.where(censored, final, end)
-    to_come = np.maximum(final - start, 0)
-    amount = case + censored * to_come / np.maximum(np.maximum(1 - sum(at_exit.values()), to_come), 1e-300)
-    edges = np.outer(final, np.arange(1, n_bins) / n_bins)
-    below = np.clip((edges - start[:, None]) / np.maximum(end - start, 1e-300)[:, None], 0, 1)
-    return amount[:, None] * np.diff(below, axis=1, prepend=0, append=1), final
+def _spread(risks: Floats, step: Ints, n_bins: int) -> Floats:
+    """The share of each case in each bin, as (bins, cases), given their curves and the step in which each fell."""
+    rows = np.arange(len(risks))
+    start, end = risks[rows, step - 1] * (step > 0), risks[rows, step]
+    edges = np.outer(np.arange(1, n_bins) / n_bins, risks[:, -1])
+    below = np.clip((edges - start) / np.maximum(end - start, 1e-300), 0, 1)
+    return np.diff(below, axis=0, prepend=0, append=1)

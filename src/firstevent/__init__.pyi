@@ -63,3 +63,5 @@ from .resampling.in_time import calibration_in_time as calibration_in_time
 from .studies.bootstrap_validate import bootstrap_validate as bootstrap_validate
 from .studies.cross_validate import cross_validate as cross_validate
 from .studies.validate import validate as validate
+from .estimation.meta_analysis import MetaAnalysis as MetaAnalysis
+from .estimation.meta_analysis import meta_analyse as meta_analyse

@@ -14,6 +14,8 @@ from .core.version import __version__ as __version__
 from .estimation.aalen_johansen import aalen_johansen as aalen_johansen
 from .estimation.censoring import CoxCensoring as CoxCensoring
 from .estimation.gray import gray_test as gray_test
+from .estimation.meta_analysis import MetaAnalysis as MetaAnalysis
+from .estimation.meta_analysis import meta_analyse as meta_analyse
 from .estimation.pseudo import pseudo_values as pseudo_values
 from .files.reading import read_table as read_table
 from .files.saved_models import load_model as load_model
@@ -62,6 +64,5 @@ from .resampling.in_time import CalibrationInTime as CalibrationInTime
 from .resampling.in_time import calibration_in_time as calibration_in_time
 from .studies.bootstrap_validate import bootstrap_validate as bootstrap_validate
 from .studies.cross_validate import cross_validate as cross_validate
+from .studies.pool import pool as pool
 from .studies.validate import validate as validate
-from .estimation.meta_analysis import MetaAnalysis as MetaAnalysis
-from .estimation.meta_analysis import meta_analyse as meta_analyse

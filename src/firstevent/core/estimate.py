@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
 from firstevent.core.checks import check_level
 from firstevent.core.errors import InputError
@@ -35,6 +36,8 @@ class Estimate:
     limits: Callable[[float, float, float], tuple[Any, Any]] = field(default=symmetric)
     sample_variance: bool = False
     further_variance: float = 0.0
+    df: float | None = None
+    missing_information: float | None = None
 
     def __post_init__(self) -> None:
         check_level(self.level)
@@ -55,7 +58,9 @@ class Estimate:
 
     @cached_property
     def _interval(self) -> tuple[Any, Any]:
-        return self.limits(self.value, self.se, critical_value(self.y.timeline, self.level))
+        if self.df is None:
+            return self.limits(self.value, self.se, critical_value(self.y.timeline, self.level))
+        return self.limits(self.value, self.se, float(stdtrit(self.df, (1 + self.level) / 2)))
 
     @property
     def lower(self) -> float:
@@ -78,7 +83,7 @@ class Estimate:
             z = (too_small + enough) / 2
             lower, upper = self.limits(self.value, self.se, z)
             too_small, enough = (too_small, z) if lower - 1e-12 <= null <= upper + 1e-12 else (z, enough)
-        return wald_p_value(self.y.timeline, too_small**2)
+        return wald_p_value(self.y.timeline, too_small**2) if self.df is None else float(2 * stdtr(self.df, -too_small))
 
     def __float__(self) -> float:
         return self.value
@@ -96,6 +101,8 @@ class Contrast(Estimate):
         """Two-sided, for no difference."""
         if self.se < 1e-14:  # only rounding error is left
             return float(abs(self.value) < 1e-12)
+        if self.df is not None:
+            return self.p_value_against(0.0)
         return wald_p_value(self.y.timeline, (self.value / self.se) ** 2)
 
 

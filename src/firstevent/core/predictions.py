@@ -1,8 +1,10 @@
 """Predicted risks, from one column to whole curves: model × cause × time × draw."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+import numpy as np
 
 from firstevent.core.types import Cause, Floats, Ints
 
@@ -23,7 +25,8 @@ class Predictions:
     ----------
     risks : arrays of shape (draws, n), in row order. A model that gives curves has further causes and earlier times.
     keys : those of `risks` that a report is about
-    fold : for cross-validated risks, each row's fold from 0, of shape (draws, n); a draw is then a repeat
+    fold : for cross-validated risks, each row's fold from 0, of shape (draws, n); a draw is then a repeat,
+        and otherwise an imputation
     fitted_here : whether each model was fitted to these outcomes; None or absent if that is not known
     """
 
@@ -46,6 +49,25 @@ class Predictions:
     def mean_risks(self) -> list[Floats]:
         """Each person's risk for each of `keys`, averaged over the draws."""
         return [self.risks[key][0] if self.n_draws == 1 else self.risks[key].mean(axis=0) for key in self.keys]
+
+    def of_rows(self, rows: Ints) -> "Predictions":
+        """Some people's risks for `keys`."""
+        risks = {key: self.risks[key][:, rows] for key in self.keys}
+        return replace(self, risks=risks, fold=None if self.fold is None else self.fold[:, rows])
+
+    @classmethod
+    def from_imputations(cls, imputations: Sequence["Predictions"]) -> "Predictions":
+        """Make each of `imputations`, which have the same keys, a draw."""
+        first = imputations[0]
+        return replace(first, risks={key: np.vstack([each.risks[key] for each in imputations]) for key in first.risks})
+
+    def imputations(self) -> list["Predictions"]:
+        """Each imputation by itself. Repeats stay together, since they are averaged before anything else is done."""
+        if self.fold is not None or self.n_draws == 1:
+            return [self]
+        return [
+            replace(self, risks={key: risk[j : j + 1] for key, risk in self.risks.items()}) for j in range(self.n_draws)
+        ]
 
     def rivals(self) -> list[list[Key]]:
         """The keys, gathered by cause and horizon."""

@@ -15,7 +15,7 @@ from firstevent.core.intervals import wald_p_value
 from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.ties import is_after
-from firstevent.core.types import Floats
+from firstevent.core.types import Floats, Ints
 from firstevent.estimation.partial_likelihood import Design, PartialLikelihood, check_penalty, maximise
 from firstevent.estimation.risk_sets import RiskSets, head_sums
 from firstevent.estimation.weighting import Actuarial, Weighting
@@ -110,6 +110,27 @@ class CoxCensoring:
             fits = self._maximise(exact, design, len(exact))
         self._last = fitted = FittedCensoring(y, self.names, self.until, fits)
         return fitted
+
+    def of_rows(self, rows: Ints) -> CoxCensoring | str:
+        """Give the same model for a subgroup, without the columns that the others there determine.
+
+        Parameters
+        ----------
+        rows : array of positions
+
+        Returns
+        -------
+        CoxCensoring, or "marginal" if no column varies there
+        """
+        matrix = self._matrix[rows] - self._matrix[rows[0]]
+        own_part = np.abs(np.linalg.qr(matrix, mode="r").diagonal())
+        kept = np.flatnonzero(own_part > 1e-8 * np.linalg.norm(matrix, axis=0)[: len(own_part)])
+        columns = {self.names[j]: matrix[:, j] for j in kept}
+        return (
+            CoxCensoring(columns, until=self.until, penalty=self.penalty, periods=self.periods)
+            if columns
+            else "marginal"
+        )
 
     def _check_columns(self, y: Outcome) -> None:
         refuse_outcome_columns(pd.DataFrame(self._matrix, columns=self.names, copy=False), y, "X of CoxCensoring")

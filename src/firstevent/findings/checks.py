@@ -1,16 +1,20 @@
 """Reading the results as a statistician would: each check raises a finding, comes out clear, or cannot run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.findings import calibration, data, design, predictions, subgroups
+from firstevent.findings.centres import centres_differ
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding
+from firstevent.findings.missing import missing_predictors
 from firstevent.findings.verdict import verdict
 
-CHECKS: dict[str, Callable[[Evidence], Finding | str]] = {
+Check = Callable[[Evidence], Finding | str]
+
+CHECKS: dict[str, Check] = {
     "in-sample-predictions": predictions.in_sample,
     "reversed-predictions": predictions.reversed_order,
     "underprediction": calibration.underprediction,
@@ -19,8 +23,10 @@ CHECKS: dict[str, Callable[[Evidence], Finding | str]] = {
     "error-changes-with-risk": calibration.error_changes_with_risk,
     "uneven-errors": calibration.uneven_errors,
     "subgroup-miscalibration": subgroups.subgroup_miscalibration,
+    "centres-differ": centres_differ,
     "unstable-grouping": calibration.unstable_grouping,
     "censoring-depends-on-risk": data.censoring_depends_on_risk,
+    "missing-predictors": missing_predictors,
     "few-events": data.few_events,
     "few-clusters": design.few_clusters,
     "dominant-weights": design.dominant_weights,
@@ -33,10 +39,14 @@ CHECKS: dict[str, Callable[[Evidence], Finding | str]] = {
 """Each returns a `Finding`, or the evidence that it is clear, or raises `NotEstimableError` if it cannot run."""
 
 
-def check(evidence: Evidence) -> dict[str, pd.DataFrame]:
+def check(
+    evidence: Evidence,
+    chosen: Mapping[str, Check] = CHECKS,
+    conclude: Callable[[Evidence, Mapping[str, Finding]], str] = verdict,
+) -> dict[str, pd.DataFrame]:
     """The ``checks`` of one key, its ``findings``, the gravest first, and its verdict."""
     checks, findings, raised = [], [], {}
-    for code, run in CHECKS.items():
+    for code, run in chosen.items():
         try:
             result = run(evidence)
         except NotEstimableError as error:
@@ -52,5 +62,5 @@ def check(evidence: Evidence) -> dict[str, pd.DataFrame]:
     return {
         "findings": pd.DataFrame(findings, columns=["code", "severity", "message"]),
         "checks": pd.DataFrame(checks, columns=["code", "status", "note"]),
-        "verdicts": pd.DataFrame({"verdict": [verdict(evidence, raised)]}),
+        "verdicts": pd.DataFrame({"verdict": [conclude(evidence, raised)]}),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,8 @@ from firstevent.metrics.smooth import SmoothCurve
 Score = Estimate | float | str
 """An estimate, a figure that has no standard error, or the reason why there is neither."""
 
+_CALIBRATION = ("observed", "expected", "difference", "oe_ratio", "intercept", "slope", "gap_trend", "gap_bend")
+METRICS = (*_CALIBRATION, "brier", "scaled_brier", "auc", "c_index", *SUMMARIES)
 NULL_VALUES = {"difference": 0.0, "slope": 1.0, "gap_trend": 0.0, "gap_bend": 0.0, "auc": 0.5}
 """What these statistics are if the risks are right; for the AUC, if they tell nobody apart."""
 
@@ -75,12 +78,20 @@ def figures(score: Score) -> dict[str, float]:
     return {"value": np.nan if isinstance(score, str) else score, "se": np.nan, "lower": np.nan, "upper": np.nan}
 
 
-def score_table(scores: Mapping[str, Score], censoring: str) -> pd.DataFrame:
+def score_rows(scores: Mapping[str, Score], censoring: str) -> list[dict[str, Any]]:
     """Rows as in a report's ``metrics``; `censoring` names the weights."""
-    return pd.DataFrame(
+    shares = {name: getattr(score, "missing_information", None) for name, score in scores.items()}
+    is_imputed = any(share is not None for share in shares.values())
+    return [
         {"metric": name, **figures(score), "censoring": censoring, "note": score if isinstance(score, str) else None}
+        | ({"missing_information": np.nan if shares[name] is None else shares[name]} if is_imputed else {})
         for name, score in scores.items()
-    )
+    ]
+
+
+def score_table(scores: Mapping[str, Score], censoring: str) -> pd.DataFrame:
+    """`score_rows` as a table."""
+    return pd.DataFrame(score_rows(scores, censoring))
 
 
 def p_value_table(scores: Mapping[str, Score]) -> pd.DataFrame:

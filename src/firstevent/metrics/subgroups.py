@@ -1,5 +1,6 @@
 """Errors that cancel inside groups of risk: whether subgroups depart from the common calibration curve."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from scipy.special import ndtr
 
 from firstevent.core.covariates import Covariates
 from firstevent.core.intervals import wald_p_value
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.groups import Groups, divide
 from firstevent.estimation.status import Status
@@ -18,23 +20,30 @@ SMALLEST_SHARE = 0.05
 SMALLEST_SIZE = 30
 
 
-def departures(groups: Groups, fitted: Floats) -> tuple[Floats, Floats]:
-    """Each group's gap from the `fitted` risks less that of the other groups, and its standardised value."""
+def gaps(groups: Groups, fitted: Floats) -> tuple[Floats, Floats, Bools]:
+    """Each group's gap from the `fitted` risks, its variance, and whether the group is fit to be tested."""
     gap = np.nan_to_num(groups.observed - groups.mean(fitted))
     # The binomial variance is a floor, since the sandwich shrinks in a group with few cases or few clusters.
     variance = np.maximum(groups.se(minus=fitted) ** 2, divide(groups.mean(fitted * (1 - fitted)), groups.size))
     usable = (np.minimum(groups.size, groups.n_effective) >= SMALLEST_TESTED) & (groups.undecided == 0)
+    return gap, variance, usable
+
+
+def departures(gap: Floats, variance: Floats, usable: Bools) -> tuple[Floats, Floats]:
+    """Each of the `gaps` less that of the other groups, and its standardised value."""
     precision = divide(1.0, np.where(usable, variance, 0.0))
     others = precision.sum() - precision
     difference = np.where(usable & (others > 0), gap - divide(precision @ gap - precision * gap, others), 0.0)
     return difference, divide(difference, np.sqrt(variance + divide(1.0, others)))
 
 
-def any_departure_p_value(groups: Groups, z: Floats) -> float:
+def any_departure_p_value(timelines: Sequence[Timeline], z: Floats) -> float:
     """Bonferroni's p-value for the largest standardised departure. Two groups make one comparison."""
     tested = np.count_nonzero(z)
     comparisons = tested if tested > 2 else 1
-    return min(1.0, comparisons * wald_p_value(groups.status.timeline, float(np.max(z**2))))
+    return min(
+        1.0, comparisons * min(wald_p_value(timeline, each**2) for timeline, each in zip(timelines, z, strict=True))
+    )
 
 
 @dataclass(frozen=True)

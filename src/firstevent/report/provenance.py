@@ -21,12 +21,13 @@ def with_refitting(n_resamples: int) -> str:
     )
 
 
-def cross_validation(n_folds: Sequence[int], clustered: bool, n_resamples: int = 0) -> list[str]:
-    """How risks were predicted in repeats of `n_folds` folds and, if there were any, in bootstrap refits."""
+def cross_validation(n_folds: Sequence[int], unit: str | None, n_resamples: int = 0) -> list[str]:
+    """How risks were predicted in repeats of `n_folds` folds of whole `unit`s and in any bootstrap refits."""
     fewest, most = min(n_folds), max(n_folds)
     folds = f"{most}-fold" if fewest == most else f"{fewest}- to {most}-fold"
     repeats = f"{len(n_folds)} repeats of " if len(n_folds) > 1 else ""
-    design = f"{repeats}{folds} cross-validation{' by cluster' if clustered else ''}"
+    design = f"{repeats}{folds} cross-validation{f' by {unit}' if unit else ''}"
+    design = "internal–external cross-validation, leaving out one centre at a time" if unit == "centre" else design
     pooled = "The AUC, the C-index, the calibration slope and the null Brier score compare people within a fold only."
     pooled += " Statistics were averaged over the repeats; curves and groups show the first." if repeats else ""
     if not n_resamples:
@@ -46,3 +47,23 @@ def causes_not_predicted(predictions: Predictions) -> list[str]:
     fitted = dict.fromkeys(key.model for key in predictions.risks if key not in predictions.keys)
     lacking = {model: [cause_name(cause) for cause in causes if (model, cause) not in judged] for model in fitted}
     return [f"The model {model} does not predict {listing(names)}." for model, names in lacking.items() if names]
+
+
+def outcome_left_out(columns: Sequence[str]) -> str:
+    """That these columns of X were not used as covariates."""
+    subject = f"The column {columns[0]} holds" if len(columns) == 1 else f"The columns {listing(columns)} hold"
+    return f"{subject} the outcome, and so took no part in the censoring model or the search for a subgroup."
+
+
+def with_imputations(n_imputations: int) -> str:
+    """What the intervals of a report on imputed data include."""
+    return (
+        f"Intervals include the sampling variation of these people and that between {n_imputations:,} imputations. "
+        "The figures describe the model as it would do with all its predictors measured."
+    )
+
+
+POOLED_CENTRES = (
+    "Each centre's own report was pooled by random effects. Confidence intervals are for the average centre, and "
+    "prediction intervals for a new one."
+)

@@ -2,18 +2,20 @@
 
 import copy
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_RESAMPLES
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Ints
+from firstevent.core.variables import Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,18 @@ def make_splits(cv: Any, repeats: int, X: Any, y: Outcome, rng: np.random.Genera
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
         return _as_repeats(_pairs(cv, X, y, rng) if hasattr(cv, "split") else cv, y)
+
+
+def leave_one_centre_out(variables: Sequence[Variable], repeats: int) -> list[tuple[Ints, Ints]]:
+    """The training and test rows of internal–external validation."""
+    centre = next((variable for variable in variables if variable.is_centre), None)
+    if centre is None or len(centre.levels) < 2:
+        raise InputError(f"{argument('cv', 'centre')} needs {argument('centre')}, with two centres or more")
+    if repeats != 1:
+        raise InputError(
+            f"{argument('repeats')} cannot be combined with {argument('cv', 'centre')}, whose folds are fixed"
+        )
+    return [(np.flatnonzero(centre.number != level), rows) for level, rows in enumerate(centre.rows)]
 
 
 def stratified_folds(y: Outcome, n_folds: int, rng: np.random.Generator) -> Ints:

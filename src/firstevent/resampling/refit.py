@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
-from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
+from firstevent.core.tables import as_table, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.models.base import RiskModel
@@ -47,6 +47,7 @@ class Study:
     Attributes
     ----------
     times : the horizons, and the earlier times at which out-of-fold risks are scored too
+    named_causes : those of `causes` that the user asked for by name
     """
 
     X: Any
@@ -55,6 +56,7 @@ class Study:
     horizons: Sequence[float]
     times: Floats
     splits: Sequence[Split]
+    named_causes: Sequence[Cause] = ()
 
     def refit(self, model: Any, seed: int, train: Ints, test: Ints | None, times_drawn: Ints | None = None) -> Fit:
         """Fit to the rows `train`, each counted `times_drawn` times, and predict curves for the rows `test`.
@@ -64,7 +66,7 @@ class Study:
         """
         if times_drawn is not None and not isinstance(final_to_fit(model), RiskModel):
             train, times_drawn = train.repeat(times_drawn), None
-        X, y = _safe_indexing(self.X, train), self.y[train]
+        X, y = take_rows(self.X, train), self.y.subgroup(train)
         if times_drawn is not None:
             y = y.replace(weight=times_drawn * (1.0 if y.weight is None else y.weight))
         fitted = fit_model(seeded(model, seed), X, y)
@@ -76,7 +78,7 @@ class Study:
             raise InputError(f"cause needs to be among those that the model predicts, {offered}, got {self.causes}")
         if test is not None:
             causes, times = offered, self.times
-        asked, n_unseen = _safe_indexing(self.X, np.arange(len(self.y)) if test is None else test), 0
+        asked, n_unseen = take_rows(self.X, np.arange(len(self.y)) if test is None else test), 0
         try:
             curves = predict_curves(fitted, asked, causes, times)
         except ValueError:

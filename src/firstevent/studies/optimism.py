@@ -10,8 +10,8 @@ from firstevent.metrics.sample import Sample
 from firstevent.metrics.scores import figures, score_table, scores_of
 from firstevent.resampling.instability import instability_table
 from firstevent.resampling.replicates import Replicates
-from firstevent.studies.estimate import Scores
 from firstevent.studies.options import Options
+from firstevent.studies.results import Scores
 
 
 def apparent_tables(

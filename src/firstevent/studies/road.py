@@ -4,26 +4,26 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from firstevent.core.estimate import Contrast
+from firstevent.core.intervals import degrees_of_freedom
 from firstevent.core.predictions import Key, Predictions
+from firstevent.core.progress import stage
 from firstevent.estimation.censoring_choice import CensoringChoice, examine_censoring
-from firstevent.estimation.status import name_of
 from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
-from firstevent.metrics.scores import figures, p_value_table, score_table
 from firstevent.report import provenance
 from firstevent.report.report import Report, as_table, records
+from firstevent.resampling.imputed_tables import missingness_tables, pool_table
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.about import describe
-from firstevent.studies.estimate import Results, estimate_rivals
+from firstevent.studies.estimate import estimate
 from firstevent.studies.optimism import apparent_tables
 from firstevent.studies.options import Options
 from firstevent.studies.over_time import tables_over_time
-from firstevent.studies.pooling import over_refits
+from firstevent.studies.pooling import over_imputations, over_refits
+from firstevent.studies.results import Results, tabulate
 
 LEADING_TABLES = ("metrics", "calibration", "contrasts", "findings", "checks", "verdicts")
 
@@ -50,34 +50,58 @@ def report_on(
     uncertainty : a sentence on what the intervals include
     methods : sentences on how the predictions were made
     """
-    refits, X = refits or {}, None if isinstance(options.covariates, str) else options.covariates
-    choice = examine_censoring(
-        options.y, options.censoring, until=predictions.horizons[-1], risks=predictions.mean_risks, X=X
-    )
+    options = options.suited_to(predictions)
+    refits, complete_df = refits or {}, degrees_of_freedom(options.y.timeline)
+    choice, draws, spanning = _estimate(predictions, options, refits)
     methods = [*methods, *provenance.causes_not_predicted(predictions)]
     about = describe(predictions, options, choice) | {"uncertainty": uncertainty, "methods": methods}
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})
-    for rivals in predictions.rivals():
-        for key, results in estimate_rivals(rivals, predictions, options, choice, refits).items():
-            results = over_refits(key, results, refits) if refits else results
-            finished = _tabulate(results, choice)
-            if refits:
-                finished |= apparent_tables(key, results.scores, refits[key], options, choice)
-            finished |= check(Evidence(key, finished, results.omitted, about))
-            for name, table in finished.items():
-                rows[name] += [key._asdict() | row for row in records(table)]
-    everything = {**rows, **tables_over_time(predictions, options, choice), **(tables or {})}
+    for key, each in draws.items():
+        results = over_refits(key, each[0], refits) if refits else over_imputations(each, complete_df)
+        finished = tabulate(results)
+        if refits:
+            finished |= apparent_tables(key, results.scores, refits[key], options, choice)
+        finished |= check(Evidence(key, finished, results.omitted, about))
+        for name, table in finished.items():
+            rows[name] += [key._asdict() | row for row in records(table)]
+    for name, versions in spanning.items():
+        is_alike = len(versions) == 1 or not all(versions)
+        rows[name] = (
+            min(versions, key=len)
+            if is_alike
+            else records(pool_table(name, list(map(pd.DataFrame, versions)), complete_df))
+        )
+    everything = {**rows, **missingness_tables(options.missing), **(tables or {})}
     return Report({name: as_table(name, table) for name, table in everything.items()}, about)
 
 
-def _tabulate(results: Results, choice: CensoringChoice) -> dict[str, pd.DataFrame]:
-    contrasts = [
-        {"reference": model, "metric": name, **figures(score)}
-        | {"p_value": score.p_value if isinstance(score, Contrast) else np.nan}
-        for model, scores in results.contrasts.items()
-        for name, score in scores.items()
-    ]
-    tables = {"metrics": score_table(results.scores, name_of(choice.model)), "contrasts": pd.DataFrame(contrasts)}
-    if results.other_scores:
-        tables["other_censoring"] = score_table(results.other_scores, name_of(choice.alternative))
-    return {**tables, **results.tables, "tests": p_value_table(results.scores)}
+def _estimate(
+    predictions: Predictions, options: Options, refits: Mapping[Key, Replicates]
+) -> tuple[CensoringChoice, dict[Key, list[Results]], dict[str, list[list[dict[str, Any]]]]]:
+    """Each imputation's results by key, and its tables that span keys; with the first one's censoring weights.
+
+    The first imputation decides whether censoring is adjusted for, so that one description fits them all.
+    """
+    draws: dict[Key, list[Results]] = defaultdict(list)
+    spanning: dict[str, list[list[dict[str, Any]]]] = defaultdict(list)
+    imputations, first = predictions.imputations(), None
+    with stage("Statistics", len(imputations) * len(predictions.keys)) as step:
+        for number, imputation in enumerate(imputations):
+            own = options.of_imputation(number)
+            choice = _choose_weights(imputation, own, first)
+            first = first or choice
+            for done, (key, results) in enumerate(estimate(imputation, own, choice, refits), 1):
+                draws[key].append(results)
+                step.update(number * len(predictions.keys) + done)
+            for name, table in tables_over_time(imputation, own, choice).items():
+                spanning[name].append(table)
+    assert first is not None
+    return first, draws, spanning
+
+
+def _choose_weights(predictions: Predictions, options: Options, first: CensoringChoice | None) -> CensoringChoice:
+    if first is not None and not (first.model or first.alternative):
+        return first
+    until, risks = predictions.horizons[-1], predictions.mean_risks
+    own = examine_censoring(options.y, options.censoring, until=until, risks=risks, X=options.coded())
+    return own if first is None or ((own.model or own.alternative) and own.in_groups == first.in_groups) else first

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.estimation.groups import Groups
 from firstevent.metrics import plausibility
 from firstevent.metrics.brier import decomposition_of
 from firstevent.metrics.group_tests import group_tests
@@ -19,12 +18,11 @@ from firstevent.metrics.groupings import groupings_of
 from firstevent.metrics.net_benefit import default_thresholds, net_benefit_of
 from firstevent.metrics.overall import difference_of
 from firstevent.metrics.roc import roc_of
-from firstevent.metrics.subgroups import any_departure_p_value, departures, find_suspect
+from firstevent.metrics.subgroups import find_suspect
 from firstevent.metrics.support import support_table
 from firstevent.resampling import bands
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.analysis import Analysis
-from firstevent.studies.options import SMALLEST_SUBGROUP
 
 
 def calibration_tables(analysis: Analysis, refits: Replicates | None) -> dict[str, pd.DataFrame]:
@@ -50,25 +48,14 @@ def censoring_by_group(analysis: Analysis) -> pd.DataFrame:
     return table.assign(under_observation=analysis.groups.observation_chance())
 
 
-def subgroups(analysis: Analysis) -> pd.DataFrame:
-    """Calibration by ``by``. ``departure`` is a subgroup's gap from the smooth curve, less that of the others."""
-    if analysis.options.subgroups is None:
-        raise NotEstimableError("no subgroup labels were given")
-    name, labels, number = analysis.options.subgroups
-    groups = Groups(analysis.sample.status, number, len(labels))
-    departure, z = departures(groups, analysis.fitted)
-    table = calibration_table(groups, analysis.sample.risk).drop(columns="group")
-    tests = {"departure": departure, "z": z, "p_value": any_departure_p_value(groups, z)}
-    table = pd.DataFrame({"by": name, "subgroup": labels, **table, **tests})
-    shown = ["by", "subgroup", "n", "p_value"]  # of a handful of people, only the number is given
-    table.loc[table["n"] < SMALLEST_SUBGROUP, table.columns.difference(shown)] = np.nan
-    return table
-
-
 def subgroup_search(analysis: Analysis) -> pd.DataFrame:
     """The subgroup that stood out in one part of the data, and everyone else, as seen in the other part."""
     if isinstance(analysis.options.covariates, str):
         raise NotEstimableError(analysis.options.covariates)
+    if analysis.options.missing is not None:
+        raise NotEstimableError(
+            "imputed covariates are not searched, since each imputation would give its own subgroup"
+        )
     covariates, codes = analysis.options.covariates
     sample = analysis.sample
     suspect = find_suspect(sample.status, analysis.fitted, codes, covariates, analysis.options.random_state)
@@ -117,7 +104,6 @@ SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "groupings": lambda analysis: groupings_of(analysis.grouping_sample),
     "censoring_by_group": censoring_by_group,
     "weights": lambda analysis: support_table(analysis.sample.status),
-    "subgroups": subgroups,
     "subgroup_search": subgroup_search,
     "roc": roc,
     "net_benefit": net_benefit,

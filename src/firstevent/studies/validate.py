@@ -1,27 +1,20 @@
 """Validate predictions that were made without these people."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from firstevent.core.checks import common_index, probabilities
-from firstevent.core.covariates import as_table
-from firstevent.core.errors import InputError
-from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
-from firstevent.core.predictions import Key, Predictions
-from firstevent.core.types import Cause, Floats
+from firstevent.core.outcome import OutcomeLike, as_outcome
+from firstevent.core.types import Cause
 from firstevent.estimation.censoring import CoxCensoring
 from firstevent.metrics.grouped import Grouping
+from firstevent.report import provenance
 from firstevent.report.report import Report
+from firstevent.studies.gathering import gather
 from firstevent.studies.options import (
     Options,
-    check_covariate_rows,
-    chosen_causes,
-    chosen_horizons,
 )
-from firstevent.studies.over_time import curve_times
 from firstevent.studies.road import report_on
 
 
@@ -34,134 +27,102 @@ def validate(
     X: Any = None,
     groups: Grouping = 10,
     by: Any = None,
+    centre: Any = None,
+    thresholds: float | Sequence[float] | None = None,
     n_resamples: int = 200,
     random_state: int = 0,
     censoring: str | CoxCensoring = "auto",
     source: str | None = None,
     population: str | None = None,
     time_unit: str | None = None,
+    cause_names: Mapping[Cause, str] | None = None,
     notes: Sequence[str] = (),
+    n_left_out: int = 0,
 ) -> Report:
     """Tell whether predicted risks are right: calibration, discrimination, prediction error and net benefit.
 
+    The risks are judged as cumulative incidences: the chance of `cause`, as the first event, by `horizon`. Censoring
+    and entry are taken to be independent of the outcome given the risks and `X`. Imputations are analysed one by
+    one, and pooled by Rubin's rules.
+
     Parameters
     ----------
-    y : Outcome or table with columns ``duration`` and ``event``
-    risk : array, fitted model, or dict
-        Risks of one `cause` by one `horizon`; a model that `predict_risk` takes, with `X`; a dict of either by
-        name; or a dict of arrays keyed by ``(model, cause, horizon)``, among which `cause` and `horizon` select.
-    cause, horizon : one or, for models, several. Models are judged on every cause unless some are named.
-    X : covariates, optional
-        What models predict from. They also enter the censoring model and the search for a miscalibrated subgroup.
-    groups : the number of groups of risk, or the inner cut points
-    by : one label per person, for calibration by subgroup
-    n_resamples : resamples for the simultaneous bands; 0 for none
-    censoring : "auto", "marginal" or a CoxCensoring
-        "auto" tests whether censoring depends on the risks or on `X`, and adjusts the headline if it clearly does.
-    source : "external", "held-out", "cross-validated" or "apparent"; where the predictions came from
-    population, time_unit, notes : text for the report
+    y : Outcome, or table with columns ``duration`` and ``event``
+        The follow-up.
+    risk : array-like, model, Curves, Ranking, Imputed, or a dict of them by name
+        An array holds the risks of one `cause` by one `horizon`; for several, key the arrays by ``(model, cause,
+        horizon)``. A fitted model, an `Equation` or a function ``f(X, cause, horizon)`` predicts from `X`.
+    cause : int, str or list of them, optional
+        By default, every cause that is predicted.
+    horizon : float or list of float, optional
+        In the unit of the durations. It may be left out if the keys of `risk` give it.
+    X : table or Imputed, optional
+        Covariates: what models predict from. They also enter the censoring model and the search for a
+        miscalibrated subgroup, except for columns that hold the outcome.
+    n_resamples : int
+        Random draws behind the simultaneous bands; 0 for no bands.
+    random_state : int
+        Seeds the bands and the search for a subgroup.
+    source : "external", "held-out", "cross-validated" or "apparent", optional
+        Where the predictions came from.
+    groups : int or list of float
+        The number of groups of predicted risk, or the inner cut points between them.
+    by : array-like, or a table or dict of them, optional
+        Subgroups or periods, with one label per person; text names a column of `X`. Each level is analysed as a
+        cohort of its own, and levels are compared.
+    centre : array-like, optional
+        Each person's centre, or the name of a column of `X`. The centres' figures are pooled by random effects.
+    thresholds : float or list of float, optional
+        The risks above which people would be treated. By default, a few round ones that suit the risks.
+    censoring : "auto", "marginal" or CoxCensoring
+        "auto" tests whether censoring depends on the risks or on `X`, and adjusts for it if it clearly does.
+    population, time_unit : str, optional
+        Who the people are, and the unit of the durations, for the report's text.
+    cause_names : dict, optional
+        What the text calls each cause, such as ``{1: "recurrence"}``.
+    notes : list of str
+        Sentences to head the report.
+    n_left_out : int
+        How many rows were left out beforehand for missing values, so that the report can say so.
+
+    Returns
+    -------
+    Report
+
+    References
+    ----------
+    van Geloven N et al. Validation of prediction models in the presence of competing risks. BMJ 2022;377:e069249.
+
+    Examples
+    --------
+    >>> model = fe.CauseSpecificCox().fit(*fe.datasets.load_mgus2(return_X_y=True, half="train"))
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True, half="valid")
+    >>> report = fe.validate(y, model, X=X, cause=2, horizon=60, by="male")
+    >>> report.rows("metrics_by", metric="auc")[["level", "n"]]
+      level    n
+    0     0  ...
+    1     1  ...
     """
     y = as_outcome(y)
-    predictions: dict[Key, Floats] = {}
-    curves: dict[Key, Floats] = {}
-    fitted_here: dict[str, bool | None] = {}
-    for name, each in (named := _by_name(risk)).items():
-        if _is_model(each) and not isinstance(name, tuple):
-            from firstevent.models.predict import was_fitted_to
-
-            causes, horizons = chosen_causes(y, cause), chosen_horizons(y, horizon)
-            curves |= (asked := _ask(str(name), each, X, y, causes, horizons))
-            new = {key: runs for key, runs in asked.items() if key.cause in causes and key.horizon in horizons}
-            fitted_here[str(name)] = was_fitted_to(each, y)
-        else:
-            new = _column(y, name, each, cause, horizon)
-        if twice := set(new) & set(predictions):
-            raise InputError(f"risk names {tuple(twice.pop())} twice")
-        predictions |= new
-    if not predictions:
-        raise InputError(f"risk has no key with cause {cause!r} and horizon {horizon!r}; its keys are {list(named)}")
-    _refuse_unmatched(y, predictions, cause, horizon)
-    common_index(y.index, X=X, by=by, **{f"risk {name!r}": each for name, each in named.items()})
-    options = Options(
+    predictions, imputed = gather(y, risk, cause, horizon, X)
+    options = Options.of(
         y,
         X,
-        X_is_optional=bool(curves),
+        X_is_optional=bool(predictions.fitted_here),
+        missing=imputed,
+        source=source,
         groups=groups,
         by=by,
+        centre=centre,
+        thresholds=thresholds,
         n_resamples=n_resamples,
         random_state=random_state,
         censoring=censoring,
-        source=source,
         population=population,
         time_unit=time_unit,
+        cause_names=cause_names,
         notes=notes,
+        n_left_out=n_left_out,
     )
-    return report_on(Predictions(predictions | curves, list(predictions), fitted_here=fitted_here), options)
-
-
-def _refuse_unmatched(y: Outcome, predictions: Mapping[Key, Floats], cause: Any, horizon: Any) -> None:
-    """A cause or horizon that was named must not go missing from the report unremarked."""
-    named: dict[str, Sequence[Any]] = {
-        "cause": [] if cause is None else chosen_causes(y, cause),
-        "horizon": [] if horizon is None else chosen_horizons(y, horizon),
-    }
-    for name, values in named.items():
-        found = list(dict.fromkeys(getattr(key, name) for key in predictions))
-        if absent := [each for each in values if each not in found]:
-            raise InputError(f"{name} names {absent}, for which risk holds no prediction; it has {found}")
-
-
-def _by_name(risk: Any) -> Mapping[Any, Any]:
-    if isinstance(risk, pd.DataFrame) or hasattr(risk, "get_columns"):
-        table = as_table(risk)
-        risk = {name: table[name] for name in table.columns}
-    if isinstance(risk, Mapping) and not risk:
-        raise InputError("risk needs at least one model's risks, got an empty dict")
-    return risk if isinstance(risk, Mapping) else {"model": risk}
-
-
-def _is_model(risk: Any) -> bool:
-    return callable(risk) or any(hasattr(type(risk), name) for name in ("fit", "predict_risk"))
-
-
-def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> dict[Key, Floats]:
-    """One array of risks under its key; nothing if `cause` and `horizon` do not select it."""
-    if isinstance(name, tuple):
-        if len(name) != 3:
-            raise InputError(f"risk needs keys that are names or (model, cause, horizon), got {name!r}")
-        key = Key(str(name[0]), y.causes[y.cause_code(name[1]) - 1], name[2])
-        if key.cause not in chosen_causes(y, cause) or (
-            horizon is not None and key.horizon not in chosen_horizons(y, horizon)
-        ):
-            return {}
-        key = key._replace(horizon=y.timeline.check_horizon(key.horizon))
-    else:
-        causes, horizons = chosen_causes(y, cause), chosen_horizons(y, horizon)
-        if len(causes) > 1 or len(horizons) > 1:
-            raise InputError(
-                f"an array of risks needs one cause, among {list(y.causes)}, and one horizon, got cause={cause!r} and "
-                f"horizon={horizon!r}. For several, key the arrays by (model, cause, horizon)"
-            )
-        key = Key(str(name), causes[0], horizons[0])
-    label = "risk" if name == "model" else f"risk {name!r}"
-    y.check_rows(risk, label)
-    return {key: probabilities(risk, label)[None]}
-
-
-def _ask(name: str, model: Any, X: Any, y: Outcome, causes: list[Cause], horizons: list[float]) -> dict[Key, Floats]:
-    """A fitted model's risks at the horizons. One that says which causes it knows gives all, at earlier times too."""
-    from firstevent.models.curves import predict_curves
-    from firstevent.models.predict import model_causes, predict_risk
-
-    if X is None:
-        raise InputError(f"X is needed for the model {name!r} to predict from")
-    check_covariate_rows(y, X)
-    known, times = model_causes(model), np.array(horizons)
-    if known is not None:
-        offered = [each for each in y.causes if str(each) in map(str, known)]
-        if not set(causes) & set(offered):
-            raise InputError(f"model {name!r} needs to predict one of the causes {causes}, but predicts {known}")
-        causes, times = offered, curve_times(horizons)
-        predict_risk(model, X, cause=causes[0], horizon=horizons[-1])  # refuses a horizon past its follow-up
-    risks = predict_curves(model, X, causes, times)
-    return {Key(name, c, t): risks[None, :, k, j] for k, c in enumerate(causes) for j, t in enumerate(times.tolist())}
+    uncertainty = provenance.FIXED_MODEL if imputed is None else provenance.with_imputations(len(imputed))
+    return report_on(predictions, options, uncertainty=uncertainty)

@@ -14,6 +14,8 @@ from firstevent.core.intervals import critical_value, symmetric, wald_p_value
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
 
+_LARGEST_CRITICAL_VALUE = 40.0
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
@@ -78,12 +80,13 @@ class Estimate:
 
     def p_value_against(self, null: float) -> float:
         """The two-sided p-value for `null`: one minus the level at which the confidence interval just reaches it."""
-        too_small, enough = 0.0, 40.0  # critical values, between which the one sought is found by bisection
-        for _ in range(30):
-            z = (too_small + enough) / 2
-            lower, upper = self.limits(self.value, self.se, z)
-            too_small, enough = (too_small, z) if lower - 1e-12 <= null <= upper + 1e-12 else (z, enough)
-        return wald_p_value(self.y.timeline, too_small**2) if self.df is None else float(2 * stdtr(self.df, -too_small))
+        distance, side = abs(null - self.value), int(null > self.value)
+
+        def shortfall(z: float) -> float:
+            return distance - abs(float(self.limits(self.value, self.se, z)[side]) - self.value)
+
+        z = 0.0 if distance < 1e-12 else _root(shortfall, distance / max(self.se, 1e-300))
+        return wald_p_value(self.y.timeline, z**2) if self.df is None else float(2 * stdtr(self.df, -z))
 
     def __float__(self) -> float:
         return self.value
@@ -126,6 +129,20 @@ def compare(a: Any, b: Any, *, level: float | None = None) -> Any:
     influence = a.sorted_influence - b.sorted_influence
     level = a.level if level is None else level
     return Contrast(a.kind, a.value - b.value, a.y, influence, level, sample_variance=a.sample_variance)
+
+
+def _root(falling: Callable[[float], float], guess: float) -> float:
+    """Where a function of a critical value falls to 0, by secant steps that are kept within a bracket."""
+    low, high = 0.0, _LARGEST_CRITICAL_VALUE
+    last, at_last, z = low, falling(low), min(guess, high)
+    for _ in range(60):
+        at_z = falling(z)
+        low, high = (z, high) if at_z > 0 else (low, z)
+        secant = z - at_z * (z - last) / (at_z - at_last) if at_z != at_last else np.nan
+        if abs(secant - z) < 1e-10 or high - low < 1e-10:
+            break
+        last, at_last, z = z, at_z, secant if low < secant < high else (low + high) / 2
+    return z
 
 
 def covariance(y: Outcome, influence: Floats) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from firstevent.core.estimate import Estimate
-from firstevent.core.intervals import degrees_of_freedom
+from firstevent.core.intervals import critical_value, degrees_of_freedom
 from firstevent.core.scales import IDENTITY, Scale
 from firstevent.core.types import Floats
 
@@ -37,11 +37,13 @@ class Pooled:
     Attributes
     ----------
     centre : the mean of the estimates, on `scale`
+    between : the variance that the imputations add to it
     below, above : the standard errors, on that scale, that set the lower and the upper limit
     """
 
     scale: Scale
     centre: Floats
+    between: Floats
     below: Floats
     above: Floats
     se: Floats
@@ -89,20 +91,30 @@ def pool_intervals(
     within = (below + above) / 2 if se is None else np.mean((se * scale.derivative(value)) ** 2, axis=0)
     pooled_se = np.sqrt(within + between) / scale.derivative(scale.inverse(centre))
     df, missing = barnard_rubin(within, between, m, complete_df)
-    return Pooled(scale, centre, np.sqrt(below + between), np.sqrt(above + between), pooled_se, df, missing)
+    return Pooled(scale, centre, between, np.sqrt(below + between), np.sqrt(above + between), pooled_se, df, missing)
 
 
 def pool_estimates(estimates: Sequence[Estimate], scale: Scale) -> Estimate:
     """Pool one statistic. The result has no influence values."""
     first = estimates[0]
     value, lower, upper, se = np.array([(each.value, each.lower, each.upper, each.se) for each in estimates]).T
-    pooled = pool_intervals(value, lower, upper, se, scale, degrees_of_freedom(first.y.timeline), first.level)
+    complete_df = degrees_of_freedom(first.y.timeline)
+    pooled = pool_intervals(value, lower, upper, se, scale, complete_df, first.level)
+    correction = critical_value(first.y.timeline, first.level) / special.stdtrit(complete_df, (1 + first.level) / 2)
+
+    def limits(_value: float, _se: float, t: float) -> tuple[Floats, Floats]:
+        own = np.array([each.limits(each.value, each.se, t * correction) for each in estimates], float)
+        with np.errstate(divide="ignore"):
+            centres, sides = pooled.scale.link(value), pooled.scale.link(own.T)
+        below, above = np.sqrt(np.mean((sides - centres) ** 2, axis=1) + t**2 * pooled.between)
+        return pooled.scale.inverse(pooled.centre - below), pooled.scale.inverse(pooled.centre + above)
+
     return replace(
         first,
         value=float(pooled.value),
         sorted_influence=np.empty(0),
         further_variance=float(pooled.se**2),
-        limits=lambda _value, _se, t: pooled.limits(t),
+        limits=limits,
         df=float(pooled.df),
         missing_information=float(pooled.missing_information),
     )

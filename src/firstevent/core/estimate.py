@@ -85,7 +85,7 @@ class Estimate:
         def shortfall(z: float) -> float:
             return distance - abs(float(self.limits(self.value, self.se, z)[side]) - self.value)
 
-        z = 0.0 if distance < 1e-12 else _root(shortfall, distance / max(self.se, 1e-300))
+        z = 0.0 if distance < 1e-12 else _root(shortfall, distance, distance / max(self.se, 1e-300))
         return wald_p_value(self.y.timeline, z**2) if self.df is None else float(2 * stdtr(self.df, -z))
 
     def __float__(self) -> float:
@@ -131,10 +131,10 @@ def compare(a: Any, b: Any, *, level: float | None = None) -> Any:
     return Contrast(a.kind, a.value - b.value, a.y, influence, level, sample_variance=a.sample_variance)
 
 
-def _root(falling: Callable[[float], float], guess: float) -> float:
+def _root(falling: Callable[[float], float], at_zero: float, guess: float) -> float:
     """Where a function of a critical value falls to 0, by secant steps that are kept within a bracket."""
     low, high = 0.0, _LARGEST_CRITICAL_VALUE
-    last, at_last, z = low, falling(low), min(guess, high)
+    last, at_last, z = low, at_zero, min(guess, high)
     for _ in range(60):
         at_z = falling(z)
         low, high = (z, high) if at_z > 0 else (low, z)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,12 +28,14 @@ class Predictions:
     fold : for cross-validated risks, each row's fold from 0, of shape (draws, n); a draw is then a repeat,
         and otherwise an imputation
     fitted_here : whether each model was fitted to these outcomes; None or absent if that is not known
+    index : the pandas index that the inputs share, if they had one
     """
 
     risks: Mapping[Key, Floats]
     keys: Sequence[Key]
     fold: Ints | None = None
     fitted_here: Mapping[str, bool | None] = field(default_factory=dict)
+    index: Any = None
 
     @property
     def n_draws(self) -> int:

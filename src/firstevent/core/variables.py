@@ -65,15 +65,15 @@ class Variable:
         return replace(self, levels=names, number=place[self.number], notes=[*self.notes, note])
 
 
-def variables_of(y: Outcome, by: Any, centre: Any, X: Any) -> list[Variable]:
-    """Check the arguments `by` and `centre` of a report. Text names a column of `X`."""
+def variables_of(y: Outcome, by: Any, centre: Any, X: Any, index: Any) -> list[Variable]:
+    """Check the arguments `by` and `centre` of a report. Text names a column of `X`; a series needs `index`."""
     given = [] if centre is None else [(CENTRE, CENTRE, labels_of(centre, CENTRE, X))]
     given += [("by", name, labels) for name, labels in _by_name(y, by, X).items()]
     if len(given) > MAX_VARIABLES:
         raise InputError(f"{argument('by')} needs at most {MAX_VARIABLES} variables, got {len(given):,}")
     if centre is not None and [name for _, name, _ in given].count(CENTRE) > 1:
         raise InputError(f"{argument('by')} has a variable named {CENTRE!r}, which {argument(CENTRE)} gives already")
-    common_index(y.index, **{f"{role} {name!r}": labels for role, name, labels in given})
+    common_index(index, **{f"{role} {name!r}": labels for role, name, labels in given})
     variables: list[Variable] = []
     for role, name, labels in given:
         variable = _without_rare_labels(_variable(y, role, name, labels))

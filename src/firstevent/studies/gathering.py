@@ -65,8 +65,8 @@ def _gather(y: Outcome, named: Mapping[Any, Any], cause: Any, horizon: Any, X: A
     if not predictions:
         raise InputError(f"risk has no key with cause {cause!r} and horizon {horizon!r}; its keys are {list(named)}")
     _refuse_unmatched(y, predictions, cause, horizon)
-    common_index(y.index, X=X, **{f"risk {name!r}": each for name, each in named.items()})
-    return Predictions(predictions | curves, list(predictions), fitted_here=fitted_here)
+    index = common_index(y.index, X=X, **{f"risk {name!r}": each for name, each in named.items()})
+    return Predictions(predictions | curves, list(predictions), fitted_here=fitted_here, index=index)
 
 
 def _refuse_unmatched(y: Outcome, predictions: Mapping[Key, Floats], cause: Any, horizon: Any) -> None:

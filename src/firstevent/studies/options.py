@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from firstevent.core.checks import check_count, check_time
+from firstevent.core.checks import check_count, check_time, common_index
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
@@ -76,8 +76,10 @@ class Options:
         _ = self.names_of_causes, self.covariates
 
     @classmethod
-    def of(cls, y: Outcome, X: Any, *, by: Any, centre: Any, thresholds: Any, **settings: Any) -> "Options":
-        """Check the arguments as a study takes them."""
+    def of(
+        cls, y: Outcome, X: Any, *, by: Any, centre: Any, thresholds: Any, index: Any = None, **settings: Any
+    ) -> "Options":
+        """Check the arguments as a study takes them. Pandas inputs need the predictions' `index`."""
         columns = X
         if isinstance(X, Imputed):  # only what is the same in every imputation can define a slice
             columns = (
@@ -85,7 +87,7 @@ class Options:
                 if (table := named_columns(X[0])) is None
                 else table.drop(columns=X.missing.columns[X.missing.any()], errors="ignore")
             )
-        variables = variables_of(y, by, centre, columns)
+        variables = variables_of(y, by, centre, columns, common_index(y.index if index is None else index, X=X))
         return cls(
             y,
             X,

@@ -109,6 +109,7 @@ def validate(
         y,
         X,
         X_is_optional=bool(predictions.fitted_here),
+        index=predictions.index,
         missing=imputed,
         source=source,
         groups=groups,

@@ -50,6 +50,10 @@ from .models.aalen_johansen import AalenJohansen as AalenJohansen
 from .models.base import IncidenceModel as IncidenceModel
 from .models.base import RiskModel as RiskModel
 from .models.cox import CauseSpecificCox as CauseSpecificCox
+from .models.equation.model import Equation as Equation
+from .models.explanation import PartialEffect as PartialEffect
+from .models.explanation import partial_effect as partial_effect
+from .models.explanation import permutation_importance as permutation_importance
 from .models.fine_gray import FineGray as FineGray
 from .models.hazard_boost import HazardBoost as HazardBoost
 from .models.predict import predict_risk as predict_risk

@@ -33,7 +33,7 @@ def expected(run):
     data = save(people())
     assert "site=Genève" in run(FIT).out
     X = data[["age", "site"]]
-    return fe.CauseSpecificCox().fit(X, data).predict_risk(X, cause=1, horizon=1000)
+    return fe.CauseSpecificCox().fit(X, data).for_sharing().predict_risk(X, cause=1, horizon=1000)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -45,7 +45,7 @@ def test_each_model_predicts_as_in_the_library(run, name):
     run("predict model.json data.csv --horizon 365.25 --horizon 1e3")
     model.set_params(**settings, **few).fit(X := data[["age", "site"]], data)
     assert list(as_text("risks.csv"))[-2:] == [f"risk_{name}_2_365.25", f"risk_{name}_2_1000"]
-    wanted = model.predict_risk(X, cause=2, horizon=1000)
+    wanted = model.for_sharing().predict_risk(X, cause=2, horizon=1000)
     np.testing.assert_array_equal(risks(column=f"risk_{name}_2_1000"), wanted)
 
 

@@ -233,7 +233,7 @@ def test_search_over_a_pipeline(kind):
 @every_model
 def test_saving_keeps_parameters_and_predictions(kind, tmp_path):
     model, X = fitted(kind), cohort(1)[0]
-    fe.save_model(model, tmp_path / "model.json")
+    fe.save_model(model, tmp_path / "model.json", exact=True)
     loaded = fe.load_model(tmp_path / "model.json")
     assert repr(loaded) == repr(model) and loaded.training_digest_ == model.training_digest_
     assert set(vars(loaded)) == set(vars(model))

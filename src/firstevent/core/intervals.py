@@ -68,10 +68,15 @@ def critical_value(timeline: Timeline, level: float) -> float:
 def wald_p_value(timeline: Timeline, statistic: float, df: int = 1) -> float:
     """The p-value of a Wald chi-squared statistic; with few degrees of freedom, by Hotelling's distribution."""
     units, shrinkage = _small_sample(timeline)
+    return hotelling_p_value(shrinkage * statistic, df, units)
+
+
+def hotelling_p_value(statistic: float, df: int, units: float) -> float:
+    """The p-value of a Wald statistic whose covariance has `units` degrees of freedom, which may be infinite."""
     if np.isinf(units):
         return float(special.chdtrc(df, statistic))
     spare = units - df + 1
-    return float(special.fdtrc(df, spare, shrinkage * statistic * spare / (df * units))) if spare > 0 else np.nan
+    return float(special.fdtrc(df, spare, statistic * spare / (df * units))) if spare > 0 else np.nan
 
 
 def symmetric(value: Any, se: Any, z: float, low: float = -np.inf, high: float = np.inf) -> tuple[Any, Any]:

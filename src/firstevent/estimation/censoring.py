@@ -210,6 +210,12 @@ class FittedCensoring:
         return block_diag(*(fit.covariance(sandwich=sandwich) for fit in self._fits))
 
     @property
+    def log_hazard(self) -> Floats | None:
+        """Each row's log hazard of censoring over all follow-up, in time order; None if nobody was censored."""
+        hazard = sum(fit.relative * fit.jumps.sum() for fit in self._fits)
+        return np.log(np.maximum(hazard, 1e-300)) if self._fits else None
+
+    @property
     def p_value(self) -> float:
         """Wald's test that every coefficient is 0; NaN if there are no more clusters than coefficients."""
         if not self._fits:

@@ -103,8 +103,11 @@ def climb(at: Callable[[Floats], AnyLevel], point: AnyLevel, step: Floats) -> An
 
 def _step(point: Point, initial: Floats) -> Floats:
     """Solve ``information @ step = score``, watching for directions in which the `initial` information has gone."""
-    step = np.linalg.solve(point.information + 1e-13 * initial, point.score)
-    if step @ point.score < 1e-4 and not _is_positive_definite(point.information - 1e-8 * initial):
+    try:
+        step = np.linalg.solve(point.information + 1e-13 * initial, point.score)
+    except np.linalg.LinAlgError:  # singular to the last digit
+        step = None
+    if step is None or (step @ point.score < 1e-4 and not _is_positive_definite(point.information - 1e-8 * initial)):
         basis = np.linalg.inv(np.linalg.cholesky(initial)).T
         share, rotation = np.linalg.eigh(basis.T @ point.information @ basis)
         flat = basis @ rotation[:, share <= max(share[0], 1e-8)]

@@ -15,14 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from firstevent.core.checks import check_time, non_negative
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.imputed import Imputed
 from firstevent.core.leakage import refuse_outcome_columns
-from firstevent.core.limits import MAX_PREDICTION_CELLS
+from firstevent.core.limits import MAX_EVENT_CODES, MAX_PREDICTION_CELLS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
 from firstevent.core.tables import as_table, count_rows, duration_and_event, named_columns, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import choose_censoring
 from firstevent.estimation.status import Status
+from firstevent.models.conditional import risks_between, spans, time_of_each
+from firstevent.models.stored import require_ascending
 
 GRID_SIZE = 100
 
@@ -77,6 +80,8 @@ class RiskModel(BaseEstimator):
     _saved: ClassVar[tuple[str, ...]] = ()
     """Attributes made of numbers, text, None, lists, tuples, dicts with text keys, numeric arrays and models."""
 
+    _pools_imputations: ClassVar[bool] = False
+
     def _fit(self, X: Any, y: Outcome) -> None:
         """Learn from checked, encoded rows, which must not be changed in place."""
         raise NotImplementedError
@@ -92,6 +97,20 @@ class RiskModel(BaseEstimator):
         """``_predict(X, times)[:, index]``, for a subclass to override if one cause costs less than all."""
         return self._predict(X, times)[:, index]
 
+    def _predict_between(self, X: Any, index: int, start: Floats | None, end: Floats) -> Floats:
+        """Each row's risk by its own `end`, if event-free at its own `start`; for a subclass that has a direct way."""
+        return risks_between(self._predict, X, index, start, end)
+
+    def _fit_tables(self, tables: list[Any], y: Outcome) -> None:
+        """Learn from the encoded X, or from each of its imputations if the model `_pools_imputations`."""
+        if (pieces := y.pieces) is None:
+            self._fit(tables[0], y)
+        else:  # rounded times: each censored row counts half at either end of its interval
+            self._fit(take_rows(tables[0], pieces.rows), pieces.y)
+
+    def _check_rows_follow_up(self, X: Any, times: Floats | float, name: str) -> None:
+        """Raise if the training follow-up of people like a row of `X`, as in a stratum, ended before its time."""
+
     def _used_columns(self, table: Any) -> Any:
         """The part of the training table that the model learns from, and so needs at prediction."""
         return table
@@ -102,7 +121,8 @@ class RiskModel(BaseEstimator):
         Parameters
         ----------
         X : table or array of shape (n, n_covariates)
-            Text and categorical columns are categories. Named columns are later matched by name.
+            Text and categorical columns are categories. Named columns are later matched by name. Cox and Fine–Gray
+            models also take `Imputed` tables.
         y : Outcome or table with columns ``duration`` and ``event``
             Sampling weights, delayed entry and clusters are given through `Outcome`.
 
@@ -119,6 +139,9 @@ class RiskModel(BaseEstimator):
         self.last_time_ = timeline.check_fit()
         self.exhausted_ = timeline.exhausted and self.last_time_ == timeline.last_time
         self.time_grid_ = np.unique(np.minimum(self.time_grid_, self.last_time_))
+        imputations = []
+        if self._pools_imputations and isinstance(X, Imputed):
+            X, *imputations = X.items
         if self._encoding == "none":
             y.check_rows(X, "X")
             self._set_covariates(None)
@@ -129,10 +152,7 @@ class RiskModel(BaseEstimator):
             refuse_outcome_columns(table, y)
             self._set_covariates(Covariates.of(table))
             X = table
-        if (pieces := y.pieces) is None:
-            self._fit(self._encode(X), y)
-        else:  # rounded times: each censored row counts half at either end of its interval
-            self._fit(take_rows(self._encode(X), pieces.rows), pieces.y)
+        self._fit_tables([self._encode(each) for each in (X, *imputations)], y)
         self.training_digest_ = y.digest
         return self
 
@@ -141,7 +161,15 @@ class RiskModel(BaseEstimator):
         """The causes whose risk the model predicts."""
         return self.causes_
 
-    def predict_risk(self, X: Any, *, cause: Cause | None = None, horizon: float, extrapolate: bool = False) -> Floats:
+    def predict_risk(
+        self,
+        X: Any,
+        *,
+        cause: Cause | None = None,
+        horizon: float | ArrayLike,
+        start: float | ArrayLike | None = None,
+        extrapolate: bool = False,
+    ) -> Floats:
         """Predict each row's probability of `cause` by `horizon`.
 
         Parameters
@@ -149,8 +177,11 @@ class RiskModel(BaseEstimator):
         X : table or array of shape (n, n_covariates)
         cause : int or str, optional
             It may be left out if the model predicts one cause.
-        horizon : float
-            In the unit of the training durations.
+        horizon : float or array-like of shape (n,)
+            From the same origin, and in the same unit, as the training durations.
+        start : float or array-like of shape (n,), optional
+            Give the risk of someone who is still event-free at this time, such as their present age. It needs a
+            model of every cause. `horizon` still counts from the origin.
         extrapolate : bool
             Give a horizon past the training follow-up the risk at its end, instead of refusing it.
 
@@ -158,15 +189,32 @@ class RiskModel(BaseEstimator):
         -------
         array of shape (n,)
         """
+        index = self._cause_index(cause)
+        if start is None and np.ndim(horizon) == 0:
+            times = self._within_follow_up(np.array([check_time(horizon)]), "horizon", extrapolate, X)
+            return np.clip(self._predict_cause(self._encode(X), index, times)[:, 0], 0, 1)
+        end, begin = time_of_each(horizon, "horizon", X), None
+        if start is not None:
+            if len(self.predicted_causes_) < len(self.causes_):
+                raise InputError(
+                    f"start needs a model of every cause, {list(self.causes_)}, to know who is still event-free, but "
+                    f"this one predicts only {list(self.predicted_causes_)}"
+                )
+            begin = spans(start, end, X)[0]
+            self._within_follow_up(begin, "start", False, X)
+        end = self._within_follow_up(end, "horizon", extrapolate, X)
+        begin = None if begin is None else np.minimum(begin, end)
+        return np.clip(self._predict_between(self._encode(X), index, begin, end), 0, 1)
+
+    def _cause_index(self, cause: Cause | None) -> int:
+        """The place of `cause` among `predicted_causes_`."""
         check_is_fitted(self)
         if cause is None and len(self.predicted_causes_) == 1:
-            cause = self.predicted_causes_[0]
+            return 0
         label = self.causes_[cause_code(self.causes_, cause) - 1]
         if label not in self.predicted_causes_:
             raise InputError(f"cause needs to be among those modelled, {list(self.predicted_causes_)}, got {label!r}")
-        times = self._within_follow_up(np.array([check_time(horizon)]), "horizon", extrapolate)
-        risk = self._predict_cause(self._encode(X), self.predicted_causes_.index(label), times)
-        return np.clip(risk[:, 0], 0, 1)
+        return self.predicted_causes_.index(label)
 
     def score(self, X: Any, y: OutcomeLike, sample_weight: None = None, *, censoring: Any = "auto") -> float:
         """Minus the integrated Brier score, averaged over the predicted causes; higher is better.
@@ -213,8 +261,11 @@ class RiskModel(BaseEstimator):
         risks = self._predict(X, times)
         return np.clip(risks, 0, 1, out=risks if risks.flags.writeable else None)
 
-    def _within_follow_up(self, times: Floats, name: str, extrapolate: bool) -> Floats:
-        check_follow_up(times.max(), name, self.last_time_, self.exhausted_ or extrapolate)
+    def _within_follow_up(self, times: Floats, name: str, extrapolate: bool, X: Any = None) -> Floats:
+        """Check `times`, and cut them at the end of follow-up. With `X`, they are one time or one for each row."""
+        check_follow_up(times.max(initial=0), name, self.last_time_, self.exhausted_ or extrapolate)
+        if X is not None and not extrapolate and len(times):
+            self._check_rows_follow_up(X, times, name)
         return np.minimum(times, self.last_time_)
 
     def _encode(self, X: Any) -> Any:
@@ -232,6 +283,16 @@ class RiskModel(BaseEstimator):
             self.n_features_in_ = len(covariates.names)
             if covariates.named:
                 self.feature_names_in_ = np.array(covariates.names, dtype=object)
+
+    def for_sharing(self) -> Self:
+        """Blur whatever in the fit could give away a training row, for `save_model`.
+
+        Returns
+        -------
+        model
+            A copy, or the model itself if it holds nothing of the kind.
+        """
+        return self
 
     def get_state(self) -> dict[str, Any]:
         """Gather everything that `fit` learnt, for `save_model`.
@@ -256,6 +317,11 @@ class RiskModel(BaseEstimator):
         self._set_covariates(state["covariates_"] and Covariates(**state["covariates_"]))
         for name in (*_COMMON, *self._saved):
             setattr(self, name, state[name])
+        require_ascending(self.time_grid_, "time_grid_", from_zero=False)
+        check_time(self.last_time_, "its last time")
+        labels = {str(cause) for cause in self.causes_ if isinstance(cause, int | str)}
+        if not (0 < len(labels) == len(self.causes_) <= MAX_EVENT_CODES and isinstance(self.causes_, tuple)):
+            raise InputError("its causes are not distinct labels")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "training_digest_")
@@ -297,9 +363,12 @@ class IncidenceModel(RiskModel):
             Index 0 of the middle axis is event-free, and index k the k-th of `causes_`.
         """
         check_is_fitted(self)
+        asked = times is not None
         times = self.time_grid_ if times is None else non_negative(np.atleast_1d(times), "times")
         if not len(times):
             raise InputError("times needs at least one time, got none")
+        if asked:
+            self._within_follow_up(times.max(keepdims=True), "times", extrapolate, X)
         times = self._within_follow_up(times, "times", extrapolate)
         distinct, position = np.unique(times, return_inverse=True)
         risks = self._curves(X, distinct)

@@ -1,50 +1,127 @@
 """One Cox model for each cause, combined into absolute risks."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
 import numpy as np
 
 from firstevent.core.outcome import Outcome
-from firstevent.core.types import Floats
+from firstevent.core.ties import count_through
+from firstevent.core.types import Cause, Floats
 from firstevent.estimation.absolute_risk import product_limit_risks
-from firstevent.estimation.partial_likelihood import check_penalty, maximise
+from firstevent.estimation.baseline import merge
+from firstevent.estimation.partial_likelihood import PartialLikelihood
 from firstevent.estimation.risk_sets import RiskSets
+from firstevent.estimation.risk_variance import CoxRiskVariance
 from firstevent.models.base import IncidenceModel
-from firstevent.models.regression import Regression
+from firstevent.models.formula import Predictors
+from firstevent.models.proportional_hazards import MakeRiskSets, ProportionalHazards
+from firstevent.models.strata import by_strata
 
 
-class CauseSpecificCox(Regression, IncidenceModel):
-    """Proportional cause-specific hazards, with Efron's ties and absolute risks by the product limit.
+class CauseSpecificCox(ProportionalHazards, IncidenceModel):
+    """Proportional cause-specific hazards, with absolute risks by the product limit.
 
-    Weights, clusters and delayed entry are honoured. Standard errors are model-based, or the sandwich with weights
-    or clusters. Text and categorical columns become indicators against their first category.
+    It assumes that each cause's hazard ratios are constant in time, and that censoring and entry are independent of
+    the outcome given the covariates. Coefficients use Efron's rule for ties. The baselines take tied events one at a
+    time, so that without effects the risks are Aalen–Johansen's.
+
+    Weights, clusters, delayed entry, rounded times and start–stop rows are honoured. Standard errors are model-based;
+    with weights, clusters or ``id`` they are the sandwich, or the jackknife if clusters are few. `fit` also takes
+    `Imputed` tables, and pools the coefficients by Rubin's rules.
 
     Parameters
     ----------
-    penalty : float
-        Ridge penalty: ``penalty·Σβ²/2`` comes off each log likelihood, β being the coefficients of the
-        standardised columns.
+    formula : str, or dict of str by cause, optional
+        Such as ``"rcs(age, 4)*sex + log(psa) + strata(centre)"``. By default every column enters as it stands, with an
+        indicator for each category but the first.
+    penalty : float or "cv"
+        ``penalty·(l1_ratio·Σ|β| + (1 − l1_ratio)·Σβ²/2)`` comes off each log likelihood, β being the coefficients of
+        the standardised columns. "cv" chooses one for each cause by ten-fold cross-validation.
+    l1_ratio : float
+        From 0, for ridge regression, to 1, for the lasso.
+    missing : {"error", "indicator"}
+        "indicator" fills in a missing value with the training median or commonest category, and adds a flag.
 
     Attributes
     ----------
-    coef_, se_ : arrays of shape (n_causes, n_terms), in the order of `causes_` and `terms_`
+    terms_ : list of str
+        The names of the coefficients, of all the causes together.
+    coef_, se_ : arrays of shape (n_causes, n_terms)
+        In the order of `causes_` and `terms_`. Both are 0 for a term that is not in a cause's formula.
     covariance_ : array of shape (n_causes, n_terms, n_terms)
+    log_likelihood_, penalty_ : arrays of shape (n_causes,)
+
+    References
+    ----------
+    Cox, J R Stat Soc B 1972;34:187. Benichou and Gail, Biometrics 1990;46:813.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> model = fe.CauseSpecificCox(formula={1: "mspike", 2: "rcs(age, 3) + male"}).fit(X, y)
+    >>> model.predict_risk({"age": 70, "male": 1, "mspike": 1.5}, cause=1, horizon=120).round(2)
+    array([0.08])
     """
 
-    def __init__(self, *, penalty: float = 0.0) -> None:
-        self.penalty = penalty
+    _of_subdistribution: ClassVar = False
 
-    def _fit(self, X: Floats, y: Outcome) -> None:
-        penalty, design, timeline = check_penalty(self.penalty), self._design(X, y), y.timeline
-        n_causes, p = len(y.causes), X.shape[1]
-        is_event = (timeline.code > 0) & (timeline.weight > 0)
-        index = timeline.code[is_event] - 1
-        self.coef_, self.covariance_ = np.empty((n_causes, p)), np.empty((n_causes, p, p))
-        self.offset_, jumps = np.empty(n_causes), np.empty(len(index))
-        for k, cause in enumerate(y.causes):
-            fit = maximise(RiskSets(timeline, timeline.code == k + 1), design, penalty, f"the model of cause {cause!r}")
-            self.coef_[k], self.offset_[k] = fit.coef, fit.reference
-            self.covariance_[k] = fit.covariance(sandwich=y.weight is not None or y.cluster is not None)
-            jumps[index == k] = fit.jumps
-        self._set_baselines(timeline.time[is_event], index, jumps)
+    def __init__(
+        self,
+        formula: str | Mapping[Cause, str] | None = None,
+        *,
+        penalty: float | str = 0.0,
+        l1_ratio: float = 0.0,
+        missing: str = "error",
+    ) -> None:
+        self.formula = formula
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.missing = missing
+
+    def _prepare(self, y: Outcome) -> MakeRiskSets:
+        timeline = (y.pieces.y if y.pieces else y).timeline
+        return lambda code, _, strata: RiskSets(timeline, timeline.code == code, strata)
 
     def _predict(self, X: Floats, times: Floats) -> Floats:
-        return product_limit_risks(self.hazard_steps_, self._log_relative(X), self._n_steps(times))
+        risks = np.empty((len(X), len(self.causes_), len(times)))
+        for rows, step_times, jumps, log_relative in self._hazards(X):
+            own = product_limit_risks(jumps, log_relative, count_through(step_times, times))
+            if len(own) == len(X) and isinstance(rows, slice):
+                return own
+            risks[rows] = own
+        return risks
+
+    def _predict_between(self, X: Floats, index: int, start: Floats | None, end: Floats) -> Floats:
+        """The product limit starts afresh at `start`, so nothing before then plays a part."""
+        risk = np.empty(len(X))
+        for rows, step_times, jumps, log_relative in self._hazards(X):
+            last = count_through(step_times, end[rows])
+            first = np.zeros_like(last) if start is None else count_through(step_times, start[rows])
+            stops = np.array([last.max(initial=0)])
+            risk[rows] = product_limit_risks(jumps, log_relative, stops, (first, last))[:, index, 0]
+        return risk
+
+    def _hazards(self, X: Floats) -> Iterator[tuple[Any, Floats, Floats, Floats]]:
+        """For each set of rows that share their strata: the sub-steps' times and hazards, and the rows' log ratios."""
+        predictors, models = self._predictors(X), self.linear_predictors_
+        log_relative = np.column_stack([each.log_relative(own) for each, own in zip(models, predictors, strict=True)])
+        for rows, strata in by_strata([own.strata for own in predictors]):
+            sub_steps = [each.baseline.sub_steps(s) for each, s in zip(models, strata, strict=True)]
+            times, places = merge([each[0] for each in sub_steps], [each[1] for each in sub_steps])
+            jumps = np.zeros((len(times), len(models)))
+            for k, (_, _, steps) in enumerate(sub_steps):
+                jumps[places[k], k] = steps
+            yield rows, times, jumps, log_relative[rows]
+
+    def _risk_variance(
+        self, fits: list[PartialLikelihood], predictors: list[Predictors], index: int, horizon: float
+    ) -> tuple[Floats, Floats]:
+        variance_of, (risk, variance) = CoxRiskVariance(fits), np.zeros((2, len(predictors[0].matrix)))
+        for rows, strata in by_strata([own.strata for own in predictors]):
+            X = [own.matrix[rows] for own in predictors]
+            offsets = [0.0 if own.offset is None else own.offset[rows] for own in predictors]
+            risk[rows], variance[rows] = variance_of(index, horizon, strata, X, offsets)
+        return risk, variance

@@ -46,9 +46,11 @@ def predict_curves(model: Any, X: Any, causes: Sequence[Cause], times: Floats, *
     if not isinstance(final, RiskModel):
         risks = [[predict_risk(model, X, cause=cause, horizon=time) for time in times.tolist()] for cause in causes]
         return np.moveaxis(np.array(risks), 2, 0)
+    X = transformed(model, X)
+    final._within_follow_up(times.max(keepdims=True), "horizon", extrapolate, X)
     distinct, position = np.unique(final._within_follow_up(times, "horizon", extrapolate), return_inverse=True)
     order = [cause_code(final.predicted_causes_, cause) - 1 for cause in causes]
-    curves = final._curves(transformed(model, X), distinct)
+    curves = final._curves(X, distinct)
     if order != list(range(curves.shape[1])) or not np.array_equal(distinct, times):
         curves = curves[:, np.array(order)[:, None], position]
     return probabilities(curves, "the model's risk", ndim=3)

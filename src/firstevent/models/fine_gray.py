@@ -1,53 +1,146 @@
 """Fine and Gray's model of one cause's cumulative incidence."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 import numpy as np
 
+from firstevent.core.arguments import argument
+from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome, cause_code
-from firstevent.core.types import Cause, Floats
+from firstevent.core.types import Cause, Floats, Ints
+from firstevent.estimation.censoring import CoxCensoring
+from firstevent.estimation.censoring_groups import censoring_groups, censoring_score
+from firstevent.estimation.design import Design
 from firstevent.estimation.fine_gray import SubdistributionRiskSets
-from firstevent.estimation.partial_likelihood import check_penalty, maximise
-from firstevent.estimation.risk_sets import head_sums
-from firstevent.models.regression import Regression
+from firstevent.estimation.partial_likelihood import PartialLikelihood
+from firstevent.estimation.risk_variance import fine_gray_risk_variance
+from firstevent.models.formula import Predictors
+from firstevent.models.proportional_hazards import MakeRiskSets, ProportionalHazards
+from firstevent.models.strata import by_strata
 
 
-class FineGray(Regression):
-    """Proportional subdistribution hazards for one cause, with Breslow's ties.
+class FineGray(ProportionalHazards):
+    """Proportional subdistribution hazards for one cause, whose risk is ``1 − exp(−Λ₀(t)·exp(xβ))``.
 
-    Censoring and delayed entry are taken to be independent of the outcome and of the covariates. Weights and
-    clusters are honoured. Standard errors are the sandwich, and include the estimation of the censoring curve.
+    After a competing event a person stays in the risk set, weighted by the chance of still being observed. So the
+    model needs the distribution of censoring, which it lets depend on the covariates. Delayed entry is taken to be
+    independent of them.
+
+    Weights, clusters, delayed entry and rounded times are honoured, and `fit` pools over `Imputed` tables. Standard
+    errors are the sandwich, or the jackknife if clusters are few, and include the estimation of the censoring curves.
 
     Parameters
     ----------
     cause : int or str
-    penalty : float
-        Ridge penalty on the coefficients of the standardised columns, as in `CauseSpecificCox`.
+    formula, penalty, l1_ratio, missing
+        As in `CauseSpecificCox`.
+    ties : {"efron", "breslow"}
+        Breslow's rule pulls coefficients and risks towards 0 when many events tie.
+    censoring : "auto", "marginal" or a CoxCensoring
+        "marginal" takes one censoring curve for everyone. "auto" does so unless censoring clearly depends on the
+        model's columns or strata; people are then grouped by their hazard of censoring, and each group gets its own
+        curve. A `CoxCensoring` gives the hazard by which to group them. ``ties="breslow", censoring="marginal"``
+        reproduces R's cmprsk.
 
     Attributes
     ----------
-    cause_ : the cause that was fitted, as the outcome spells it
-    coef_, se_ : arrays of shape (n_terms,), in the order of `terms_`
+    cause_ : int or str
+        The cause that was fitted, as the outcome spells it.
+    terms_ : list of str
+    coef_, se_ : arrays of shape (n_terms,)
+    covariance_ : array of shape (n_terms, n_terms)
+    log_likelihood_, penalty_ : arrays of shape (1,)
+    n_censoring_groups_ : int
+        The number of censoring curves; 1 if it is marginal.
+
+    References
+    ----------
+    Fine and Gray, J Am Stat Assoc 1999;94:496. Geskus, Biometrics 2011;67:39.
+    He, Eriksson, Scheike and Zhang, Scand J Stat 2016;43:103.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> model = fe.FineGray(1, formula="age + mspike").fit(X, y)
+    >>> model.summary()[["term", "hazard_ratio"]].round(2).values.tolist()
+    [['age', 0.98], ['mspike', 2.45]]
     """
 
-    _saved = (*Regression._saved, "cause_")
+    _of_subdistribution: ClassVar = True
+    _saved = ("cause_", "n_censoring_groups_")
 
-    def __init__(self, cause: Cause = 1, *, penalty: float = 0.0) -> None:
+    def __init__(
+        self,
+        cause: Cause = 1,
+        *,
+        formula: str | Mapping[Cause, str] | None = None,
+        penalty: float | str = 0.0,
+        l1_ratio: float = 0.0,
+        missing: str = "error",
+        ties: str = "efron",
+        censoring: Any = "auto",
+    ) -> None:
         self.cause = cause
+        self.formula = formula
         self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.missing = missing
+        self.ties = ties
+        self.censoring = censoring
 
     @property
     def predicted_causes_(self) -> tuple[Cause, ...]:
         """The one cause whose risk the model predicts."""
         return (self.cause_,)
 
-    def _fit(self, X: Floats, y: Outcome) -> None:
-        code = cause_code(y.causes, self.cause)
-        sets = SubdistributionRiskSets(y.timeline, code)
-        fit = maximise(sets, self._design(X, y), check_penalty(self.penalty), f"the model of cause {self.cause!r}")
-        self.cause_ = y.causes[code - 1]
-        self.coef_, self.covariance_, self.offset_ = fit.coef, fit.covariance(sandwich=True), np.array([fit.reference])
-        self._set_baselines(y.timeline.time[fit.sets.events], np.zeros(1, np.intp), fit.jumps)
+    def _prepare(self, y: Outcome) -> MakeRiskSets:
+        if not (isinstance(self.ties, str) and self.ties in ("efron", "breslow")):
+            raise InputError(f"{argument('ties')} needs 'efron' or 'breslow', got {self.ties!r}")
+        censoring, given = "marginal" if self.censoring is None else self.censoring, None
+        if isinstance(censoring, CoxCensoring):
+            given = censoring.fit(y).log_hazard
+        elif not (isinstance(censoring, str) and censoring in ("auto", "marginal")):
+            raise InputError(f"{argument('censoring')} needs 'auto', 'marginal' or a CoxCensoring, got {censoring!r}")
+        self.cause_, self.n_censoring_groups_ = y.causes[cause_code(y.causes, self.cause) - 1], 1
+        exact = y.pieces.y if y.pieces else y
+        timeline = exact.timeline
+
+        def make_sets(code: int, design: Design, strata: Ints | None) -> SubdistributionRiskSets:
+            groups = None
+            if ((timeline.code > 0) & (timeline.code != code)).any():  # only then do the curves matter
+                score = censoring_score(exact, design, strata) if censoring == "auto" else given
+                groups = None if score is None else censoring_groups(timeline, score)
+            if groups is not None:
+                self.n_censoring_groups_ = max(self.n_censoring_groups_, len(np.unique(groups)))
+            return SubdistributionRiskSets(timeline, code, strata, efron=self.ties == "efron", groups=groups)
+
+        return make_sets
 
     def _predict(self, X: Floats, times: Floats) -> Floats:
-        baseline = head_sums(self.hazard_steps_[:, 0])[self._n_steps(times)]
+        return self._risks(X, np.broadcast_to(times, (1, len(times))))[:, None]
+
+    def _predict_between(self, X: Floats, index: int, start: Floats | None, end: Floats) -> Floats:
+        if start is not None:  # there is no other cause
+            return super()._predict_between(X, index, start, end)
+        return self._risks(X, end[:, None])[:, 0]
+
+    def _risks(self, X: Floats, times: Floats) -> Floats:
+        """The risks at `times`, which have one row for everyone or a row for each person."""
+        (model,), (predictors,) = self.linear_predictors_, self._predictors(X)
+        log_hazard = np.repeat(model.log_relative(predictors)[:, None], times.shape[1], axis=1)
         with np.errstate(over="ignore", divide="ignore"):
-            return -np.expm1(-np.exp(self._log_relative(X)[:, :, None] + np.log(baseline)))
+            for rows, (stratum,) in by_strata([predictors.strata]):
+                log_hazard[rows] += np.log(model.baseline.cumulative(times[rows] if times[1:].size else times, stratum))
+            return -np.expm1(-np.exp(log_hazard))
+
+    def _risk_variance(
+        self, fits: list[PartialLikelihood], predictors: list[Predictors], index: int, horizon: float
+    ) -> tuple[Floats, Floats]:
+        (own,), (risk, variance) = predictors, np.zeros((2, len(predictors[0].matrix)))
+        for rows, (stratum,) in by_strata([own.strata]):
+            offset = 0.0 if own.offset is None else own.offset[rows]
+            risk[rows], variance[rows] = fine_gray_risk_variance(fits[0], horizon, stratum, own.matrix[rows], offset)
+        return risk, variance

@@ -22,6 +22,7 @@ from firstevent.core.ranking import Ranking
 from firstevent.core.tables import count_rows
 from firstevent.core.types import Cause, Floats
 from firstevent.models.base import RiskModel, check_follow_up
+from firstevent.models.conditional import risks_between, spans
 from firstevent.models.foreign import Adapter, adapter_for
 
 
@@ -36,7 +37,13 @@ class Relabelled:
 
 
 def predict_risk(
-    model: Any, X: Any, *, cause: Cause | None = None, horizon: float, extrapolate: bool = False
+    model: Any,
+    X: Any,
+    *,
+    cause: Cause | None = None,
+    horizon: Any,
+    start: Any = None,
+    extrapolate: bool = False,
 ) -> Floats:
     """Ask any model for each row's probability of `cause` by `horizon`, and check the answer.
 
@@ -52,6 +59,10 @@ def predict_risk(
         It may be left out if the model predicts one cause. A scikit-survival or lifelines model is of one event,
         whichever is named, and its risk is one minus its survival.
     horizon : float
+        For firstevent's models, or with `start`, also one for each row.
+    start : float or array-like of shape (n,), optional
+        Give the risk of someone who is still event-free at this time. It needs a model that gives every cause's
+        curves; one of firstevent's says so if it does not.
     extrapolate : bool
         Allow a horizon past the training follow-up, where that is known.
 
@@ -65,12 +76,16 @@ def predict_risk(
     >>> fe.predict_risk(fe.AalenJohansen().fit(X, y), X[:2], cause=1, horizon=120).round(2)
     array([0.06, 0.06])
     """
-    horizon, final = check_time(horizon), unwrap(model)[1]
+    final = unwrap(model)[1]
+    if isinstance(final, RiskModel):
+        X, span = transformed(model, X), {} if start is None else {"start": start}
+        return probabilities(final.predict_risk(X, cause=cause, horizon=horizon, extrapolate=extrapolate, **span))
+    if start is not None:
+        return _conditional_risk(model, X, cause, start, horizon, extrapolate)
+    horizon = check_time(horizon)
     if isinstance(final, Relabelled) or adapter_for(final):
         return adapted_curves(model, X, [cause], np.array([horizon]), extrapolate)[:, 0, 0]
     X = transformed(model, X)
-    if isinstance(final, RiskModel):
-        return probabilities(final.predict_risk(X, cause=cause, horizon=horizon, extrapolate=extrapolate))
     if isinstance(final, Curves):
         final.check_rows(X)
         return final.at(horizon, cause=cause)
@@ -79,6 +94,24 @@ def predict_risk(
     if callable(final) and not isinstance(final, type):
         return _checked(final(X, cause, horizon), X)
     raise _unknown(final)
+
+
+def _conditional_risk(model: Any, X: Any, cause: Cause | None, start: Any, horizon: Any, extrapolate: bool) -> Floats:
+    """For another package's model of every cause, or of the only one."""
+    final = unwrap(model.model if isinstance(model, Relabelled) else model)[1]
+    if (adapter := adapter_for(final)) is None or adapter.one_cause:
+        raise InputError(
+            f"start needs a model of every cause, to know who is still event-free, and {_described(final)} is not "
+            "known to be one"
+        )
+    causes = model_causes(model)
+    index = 0 if causes is None else cause_code(causes, cause) - 1
+    begin, end = spans(start, horizon, X)
+    return probabilities(
+        risks_between(
+            lambda X, times: adapted_curves(model, X, causes or [cause], times, extrapolate), X, index, begin, end
+        ).clip(0, 1)
+    )
 
 
 def adapted_curves(model: Any, X: Any, causes: Sequence[Cause | None], times: Floats, extrapolate: bool) -> Floats:

@@ -19,7 +19,7 @@ from firstevent.models.boosting.forest import MAX_LEAVES, Forest
 from firstevent.models.boosting.horizons import HorizonSampler, StateClassifier, boost, softmax
 from firstevent.models.boosting.learning import thread_limit
 from firstevent.models.boosting.model import BoostedModel, Cohort, check_number
-from firstevent.models.boosting.stored import require
+from firstevent.models.stored import require
 
 _STRATEGIES = ("alternating", "kaplan-meier")
 _N_HORIZONS = 32

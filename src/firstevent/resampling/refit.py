@@ -18,6 +18,7 @@ from firstevent.core.types import Cause, Floats, Ints
 from firstevent.models.base import RiskModel
 from firstevent.models.curves import predict_curves
 from firstevent.models.predict import final_to_fit, fit_model, model_causes
+from firstevent.models.rare_categories import tolerating_rare_categories
 from firstevent.resampling.folds import Split
 
 Target = tuple[Cause, float]
@@ -69,7 +70,8 @@ class Study:
         X, y = take_rows(self.X, train), self.y.subgroup(train)
         if times_drawn is not None:
             y = y.replace(weight=times_drawn * (1.0 if y.weight is None else y.weight))
-        fitted = fit_model(seeded(model, seed), X, y)
+        with tolerating_rare_categories():
+            fitted = fit_model(seeded(model, seed), X, y)
         cut_short = is_after(max(self.horizons), y.timeline.last_time) and not y.timeline.exhausted
         known = model_causes(fitted)
         offered = [cause for cause in y.causes if str(cause) in map(str, known or self.causes)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from firstevent.core.covariates import Covariates
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.types import Floats, Ints
-from firstevent.models.boosting.stored import require, require_ascending
+from firstevent.models.stored import require, require_ascending
 
 Bins = NDArray[np.int16]
 """Bin numbers of shape (features, people): 0 for missing, and otherwise from 1."""

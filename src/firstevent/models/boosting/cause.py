@@ -11,8 +11,8 @@ from firstevent.models.boosting.forest import Forest
 from firstevent.models.boosting.learning import new_booster
 from firstevent.models.boosting.likelihood import Spells
 from firstevent.models.boosting.regression import SmoothHazard
-from firstevent.models.boosting.stored import require
 from firstevent.models.boosting.terms import Terms
+from firstevent.models.stored import require
 
 _PATIENCE = 10
 _ROWS_IN_ALL_MEMBERS = 300_000

@@ -12,7 +12,7 @@ from firstevent.core.ties import count_through, is_after
 from firstevent.core.timeline import Timeline, tail_sums
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import marginal_weighting
-from firstevent.models.boosting.stored import require, require_ascending
+from firstevent.models.stored import require, require_ascending
 
 KNOTS = 200
 

@@ -10,7 +10,7 @@ import numpy as np
 from firstevent.core.jit import kernel
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.models.boosting.binning import Binning, Bins
-from firstevent.models.boosting.stored import require
+from firstevent.models.stored import require
 
 MAX_LEAVES = 131_072
 _HIGHEST = np.iinfo(np.int16).max

@@ -16,7 +16,7 @@ from firstevent.models.base import IncidenceModel
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.clock import Clock
 from firstevent.models.boosting.learning import row_chunks, thread_limit
-from firstevent.models.boosting.stored import require_ascending
+from firstevent.models.stored import require_ascending
 
 
 @dataclass(frozen=True)

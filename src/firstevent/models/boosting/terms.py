@@ -8,7 +8,7 @@ import numpy as np
 from firstevent.core.types import Floats, Ints
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.learning import row_chunks
-from firstevent.models.boosting.stored import require
+from firstevent.models.stored import require
 
 LINE, CURVE, LEVEL, PAIR = range(4)
 MAX_TERMS = 240

@@ -1,0 +1,450 @@
+"""What the Cox and Fine–Gray models share: fitting a linear predictor for each cause, and describing it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from sklearn.utils.validation import check_is_fitted
+
+from firstevent.core.arguments import argument
+from firstevent.core.checks import check_level, check_time
+from firstevent.core.errors import InputError
+from firstevent.core.intervals import degrees_of_freedom
+from firstevent.core.outcome import Outcome
+from firstevent.core.tables import take_rows
+from firstevent.core.types import Cause, Floats, Ints
+from firstevent.estimation.baseline import Baseline, SubSteps
+from firstevent.estimation.design import Design
+from firstevent.estimation.elastic_net import check_elastic_net, choose_penalty, elastic_net
+from firstevent.estimation.partial_likelihood import PartialLikelihood
+from firstevent.estimation.risk_sets import RiskSets
+from firstevent.models import diagnostics
+from firstevent.models.base import RiskModel
+from firstevent.models.formula import Predictors, Terms, fills_missing, learn_terms, used_columns
+from firstevent.models.linear_predictor import LinearPredictor, Training, Uncertainty
+from firstevent.models.rare_categories import maximise_despite_rare_categories
+from firstevent.models.stored import require
+from firstevent.models.strata import FEWEST_PEOPLE, StrataSupport
+
+MOST_COLUMNS_WITH_ERRORS = 2000
+
+MakeRiskSets = Callable[[int, Design, "Ints | None"], RiskSets]
+"""From the number of a cause, a design and the strata, both in time order."""
+
+
+class ProportionalHazards(RiskModel):
+    """A model with one linear predictor, and a baseline hazard in each stratum, for each predicted cause."""
+
+    _encoding: ClassVar = "codes"
+    _pools_imputations: ClassVar = True
+    _of_subdistribution: ClassVar[bool]
+    formula: Any
+    penalty: float | str
+    l1_ratio: float
+    missing: str
+
+    def _prepare(self, y: Outcome) -> MakeRiskSets:
+        """Check the arguments against `y`, and say how to make risk sets of its rows, or of their pieces if rounded."""
+        raise NotImplementedError
+
+    def _risk_variance(
+        self, fits: list[PartialLikelihood], predictors: list[Predictors], index: int, horizon: float
+    ) -> tuple[Floats, Floats]:
+        """The risks of the cause at `index` under one fit for each cause, and their variances."""
+        raise NotImplementedError
+
+    def _used_columns(self, table: Any) -> Any:
+        return used_columns(self.formula, table)
+
+    def _encode(self, X: Any) -> Floats:
+        return self.covariates_.codes(X, allow_missing=fills_missing(self.missing))
+
+    def _fit_tables(self, tables: list[Floats], y: Outcome) -> None:
+        check_elastic_net(self.penalty, self.l1_ratio)
+        make_sets = self._prepare(y)
+        all_terms = self._learn_terms(tables, y)
+        if y.pieces is not None:
+            tables, y = [take_rows(codes, y.pieces.rows) for codes in tables], y.pieces.y
+        built = {terms: _design_each(terms, tables, y) for terms in dict.fromkeys(all_terms)}
+        self.linear_predictors_ = [
+            self._fit_cause(cause, terms, *built[terms][:3], make_sets, y)
+            for cause, terms in zip(self.predicted_causes_, all_terms, strict=True)
+        ]
+        self.strata_support_ = [built[terms][3] for terms in all_terms]
+
+    def _learn_terms(self, tables: list[Floats], y: Outcome) -> list[Terms]:
+        """Knots come from all the imputations together, so that their coefficients mean the same."""
+        if len(tables) > 1:
+            tables, y = [np.vstack(tables)], y[np.tile(np.arange(len(y)), len(tables))]
+        return learn_terms(self.formula, self.missing, self.predicted_causes_, self.covariates_, tables[0], y)
+
+    def _fit_cause(
+        self,
+        cause: Cause,
+        terms: Terms,
+        matrices: list[Floats],
+        designs: list[Design],
+        strata: Ints | None,
+        make_sets: MakeRiskSets,
+        y: Outcome,
+    ) -> LinearPredictor:
+        subject = f"the {'Fine–Gray ' * self._of_subdistribution}model of cause {cause!r}"
+        fits, penalties = [], []
+        for matrix, design in zip(matrices, designs, strict=True):
+            sets = make_sets(y.cause_code(cause), design, strata)
+            penalties.append(self._penalty(sets, design, subject))
+            if penalties[-1] and self.l1_ratio:
+                beta = elastic_net(sets, design, penalties[-1], self.l1_ratio, subject)
+                fits.append(PartialLikelihood(sets, design, 0.0, beta))
+            else:
+                fits.append(maximise_despite_rare_categories(sets, design, matrix, penalties[-1], subject))
+            fits[-1].release()
+        coef = np.mean([fit.coef for fit in fits], axis=0)
+        pooled = fits if len(fits) == 1 else [fit.at(coef * fit.design.scale) for fit in fits]
+        reference, baseline = _mean_baseline(pooled, not self._of_subdistribution, len(terms.strata_labels or [None]))
+        too_wide = designs[0].wide and len(coef) > min(len(y), MOST_COLUMNS_WITH_ERRORS)
+        has_errors = not (too_wide or (any(penalties) and self.l1_ratio))
+        return LinearPredictor(
+            terms,
+            coef,
+            reference,
+            mean=float(np.mean([_mean_predictor(fit) for fit in pooled])),
+            baseline=baseline,
+            log_likelihood=float(np.mean([fit.log_likelihood for fit in pooled])),
+            penalty=float(np.mean(penalties)),
+            df=float(degrees_of_freedom(y.timeline)),
+            training=self._training(fits, y) if has_errors else None,
+        )
+
+    def _penalty(self, sets: RiskSets, design: Design, subject: str) -> float:
+        if not len(design.scale):
+            return 0.0
+        return choose_penalty(sets, design, self.l1_ratio, subject) if self.penalty == "cv" else float(self.penalty)
+
+    def _training(self, fits: list[PartialLikelihood], y: Outcome) -> Training:
+        reweighted = self._of_subdistribution or y.weight is not None
+        one_spell_each = y.n_clusters is None and np.count_nonzero(~y.joins[1]) == y.n_people
+        return Training(fits, reweighted or y.cluster is not None, reweighted or not one_spell_each)
+
+    def _predictors(self, codes: Floats) -> list[Predictors]:
+        """Each cause's design matrix, strata and offset."""
+        built = {terms: terms.build(codes) for terms in dict.fromkeys(each.terms for each in self.linear_predictors_)}
+        predictors = [built[each.terms] for each in self.linear_predictors_]
+        self._check_strata(predictors, 0.0, "time")
+        return predictors
+
+    def _check_rows_follow_up(self, X: Any, times: Floats | float, name: str) -> None:
+        if any(support is not None and np.max(times) > support.ends.min() for support in self.strata_support_):
+            self._check_strata(self._predictors(self._encode(X)), times, name)
+
+    def _check_strata(self, predictors: list[Predictors], times: Floats | float, name: str) -> None:
+        for each, own, support in zip(self.linear_predictors_, predictors, self.strata_support_, strict=True):
+            if support is not None and own.strata is not None:
+                support.check(own.strata, times, each.terms.strata_labels or [], name)
+
+    @property
+    def terms_(self) -> list[str]:
+        """The name of each coefficient, such as ``age`` or ``stage=II``."""
+        first, *others = (each.terms.names for each in self.linear_predictors_)
+        known = set(first)
+        return [*first, *dict.fromkeys(name for names in others for name in names if name not in known)]
+
+    @property
+    def coef_(self) -> Floats:
+        """The log hazard ratios of `terms_`; 0 for a term that is not in a cause's formula."""
+        return self._by_cause([each.coef for each in self.linear_predictors_])
+
+    @property
+    def se_(self) -> Floats:
+        """The standard errors of `coef_`."""
+        return self._by_cause([np.sqrt(_covariance(each).diagonal()) for each in self.linear_predictors_])
+
+    @property
+    def covariance_(self) -> Floats:
+        """The covariance of each cause's coefficients."""
+        return self._by_cause([_covariance(each) for each in self.linear_predictors_])
+
+    @property
+    def log_likelihood_(self) -> Floats:
+        """Each predicted cause's log partial likelihood, without the penalty, and with weights that average 1."""
+        return np.array([each.log_likelihood for each in self.linear_predictors_])
+
+    @property
+    def penalty_(self) -> Floats:
+        """The penalty that was used for each predicted cause."""
+        return np.array([each.penalty for each in self.linear_predictors_])
+
+    @property
+    def degrees_of_freedom_(self) -> float:
+        """Those of Student's distribution for the clusters or for dominant weights; otherwise infinite."""
+        return self.linear_predictors_[0].df
+
+    def _by_cause(self, arrays: list[Floats]) -> Floats:
+        names = self.terms_
+        result, place = np.zeros((len(arrays), *[len(names)] * arrays[0].ndim)), {n: j for j, n in enumerate(names)}
+        for each, values, out in zip(self.linear_predictors_, arrays, result, strict=True):
+            own = range(len(names)) if each.terms.names == names else [place[name] for name in each.terms.names]
+            out[np.ix_(*[own] * values.ndim)] = values
+        return result[0] if self._of_subdistribution else result
+
+    def summary(self, *, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate the coefficients.
+
+        Parameters
+        ----------
+        level : float
+            Of the confidence limits.
+
+        Returns
+        -------
+        DataFrame
+            One row per ``cause`` and ``term``: ``coef``, ``se``, ``hazard_ratio`` with its ``lower`` and ``upper``
+            limits, and Wald's ``p_value``. The lasso, and a fit to more columns than rows, have no standard errors.
+        """
+        level = check_level(level)
+        return self._table(lambda lp: diagnostics.coefficient_table(lp.terms.names, lp.coef, lp.uncertainty, level))
+
+    def anova(self) -> pd.DataFrame:
+        """Test each variable as a whole: its categories, spline columns and interactions together.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, ``term``, Wald's chi-squared ``statistic``, its ``df`` and ``p_value``. A row is named after its
+            variable; each interaction also has a row of its own. With clusters or imputations the p-value is from an
+            F distribution.
+
+        Examples
+        --------
+        >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+        >>> fe.FineGray(2, formula="rcs(age, 4) + hgb").fit(X, y).anova()[["term", "df"]].values.tolist()
+        [['age', 3], ['hgb', 1]]
+        """
+        return self._table(lambda lp: diagnostics.wald_table(lp.terms, lp.coef, self._uncertainty(lp, "anova")))
+
+    def check_proportional_hazards(self, *, transform: str = "km") -> pd.DataFrame:
+        """Test whether the hazard ratios of each term change with time, by the score test of R's ``cox.zph``.
+
+        With weights or clusters, and for Fine–Gray, the variance of the score is the sandwich. It needs the training
+        rows, so call it before saving or pickling.
+
+        Parameters
+        ----------
+        transform : {"km", "rank", "identity", "log"}
+            The scale of time on which a trend is sought. "km" is the Kaplan–Meier curve, which resists outliers.
+
+        Returns
+        -------
+        DataFrame
+            ``cause``, ``term``, the chi-squared ``statistic``, its ``df`` and ``p_value``. The term ``GLOBAL`` tests
+            all of a cause's terms together.
+
+        References
+        ----------
+        Grambsch and Therneau, Biometrika 1994;81:515.
+
+        Examples
+        --------
+        >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+        >>> tests = fe.CauseSpecificCox(formula="age + male").fit(X, y).check_proportional_hazards()
+        >>> tests.query("p_value < 0.01")[["cause", "term"]].values.tolist()
+        [[2, 'age'], [2, 'GLOBAL']]
+        """
+        call = "check_proportional_hazards"
+        return self._table(lambda lp: diagnostics.trend_table(lp.terms, self._rows(lp, call), transform))
+
+    def schoenfeld_residuals(self, *, transform: str = "km", level: float = 0.95) -> pd.DataFrame:
+        """Estimate each coefficient at each event time, to see how it changes; `plots.schoenfeld` draws this.
+
+        Parameters
+        ----------
+        transform : str
+            As in `check_proportional_hazards`.
+        level : float
+            Of the pointwise limits of the smooth curve, which take the events to be independent.
+
+        Returns
+        -------
+        DataFrame
+            One row per ``cause``, ``term`` and event: its ``time`` and ``transformed_time``; the scaled Schoenfeld
+            ``residual`` plus ``coef``; and ``smooth``, a spline through them, with ``lower`` and ``upper`` limits.
+            Each row is about one patient, so do not share the table.
+        """
+        call, level = "schoenfeld_residuals", check_level(level)
+        return self._table(
+            lambda lp: diagnostics.residual_table(lp.terms.names, lp.coef, self._rows(lp, call), transform, level)
+        )
+
+    def predict_risk_interval(
+        self, X: Any, *, cause: Cause | None = None, horizon: float, level: float = 0.95, extrapolate: bool = False
+    ) -> pd.DataFrame:
+        """Predict each row's risk, with the uncertainty that comes from the size of the training data.
+
+        The standard error is that of the influence function, with the coefficients and baselines of every cause
+        estimated. It takes the model's form to be right. Limits are symmetric in log(−log(risk)), as in riskRegression.
+        It needs the training rows, so call it before saving or pickling.
+
+        Parameters
+        ----------
+        X, cause, horizon, extrapolate
+            As in `predict_risk`.
+        level : float
+
+        Returns
+        -------
+        DataFrame
+            ``risk``, ``se``, ``lower`` and ``upper``, with the index of `X` if it has one.
+
+        References
+        ----------
+        Ozenne, Sørensen, Scheike, Torp-Pedersen and Gerds, The R Journal 2017;9(2):440.
+
+        Examples
+        --------
+        >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+        >>> fe.CauseSpecificCox().fit(X, y).predict_risk_interval(X[:1], cause=1, horizon=120).round(3)
+            risk     se  lower  upper
+        0  0.007  0.003  0.003  0.015
+        """
+        horizon, level = check_time(horizon), check_level(level)
+        risk = self.predict_risk(X, cause=cause, horizon=horizon, extrapolate=extrapolate)
+        index, predictors = self._cause_index(cause), self._predictors(self._encode(X))
+        fits = [self._rows(each, "predict_risk_interval").fits for each in self.linear_predictors_]
+        results = [
+            self._risk_variance(list(own), predictors, index, min(horizon, self.last_time_))
+            for own in zip(*fits, strict=True)
+        ]
+        se, df = diagnostics.pooled_error(np.array(results), self.degrees_of_freedom_)
+        for fit in (fit for own in fits for fit in own):
+            fit.release()
+        lower, upper = diagnostics.log_log_limits(risk, se * special.stdtrit(df, (1 + level) / 2))
+        index_of_rows = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame({"risk": risk, "se": se, "lower": lower, "upper": upper}, index=index_of_rows)
+
+    def _table(self, of_cause: Callable[[LinearPredictor], pd.DataFrame]) -> pd.DataFrame:
+        check_is_fitted(self)
+        tables = [of_cause(each) for each in self.linear_predictors_]
+        table = pd.concat([each for each in tables if len(each)] or tables, ignore_index=True)
+        table.insert(0, "cause", pd.Index(self.predicted_causes_).repeat([len(each) for each in tables]))
+        return table
+
+    def _uncertainty(self, predictor: LinearPredictor, call: str) -> Uncertainty:
+        if predictor.uncertainty is None:
+            raise InputError(
+                f"{call} needs standard errors, which a model has neither with {argument('l1_ratio')} above 0 nor "
+                f"with more columns than rows or than {MOST_COLUMNS_WITH_ERRORS:,}. Use bootstrap_validate to see how "
+                "stable its risks are"
+            )
+        return predictor.uncertainty
+
+    def _rows(self, predictor: LinearPredictor, call: str) -> Training:
+        if predictor.training is None:
+            self._uncertainty(predictor, call)
+            raise InputError(
+                f"{call} needs the training rows, which a saved or pickled model does not hold, so that it reveals no "
+                "patient. Call it on the model as it was fitted, or fit the model again"
+            )
+        return predictor.training
+
+    def for_sharing(self) -> Self:
+        """Round the baselines, whose exact steps would give away the training rows' covariates.
+
+        Returns
+        -------
+        model
+            A copy, whose risks differ by at most about 2.5% of one step of the person's curve.
+        """
+        check_is_fitted(self)
+        for each, support in zip(self.linear_predictors_, self.strata_support_, strict=True):
+            if support is not None and support.is_small.any():
+                label = (each.terms.strata_labels or [])[support.is_small.argmax()]
+                raise InputError(
+                    f"the baseline of stratum {label!r} would reveal the events of fewer than {FEWEST_PEOPLE} people. "
+                    f"Merge small strata, or save with {argument('exact', True)} for private use"
+                )
+        shared = copy.copy(self)
+        shared.linear_predictors_ = [each.coarsened() for each in self.linear_predictors_]
+        return shared
+
+    def get_state(self) -> dict[str, Any]:
+        """Gather everything that `fit` learnt, for `save_model`.
+
+        Returns
+        -------
+        dict
+        """
+        return super().get_state() | {
+            "linear_predictors_": [each.to_state() for each in self.linear_predictors_],
+            "strata_support_": [support and vars(support) for support in self.strata_support_],
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Restore a fit, for `load_model`.
+
+        Parameters
+        ----------
+        state : dict
+        """
+        super().set_state(state)
+        fills_missing(self.missing)
+        self.linear_predictors_, self.strata_support_ = [], []
+        saved = state["linear_predictors_"], state["strata_support_"], self.predicted_causes_
+        for parts, support, _ in zip(*saved, strict=True):
+            predictor = LinearPredictor.from_state(parts, self.covariates_)
+            for earlier in self.linear_predictors_:  # causes that share their terms build them once
+                if earlier.terms.to_state() == predictor.terms.to_state():
+                    predictor = replace(predictor, terms=earlier.terms)
+            self.linear_predictors_.append(predictor)
+            self.strata_support_.append(None)
+            if labels := predictor.terms.strata_labels:
+                require(support["ends"], "ends", (len(labels),), -1.0, np.inf)
+                require(support["is_small"], "is_small", (len(labels),), False, True)
+                self.strata_support_[-1] = StrataSupport(**support)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "indicator"
+        return tags
+
+
+def _design_each(
+    terms: Terms, tables: list[Floats], y: Outcome
+) -> tuple[list[Floats], list[Design], Ints | None, StrataSupport | None]:
+    """The matrix and the design of each imputation, and the strata, in time order, with what they support."""
+    timeline, built = y.timeline, [terms.build(codes) for codes in tables]
+    designs = [Design.of(timeline, each.matrix, terms.names, timeline.order, each.offset) for each in built]
+    matrices = [each.matrix for each in built]
+    if built[0].strata is None:
+        return matrices, designs, None, None
+    if not all(np.array_equal(each.strata, built[0].strata) for each in built):
+        raise InputError("strata(…) needs variables that are the same in every imputation; use them as predictors")
+    strata = timeline.sort(built[0].strata)
+    return matrices, designs, strata, StrataSupport.of(timeline, strata, terms.strata_labels or [])
+
+
+def _mean_baseline(fits: list[PartialLikelihood], share_ties: bool, n_strata: int) -> tuple[float, Baseline]:
+    """The reference, and the mean over the imputations of the baseline for someone who has it."""
+    reference = max(fit.reference for fit in fits)
+    baselines = [Baseline.of(SubSteps.of(fit, share_ties=share_ties)) for fit in fits]
+    steps = sum(each.steps * np.exp(reference - fit.reference) for each, fit in zip(baselines, fits, strict=True))
+    decline, bounds = sum(each.decline for each in baselines) / len(fits), baselines[0].bounds
+    bounds = np.append(bounds, np.full(n_strata + 1 - len(bounds), bounds[-1]))
+    return reference, replace(baselines[0], steps=steps / len(fits), decline=decline, bounds=bounds)
+
+
+def _mean_predictor(fit: PartialLikelihood) -> float:
+    offset = fit.design.offset
+    return fit.design.centre @ fit.coef + (
+        0.0 if offset is None else np.average(offset, weights=fit.sets.timeline.weight)
+    )
+
+
+def _covariance(predictor: LinearPredictor) -> Floats:
+    uncertainty = predictor.uncertainty
+    return np.broadcast_to(np.nan, (len(predictor.coef),) * 2) if uncertainty is None else uncertainty.covariance

@@ -1,5 +1,7 @@
 """A statistic with its influence values, from which intervals and paired contrasts follow."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,15 +21,43 @@ _LARGEST_CRITICAL_VALUE = 40.0
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
-    """A statistic, with ``value``, ``se``, ``lower``, ``upper`` and ``influence``.
+    """A statistic with its standard error and confidence limits. Statistics return it; it cannot be changed.
+
+    The standard error is the infinitesimal jackknife: the root of the sum of the squared influence values, which are
+    first summed within clusters. Keeping those values lets `compare` contrast two estimates on the same people.
 
     Attributes
     ----------
-    kind : which statistic this is; `compare` takes two of a kind
-    sorted_influence : the influence values in the time order of `y`
-    limits : turns the value, the standard error and a critical value into confidence limits
-    sample_variance : whether the variance of the influence values divides by n − 1, as is usual for scores
-    further_variance : variance that the influence values do not hold, such as that between imputations or refits
+    kind : str
+        Which statistic this is; `compare` takes two of a kind.
+    value, se, lower, upper : float
+        The estimate, its standard error and its confidence limits.
+    y : Outcome
+        The people it is about.
+    influence, sorted_influence : array of shape (n,)
+        The influence values, in row order and in time order.
+    level : float
+        The confidence level.
+    limits : function
+        Turns the value, the standard error and a critical value into confidence limits.
+    sample_variance : bool
+        Whether the variance of the influence values divides by n − 1, as is usual for scores.
+    further_variance : float
+        Variance that the influence values do not hold, such as that between imputations or refits.
+    df : float or None
+        The degrees of freedom of a pooled estimate. Without them, those of the clusters and weights of `y` apply.
+    missing_information : float or None
+        For an estimate pooled over imputations, the share of information that is missing.
+
+    References
+    ----------
+    Efron B. The Jackknife, the Bootstrap and Other Resampling Plans. SIAM, 1982.
+
+    Examples
+    --------
+    >>> risk = fe.aalen_johansen(fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0])).at(3, cause=1)
+    >>> risk.value, risk.se
+    (0.5, 0.25)
     """
 
     kind: str
@@ -74,12 +104,28 @@ class Estimate:
         """The upper confidence limit."""
         return float(self._interval[1])
 
-    def without_influence(self) -> "Estimate":
-        """The same figures in constant memory; it can no longer be compared or averaged."""
+    def without_influence(self) -> Estimate:
+        """Give the same figures in constant memory.
+
+        Returns
+        -------
+        Estimate
+            It can no longer be compared or averaged.
+        """
         return replace(self, sorted_influence=np.empty(0), further_variance=self.se**2)
 
     def p_value_against(self, null: float) -> float:
-        """The two-sided p-value for `null`: one minus the level at which the confidence interval just reaches it."""
+        """Test a true value, by finding the level at which the confidence interval just reaches it.
+
+        Parameters
+        ----------
+        null : float
+
+        Returns
+        -------
+        float
+            The two-sided p-value.
+        """
         distance, side = abs(null - self.value), int(null > self.value)
 
         def shortfall(z: float) -> float:
@@ -97,7 +143,21 @@ class Estimate:
 
 
 class Contrast(Estimate):
-    """The difference of two estimates on the same people."""
+    """The difference of two estimates, as `compare` returns it: an `Estimate` with a p-value.
+
+    Attributes
+    ----------
+    p_value : float
+        Two-sided, for no difference.
+    kind, value, y, sorted_influence, level, limits, sample_variance, further_variance, df, missing_information
+        As in `Estimate`.
+
+    Examples
+    --------
+    >>> risk = fe.aalen_johansen(fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0])).at(3, cause=1)
+    >>> fe.compare(risk, risk).p_value
+    1.0
+    """
 
     @property
     def p_value(self) -> float:
@@ -112,7 +172,28 @@ class Contrast(Estimate):
 def compare(a: Any, b: Any, *, level: float | None = None) -> Any:
     """Estimate ``a − b``, for two estimates of one kind on the same people in the same row order.
 
-    Two results of `net_benefit` or of `classification` give `ThresholdContrasts`.
+    The difference is paired: its influence values are the differences of theirs. The predictions are taken as fixed.
+
+    Parameters
+    ----------
+    a, b : Estimate, or results of `net_benefit` or of `classification`
+    level : float, optional
+        The confidence level; by default theirs.
+
+    Returns
+    -------
+    Contrast, or ThresholdContrasts for results at thresholds
+
+    References
+    ----------
+    Blanche P, Dartigues JF, Jacqmin-Gadda H. Stat Med 2013;32:5381.
+
+    Examples
+    --------
+    >>> y, at = fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), {"cause": 1, "horizon": 3}
+    >>> sharp, flat = fe.brier_score(y, [0.9, 0.1, 0.9, 0.1], **at), fe.brier_score(y, [0.5] * 4, **at)
+    >>> round(fe.compare(sharp, flat).value, 2)
+    -0.24
     """
     if hasattr(a, "minus"):  # tables of figures at thresholds
         return a.minus(b, level=level)

@@ -1,6 +1,6 @@
 """Simulators and bundled cohorts."""
 
-from firstevent.datasets.cohorts import load_mgus2, load_rotterdam
+from firstevent.datasets.cohorts import load_lung, load_mgus2, load_rotterdam
 from firstevent.datasets.simulated import (
     make_synthetic_competing_complex,
     make_synthetic_competing_weibull,
@@ -9,6 +9,7 @@ from firstevent.datasets.simulated import (
 )
 
 __all__ = [
+    "load_lung",
     "load_mgus2",
     "load_rotterdam",
     "make_synthetic_competing_complex",

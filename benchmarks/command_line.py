@@ -1,8 +1,10 @@
-"""Start-up time, and the time and peak memory of each command, each run as a new process.
+"""The wait for whole commands, each run as a new process with default options, a warm cache and one thread.
 
-    python benchmarks/command_line.py [--ten-million]
+    python benchmarks/command_line.py [--million] [--ten-million]
 
-With ``--ten-million`` it runs only ``validate``, on 1,000,000 and 10,000,000 rows of Parquet.
+`validate` is timed beside an R script that reads the CSV with fread, calls riskRegression's Score for the AUC, Brier
+score and IPA, and writes one plotCalibration as SVG; it needs Rscript on the path. ``--million`` times every command on
+1,000,000 rows, and ``--ten-million`` times `validate` on 10,000,000 rows of Parquet.
 """
 
 import harness  # isort: skip
@@ -16,40 +18,42 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
+PEER = Path(__file__).resolve().with_suffix(".R")
+OURS = [sys.executable, "-m", "firstevent"]
 FEATURES = [f"x{j}" for j in range(10)]
 MODEL = f"--model cox --features {','.join(FEATURES)}"
-VALIDATE = "validate {} --risk risk --cause 1 --horizon 1 --json report.json"
+VALIDATE = "validate {} --risk risk --cause 1 --horizon 1"
 COMMANDS = {
-    "validate, CSV": VALIDATE.format("data.csv"),
     "validate, Parquet": VALIDATE.format("data.parquet"),
     "fit Cox, CSV": f"fit data.csv {MODEL}",
     "predict, CSV": "predict model.json data.csv --horizon 1",
-    "cross-validate Cox, CSV": f"cross-validate data.csv {MODEL} --cause 1 --horizon 1 --jobs 1 --json report.json",
+    "cross-validate Cox, CSV": f"cross-validate data.csv {MODEL} --cause 1 --horizon 1 --jobs 1",
 }
 
 
-def run(*arguments):
-    """The seconds and the peak gigabytes that Python takes with `arguments`."""
-    start = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen([sys.executable, *arguments], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(log.read().decode())
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+def run(*command, times=1):
+    """The least CPU seconds that `command` takes, with the wall seconds and peak gigabytes of that run."""
+    results = []
+    for _ in range(times):
+        start = time.perf_counter()
+        with tempfile.TemporaryFile() as log:
+            _, status, usage = os.wait4(subprocess.Popen(command, stdout=log, stderr=log).pid, 0)
+            if status:
+                log.seek(0)
+                sys.exit(log.read().decode())
+        memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        results.append((usage.ru_utime + usage.ru_stime, time.perf_counter() - start, memory))
+    return min(results)
 
 
-def write_cohort(n, with_csv, dependent):
-    """Write a simulated cohort, and return the library's observed risk for it."""
+def _write_cohort(n, dependent):
     import pyarrow as pa
     import pyarrow.csv
     import pyarrow.parquet
-
-    import firstevent as fe
 
     X, duration, event, risk = harness.simulate(n, seed=0)
     if dependent:  # further dropout, the sooner the higher the risk
@@ -57,55 +61,58 @@ def write_cohort(n, with_csv, dependent):
         duration, event = np.minimum(duration, lost), event * (duration < lost)
     table = pa.table({"duration": duration, "event": event, "risk": risk, **dict(zip(FEATURES, X.T, strict=True))})
     pyarrow.parquet.write_table(table, "data.parquet")
-    if with_csv:
+    if n <= 1_000_000:
         pyarrow.csv.write_csv(table, "data.csv")
-    return fe.aalen_johansen(fe.Outcome(duration, event)).at(1, cause=1).value
+        pyarrow.csv.write_csv(table.select(["duration", "event", "risk"]), "risks-only.csv")
+
+
+def write_cohort(n, dependent=False):
+    """Write a simulated cohort, from another process, as a child's peak memory includes its parent's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(_write_cohort, n, dependent).result()
+
+
+def race(sizes):
+    """Print our CPU seconds beside R's, and the largest difference in the AUC, Brier score and IPA."""
+    harness.print_race_header()
+    for n in sizes:
+        write_cohort(n)
+        command = [*OURS, *VALIDATE.format("risks-only.csv").split()]
+        run(*command, "--json", "report.json", "--censoring", "marginal")
+        metrics = {row["metric"]: row["value"] for row in json.loads(Path("report.json").read_bytes())["metrics"]}
+        ours, theirs = run(*command, times=3)[0], run("Rscript", PEER, "risks-only.csv", times=1 + (n < 1e6))[0]
+        differences = np.loadtxt("scores.txt") - [metrics[name] for name in ("auc", "brier", "scaled_brier")]
+        np.testing.assert_allclose(differences, 0, atol=1e-6)
+        harness.print_race("firstevent validate", n, ours, "R script", theirs, float(np.abs(differences).max()))
+    print()
 
 
 def time_commands(n, commands, dependent=False):
-    """Print a row for each command. Data are made in another process, as a child's peak includes its parent's."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        with_csv = any("csv" in command for command in commands.values())
-        observed = pool.submit(write_cohort, n, with_csv, dependent).result()
+    """Print a row for each command."""
+    write_cohort(n, dependent)
     for name, command in commands.items():
-        seconds, memory = min(run("-m", "firstevent", *command.split()) for _ in range(2 if n <= 1000 else 1))
-        difference = ""
-        if "report.json" in command:
-            with open("report.json", encoding="utf-8") as file:
-                rows = json.load(file)["other_censoring" if dependent else "metrics"]
-            difference = next(abs(row["value"] - observed) for row in rows if row["metric"] == "observed")
-            np.testing.assert_allclose(difference, 0, atol=1e-12)
-        harness.print_row(name, f"{n:,}", seconds, memory, difference)
-
-
-def time_start_up():
-    """Print our start-up times beside that of the libraries that any peer imports."""
-    peer = min(run("-c", "import pandas, sklearn")[0] for _ in range(3))
-    harness.print_header("Start-up", "Ours (s)", "import pandas, sklearn (s)", "Ratio")
-    for name, arguments in (
-        ("import firstevent", ["-c", "import firstevent"]),
-        ("firstevent --help", ["-m", "firstevent", "--help"]),
-    ):
-        ours = min(run(*arguments)[0] for _ in range(5))
-        harness.print_row(name, ours, peer, f"{peer / ours:.1f}×")
-    print()
+        harness.print_row(name, f"{n:,}", *run(*OURS, *command.split(), times=2 if n <= 1000 else 1))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--million", action="store_true")
     parser.add_argument("--ten-million", action="store_true")
-    large = parser.parse_args().ten_million
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        if not large:
-            time_start_up()
-        harness.print_header("Command", "Rows", "Time (s)", "Peak memory (GB)", "Observed risk: gap from the library")
-        for n in (1_000_000, 10_000_000) if large else (1_000, 1_000_000):
-            time_commands(n, {name: each for name, each in COMMANDS.items() if not large or "Parquet" in name})
-        if large:
-            time_commands(n, {"validate, Parquet, dependent censoring": COMMANDS["validate, Parquet"]}, dependent=True)
+        if not options.ten_million:
+            race([1_000_000] if options.million else [1_000, 100_000])
+        harness.print_header("Command", "Rows", "CPU (s)", "Wall (s)", "Peak memory (GB)")
+        if options.ten_million:
+            time_commands(10_000_000, {"validate, Parquet": COMMANDS["validate, Parquet"]})
+            time_commands(10_000_000, {"the same, dependent censoring": COMMANDS["validate, Parquet"]}, dependent=True)
+        elif options.million:
+            time_commands(1_000_000, COMMANDS)
         else:
-            harness.print_row("demo", "2,982", *run("-m", "firstevent", "demo"), "")
+            time_commands(1_000, COMMANDS)
+            harness.print_row("demo", "2,982", *run(*OURS, "demo", times=2))
+            harness.print_row("--help", "", *run(*OURS, "--help", times=2))
 
 
 if __name__ == "__main__":

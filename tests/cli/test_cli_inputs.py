@@ -27,7 +27,7 @@ def given(monkeypatch):
 
     def validate(y, risks, **options):
         vars(seen).update(y=y, risks=risks, **options)
-        return SimpleNamespace(summary=str, to_html=str, to_json=str)
+        return SimpleNamespace(summary=str, to_html=Path.touch)
 
     monkeypatch.setitem(vars(fe), "validate", validate)
     return seen
@@ -41,11 +41,63 @@ def test_every_option_arrives(run, given):
     )
     assert given.y.same_people(fe.Outcome(data.duration, data.event, None, data.w, data.late, data.centre))
     assert given.risks["risk", 1, 1000].tolist() == data.risk.tolist()
-    assert (given.by.name, given.by.tolist()) == ("site", data.site.tolist())
+    assert pd.DataFrame(given.by).to_dict("list") == {"site": data.site.tolist()}
     assert given.X.to_dict("list") == data[["age", "site"]].to_dict("list")
     assert (given.groups, given.n_resamples, given.random_state, given.censoring) == (4, 7, 3, "marginal")
     assert (given.source, given.population, given.time_unit, given.notes) == ("external", "Us", "d", [])
     assert ["0", "censored", str((data.event == 0).sum())] in [line.split() for line in result.err.splitlines()]
+
+
+def test_the_design_and_the_reports_options_arrive(run, given):
+    data = save(people().assign(year=2000 + np.arange(200) % 4, person=np.arange(200) // 2, hospital=["a", "b"] * 100))
+    run(
+        f"{PLAIN} --rounded down --step 0.5 --id person --by year --by site --centre hospital --threshold 7.5% "
+        "--threshold 0.2,0.3 --cause-name 1=relapse --cause-name '2=death, any' --groups 10%,0.3 --note Hello."
+    )
+    assert given.y.same_people(fe.Outcome(data.duration, data.event, rounded="down", step=0.5, id=data.person))
+    assert pd.DataFrame(given.by).to_dict("list") == data[["year", "site"]].to_dict("list")
+    assert (given.by["year"].dtype.kind, given.centre.tolist()) == ("i", data.hospital.tolist())
+    assert (given.thresholds, given.groups) == ([0.075, 0.2, 0.3], [0.1, 0.3])
+    assert (given.cause_names, given.notes) == ({1: "relapse", 2: "death, any"}, ["Hello."])
+
+
+def test_scores(run, given):
+    data = people().assign(stage=["IV", "IIb", "I", "IIa"] * 50)
+    data.assign(grade=pd.Categorical(["low", "high"] * 100, ["low", "high"], ordered=True)).to_parquet("data.csv")
+    run(f"{PLAIN} --score age --score stage --score grade")
+    assert given.risks["age"].values.tolist() == data.age.tolist()
+    assert (given.risks["stage"].labels, given.risks["grade"].labels) == (["I", "IIa", "IIb", "IV"], ["low", "high"])
+    assert (given.cause, given.horizon) == ([1], [1000])
+    data.astype({"site": "category"}).to_parquet("data.csv")
+    assert "Number the levels" in run(f"{PLAIN} --score site", 2).err
+
+
+def test_curves_from_a_wide_or_a_long_table(run, given):
+    data = people()
+    wide = {f"cif_{cause}_{time}": data.risk * time / 4000 / cause for cause in (1, 2) for time in (500, 2000)}
+    save(data.assign(**wide))
+    run("validate data.csv --curves 'cif_{cause}_{time}' --horizon 1000")
+    np.testing.assert_allclose(given.risks["cif"].at(1000, cause=2), data.risk / 8)
+    parts = [pd.DataFrame({"id": data.id, "k": name[4], "time": name[6:], "risk": wide[name]}) for name in wide]
+    save(pd.concat(parts).sample(frac=1, random_state=0), "deep.csv")
+    save(with_cells(data, "duration", {0: ""}))
+    run("validate data.csv --curves deep.csv --id id --curve-cause k --between step --horizon 1000 --drop-missing")
+    np.testing.assert_allclose(given.risks["deep"].at(1000, cause=2), data.risk[1:] / 16)
+
+
+@pytest.mark.parametrize("layout", ["mice", "sas"])
+def test_a_long_table_of_imputed_risks(run, given, layout):
+    data = people()
+    tables = [data.assign(risk=data.risk.mask(data.index < 9, risk), m=m) for m, risk in enumerate([None, 0.1, 0.2])]
+    long = pd.concat([tables[0], tables[1], tables[2][::-1]]).rename(columns={"id": ".id"})
+    save(long := long if layout == "mice" else pd.concat(tables[1:]))
+    run(f"{PLAIN} --imputation m")
+    assert given.y.duration.tolist() == data.duration.tolist()
+    assert [each.tolist() for each in given.risks["risk", 1, 1000]] == [table.risk.tolist() for table in tables[1:]]
+    save(with_cells(long.reset_index(drop=True), "duration", {300: 1}))
+    assert "'duration' needs to be the same in every imputation" in run(f"{PLAIN} --imputation m", 2).err
+    save(long[:-1])
+    assert "same people once" in run(f"{PLAIN} --imputation m", 2).err
 
 
 @pytest.mark.parametrize("spell", [str, str.upper, " {} ".format])
@@ -102,7 +154,7 @@ def test_missing_values(run, given):
     run(f"{PLAIN} --drop-missing")
     assert given.y.duration.tolist() == data.duration.drop([3, 9, 50]).tolist()
     assert given.risks["risk", 1, 1000].tolist() == data.risk.drop([3, 9, 50]).tolist()
-    assert given.notes[0].startswith("Dropped 3 of 200 rows")
+    assert given.notes[0].startswith("Dropped 3 of 200 rows") and given.n_left_out == 3
     save(with_cells(data, "risk", {3: "NA", 9: -1}))
     assert "'-1' (line 11)" in run(f"{PLAIN} --drop-missing", 2).err
 
@@ -140,13 +192,17 @@ def dated():
 
 def test_a_date_for_each_cause(run, given):
     save(dated())
-    run(PER_CAUSE)
+    question = run(PER_CAUSE, 2).err
+    assert "line 5" in question and "--censor-at-last-contact" in question and "--complete-to 2024-12-31" in question
+    run(f"{PER_CAUSE} --censor-at-last-contact")
+    assert (given.y.duration[3], given.y.event[3]) == (31, "censored")
+    assert "after their last contact (1 rows)" in given.notes[1]
+    run(f"{PER_CAUSE} --complete-to 2021-01-01")
     assert given.y.duration.tolist() == [366, 10, 31, 60]
     assert given.y.event.tolist() == ["censored", "relapse", "death", "death"]
-    assert "after the last contact (1 rows)" in given.notes[1]
     save(with_cells(dated(), "relapse", {2: "2020-02-01"}))
     assert "two causes fall on one date in line 4" in run(PER_CAUSE, 2).err
-    run(f"{PER_CAUSE} --ties-in-order")
+    run(f"{PER_CAUSE} --ties-in-order --censor-at-last-contact")
     assert given.y.event[2] == "relapse"
     save(with_cells(dated(), "seen", {0: ""}))
     assert "'seen' (1): line 2" in run(PER_CAUSE, 2).err
@@ -190,6 +246,19 @@ def test_a_start_and_an_end_date(run, given, unit, days):
         (f"{PLAIN} --json report.html", "same file as the output"),
         (f"{PLAIN} --json absent/a.json", "does not exist"),
         (f"{PLAIN} --json - --out -", "cannot both"),
+        (f"{PLAIN} --threshold high", "--threshold needs numbers"),
+        (f"{PLAIN} --cause-name 3=x", "--cause-name needs one of the causes"),
+        (f"{PLAIN} --cause-name 1=x --cause-name 1=y", "twice"),
+        (f"{PLAIN} --score risk", "would be called 'risk'"),
+        (f"{PLAIN} --score duration", "--score cannot use"),
+        (f"{PLAIN} --impute 5", "cannot be imputed"),
+        (f"{PLAIN} --curves other.csv", "--id"),
+        (f"{PLAIN} --between step", "needs --curves"),
+        (f"{PLAIN} --out report.pdf", "print the page"),
+        (f"{PLAIN} --figure-format png", "needs --figures"),
+        (f"{PLAIN} --model absent.json", "absent.json"),
+        (f"{PLAIN} --complete-to 2020-01-01", "needs --start"),
+        ("validate data.csv --horizon 1", "nothing to validate"),
         (PATTERN, "matches no column"),
     ],
 )

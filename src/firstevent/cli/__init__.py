@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -10,9 +11,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if arguments is None:  # the process is ours, and imports make many objects that are never garbage
+        gc.set_threshold(200_000, 2, 5)
     try:
         from firstevent.cli.app import app
 
         app(arguments, prog_name="firstevent")
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+    finally:
+        if arguments is None:
+            gc.freeze()  # or the interpreter sweeps them all again on its way out

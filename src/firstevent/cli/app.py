@@ -5,22 +5,24 @@ from typing import Annotated
 
 import typer
 
+from firstevent.cli.command import Command, with_groups
 from firstevent.cli.options import (
-    Causes,
     File,
     FileOptions,
-    Horizons,
+    FitOptions,
+    Folds,
+    ImputationOptions,
     ModelOptions,
     OutcomeOptions,
     OutputOptions,
+    PredictOptions,
     ReportOptions,
     Seed,
+    SizeOptions,
+    Sources,
     option,
-    with_groups,
 )
-from firstevent.cli.terminal import mistakes_explained
 from firstevent.core.version import __version__
-from firstevent.models.registry import MODELS
 
 app = typer.Typer(
     add_completion=False,
@@ -28,11 +30,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_MODELS = ", ".join(MODELS)
 
 
 def _command(function: Callable[..., None]) -> Callable[..., None]:
-    return app.command(function.__name__.replace("_", "-"))(with_groups(mistakes_explained()(function)))
+    return app.command(function.__name__.replace("_", "-"), cls=Command)(with_groups(function))
 
 
 def _show_version(wanted: bool) -> None:
@@ -62,86 +63,97 @@ def demo(outputs: OutputOptions) -> None:
 def validate(
     *,
     file: File,
-    risk: Annotated[
-        list[str],
-        option("--risk", "COL", "Predicted risks, or a pattern such as 'risk_{model}_{cause}_{horizon}'."),
-    ],
-    cause: Causes = None,
-    horizon: Annotated[
-        list[float] | None, option("--horizon", "H", "Time by which the risks are predicted. Repeat for several.")
-    ] = None,
-    percent: Annotated[bool, option("--percent", None, "The risks run from 0 to 100.")] = False,
+    sources: Sources,
     seed: Seed = 0,
     outcome: OutcomeOptions,
-    outputs: OutputOptions,
     report: ReportOptions,
+    outputs: OutputOptions,
+    imputation: ImputationOptions,
     reading: FileOptions,
 ) -> None:
-    """Report whether predicted risks agree with what happened."""
-    from firstevent.cli.reporting import run_validate
-    from firstevent.cli.risks import RiskOptions
+    """Report whether predicted risks agree with what happened. Repeat --risk, --model or --score to compare."""
+    from firstevent.cli.validating import run_validate
 
-    run_validate(file, RiskOptions(risk, cause or [], horizon or [], percent), seed, outcome, outputs, report, reading)
+    run_validate(file, sources, seed, imputation, outcome, outputs, report, reading)
 
 
 @_command
 def fit(
     *,
     file: File,
-    model: Annotated[str, option("--model", "NAME", f"One of {_MODELS}.")],
-    out: Annotated[str, option("--out", "PATH", "The fitted model, for predict.")] = "model.json",
-    cause: Annotated[str | None, option("--cause", "C", "The one cause that fine-gray models.")] = None,
+    options: FitOptions,
     seed: Seed = 0,
     design: ModelOptions,
     outcome: OutcomeOptions,
+    imputation: ImputationOptions,
     reading: FileOptions,
 ) -> None:
     """Fit a model and save it."""
     from firstevent.cli.fitting import run_fit
 
-    run_fit(file, model, out, cause, seed, design, outcome, reading)
+    run_fit(file, options, seed, design, imputation, outcome, reading)
 
 
 @_command
 def predict(
     *,
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by fit.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by fit, or an equation.")],
     file: File,
-    horizon: Horizons,
-    out: Annotated[str, option("--out", "PATH", ".csv, .tsv, .xlsx or .parquet; - is standard output.")] = "risks.csv",
-    cause: Causes = None,
-    name: Annotated[str | None, option("--name", "TEXT", "What to call the model in the new columns.")] = None,
-    extrapolate: Annotated[
-        bool, option("--extrapolate", None, "Carry risks forward past the training follow-up.")
-    ] = False,
+    options: PredictOptions,
     reading: FileOptions,
 ) -> None:
     """Copy a table, adding a column risk_MODEL_CAUSE_HORIZON for each cause and horizon."""
-    from firstevent.cli.predicting import Request, run_predict
+    from firstevent.cli.predicting import run_predict
 
-    run_predict(model, file, out, Request(horizon, cause or [], name, extrapolate), reading)
+    run_predict(model, file, options, reading)
 
 
 @_command
 def cross_validate(
     *,
     file: File,
-    model: Annotated[list[str], option("--model", "NAME", f"One of {_MODELS}. Repeat to compare several.")],
-    horizon: Horizons,
-    cause: Causes = None,
-    cv: Annotated[int, option("--cv", "N", "Folds.", min=2)] = 10,
-    repeats: Annotated[int, option("--repeats", "N", "Times to draw new folds.", min=1)] = 1,
-    jobs: Annotated[int | None, option("--jobs", "N", "Processes to use.", show_default="all cores")] = None,
-    scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Refit on this Dask cluster.")] = None,
+    folds: Folds,
     seed: Seed = 0,
     design: ModelOptions,
     outcome: OutcomeOptions,
-    outputs: OutputOptions,
     report: ReportOptions,
+    outputs: OutputOptions,
     reading: FileOptions,
+    impute: Annotated[
+        str | None, option("--impute --imputation", "M", "Refused, with the reason.", hidden=True)
+    ] = None,
 ) -> None:
     """Report how well models predict for people whom they were not fitted to."""
-    from firstevent.cli.reporting import Folds, run_cross_validate
+    from firstevent.cli.fitting import run_cross_validate
 
-    folds = Folds(horizon, cv, repeats, jobs, scheduler, seed)
-    run_cross_validate(file, model, cause or [], folds, design, outcome, outputs, report, reading)
+    run_cross_validate(file, folds, seed, design, outcome, outputs, report, reading, imputed=impute is not None)
+
+
+@_command
+def pool(
+    files: Annotated[list[str], typer.Argument(metavar="REPORT.json...", help="One report from each centre.")],
+    outputs: OutputOptions,
+) -> None:
+    """Pool the JSON reports of centres that cannot share their rows."""
+    from firstevent.cli.reporting import run_pool
+
+    run_pool(files, outputs)
+
+
+@_command
+def render(
+    file: Annotated[str, typer.Argument(metavar="REPORT.json", help="A report saved with --json.")],
+    outputs: OutputOptions,
+) -> None:
+    """Write a saved report as a page, a Word document, a workbook or figures."""
+    from firstevent.cli.reporting import run_render
+
+    run_render(file, outputs)
+
+
+@_command
+def sample_size(*, file: File, options: SizeOptions, reading: FileOptions) -> None:
+    """Tell how many people a validation needs for the precision that is wanted."""
+    from firstevent.cli.planning import run_sample_size
+
+    run_sample_size(file, options, reading)

@@ -1,121 +1,170 @@
-"""Making models from options, and the ``fit`` command."""
+"""The commands that fit models: ``fit`` and ``cross-validate``."""
 
-import ast
-from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.utils import get_tags
 
 import firstevent as fe
-from firstevent.cli.follow_up import FollowUp, chosen_causes, outcome_columns
-from firstevent.cli.inputs import Inputs, input_files, split
-from firstevent.cli.options import FileOptions, ModelOptions, OutcomeOptions
+from firstevent.cli.context import Context, context_columns
+from firstevent.cli.inputs import Imputing, input_files, open_cohort
+from firstevent.cli.options import (
+    FileOptions,
+    FitOptions,
+    Folds,
+    ImputationOptions,
+    ModelOptions,
+    OutcomeOptions,
+    OutputOptions,
+    ReportOptions,
+)
+from firstevent.cli.outputs import Outputs
+from firstevent.cli.plan import Plan
 from firstevent.cli.terminal import say, show
 from firstevent.core.errors import InputError
-from firstevent.core.outcome import Outcome
+from firstevent.core.progress import stage
 from firstevent.core.types import Cause
+from firstevent.core.words import listing
 from firstevent.files.atomic import check_outputs
-from firstevent.models.registry import MODELS, model_class
+from firstevent.files.event_codes import chosen_causes
 
 
 def run_fit(
     file: str,
-    name: str,
-    out: str,
-    cause: str | None,
+    options: FitOptions,
     seed: int,
     design: ModelOptions,
+    imputation: ImputationOptions,
     outcome: OutcomeOptions,
     reading: FileOptions,
 ) -> None:
-    """Fit the model called `name` to `file`, and save it as `out`."""
-    if out == "-":
-        raise InputError("--out needs the name of a file for the model, got -")
-    check_outputs([out], input_files(file))
-    plan = Plan([name], design, random_state=seed)
-    causes = [] if cause is None else [cause]
-    inputs = Inputs(file, [*outcome_columns(outcome).values(), *split(design.features)], reading)
-    X, y = plan.read(FollowUp(inputs, outcome, causes))
-    inputs.close()
-    model, chosen = plan.models[name], chosen_causes(causes, y.causes)
+    """Fit a model to `file`, and save it."""
+    paths = [options.out, *([] if options.equation is None else [options.equation])]
+    if "-" in paths:
+        raise InputError("--out and --equation need the name of a file, got -")
+    check_outputs(paths, input_files(file))
+    plan = Plan([options.model], design, random_state=seed)
+    model, causes = plan.models[options.model], [] if options.cause is None else [options.cause]
+    _check_fit(model, options, imputation)
+    with stage("Reading"):
+        follow_up = open_cohort(file, plan.names, [*causes, *plan.causes], outcome, reading, imputation.imputation)
+        features = plan.find(follow_up)
+        imputing = Imputing(follow_up, imputation, features)
+        X, y = plan.read(follow_up, features, imputed=imputing.positions if imputing.m else None)
+    X = imputing.completed(X, y, seed)
+    follow_up.inputs.close()
+    _choose_cause(model, options, chosen_causes(causes, y.causes))
+    with stage("Fitting"):
+        model.fit(X, y)
+        equation = None if options.equation is None else model.equation(options.horizons)
+    fe.save_model(model, options.out, **({"exact": True} if options.exact else {}))
+    if equation is not None:
+        fe.save_model(equation, str(options.equation))
+    if hasattr(model, "summary"):
+        _show_coefficients(model)
+    if options.diagnostics:
+        _show_diagnostics(model)
+    say(f"Wrote {' and '.join(paths)}")
+
+
+def _check_fit(model: Any, options: FitOptions, imputation: ImputationOptions) -> None:
+    if (options.equation is None) != (not options.horizons):
+        raise InputError("--equation and --horizon go together: the equation gives the baseline at each horizon")
+    if options.equation is not None and not options.equation.lower().endswith(".toml"):
+        raise InputError(f"--equation needs a name that ends in .toml, got {options.equation!r}")
+    asked = {"--equation": options.equation, "--diagnostics": options.diagnostics}
+    for flag, value in (asked | {"--impute": imputation.impute, "--imputation": imputation.imputation}).items():
+        if value and not hasattr(model, "summary"):
+            raise InputError(f"{flag} needs --model cox or fine-gray")
+
+
+def _choose_cause(model: Any, options: FitOptions, chosen: list[Cause]) -> None:
     if "cause" in model.get_params():
         if len(chosen) > 1 and model.cause not in chosen:
-            raise InputError(f"--model {name} needs exactly one --cause, among {chosen}")
+            raise InputError(f"--model {options.model} needs exactly one --cause, among {chosen}")
         model.set_params(cause=chosen[0] if len(chosen) == 1 else model.cause)
-        say(f"{name} models cause {model.cause!r}.")
-    elif causes:
-        say(f"{name} models every cause; give --cause to predict to choose among them.")
-    model.fit(X, y)
-    fe.save_model(model, out)
-    if hasattr(model, "summary"):
-        summary = model.summary()
-        show(summary.to_string(index=False, float_format="{:.4g}".format))
-    say(f"Wrote {out}")
+        say(f"{options.model} models cause {model.cause!r}.")
+    elif options.cause is not None:
+        say(f"{options.model} models every cause; give --cause to predict to choose among them.")
 
 
-class Plan:
-    """Unfitted models, by name, and the features that they are to see. ``--set`` overrides `defaults`."""
-
-    def __init__(self, names: Sequence[str], options: ModelOptions, **defaults: Any) -> None:
-        if unknown := [name for name in names if name not in MODELS]:
-            raise InputError(f"--model needs one of {', '.join(MODELS)}, got {unknown[0]!r}")
-        if not split(options.features) and (needy := [name for name in names if name != "aalen-johansen"]):
-            raise InputError(f"--model {needy[0]} needs --features, the columns to predict from, such as age,stage")
-        self.options = options
-        self.models: dict[str, Any] = {name: model_class(name)() for name in names}
-        for name, value in defaults.items():
-            self._set(name, value)
-        for setting in options.settings or []:
-            name, equals, text = setting.partition("=")
-            if not equals or name == "cause" or not self._set(name, _value(text)):
-                known = sorted({key for model in self.models.values() for key in model.get_params()} - {"cause"})
-                raise InputError(f"--set needs NAME=VALUE with a name among {known}, got {setting!r}")
-
-    def _set(self, name: str, value: Any) -> bool:
-        """Set a parameter in the models that have it, and tell whether any does."""
-        return bool([model.set_params(**{name: value}) for model in self.models.values() if name in model.get_params()])
-
-    def read(self, follow_up: FollowUp, complete: Sequence[int] = ()) -> tuple[pd.DataFrame, Outcome]:
-        """Read the features and the outcome, with the `complete` columns."""
-        inputs = follow_up.inputs
-        features = inputs.find(self.options.features, "--features")
-        follow_up.keep_out(features, "--features")
-        categorical = inputs.find(self.options.categorical, "--categorical")
-        if strays := [inputs.table.names[j] for j in categorical if j not in features]:
-            raise InputError(f"--categorical needs columns among the --features, got {strays[0]!r}")
-        y = follow_up.read([*complete, *([] if all(map(takes_missing, self.models.values())) else features)], features)
-        X = inputs.covariates(features, categorical)
-        if features:
-            say("Features: " + ", ".join(_described(X[name]) for name in X))
-        return X.reindex(range(len(y))), y
-
-    def for_causes(self, causes: Sequence[Cause]) -> dict[str, Any]:
-        """The models; one that predicts a single cause is repeated for each of `causes`."""
-        models = {}
-        for name, model in self.models.items():
-            if "cause" not in model.get_params():
-                models[name] = model
-                continue
-            for cause in causes:
-                models[name if len(causes) == 1 else f"{name} ({cause})"] = clone(model).set_params(cause=cause)
-        return models
+def _show_coefficients(model: Any) -> None:
+    table = model.summary()
+    if model.penalty == "cv":
+        say(f"Cross-validation chose the penalty {listing(f'{each:.4g}' for each in np.ravel(model.penalty_))}.")
+    if model.get_params().get("l1_ratio") and (dropped := table["coef"] == 0).any():
+        say(f"{dropped.sum():,} of {len(table):,} coefficients are 0, and are not shown.")
+        table = table[~dropped]
+    _show_table(table)
 
 
-def takes_missing(model: Any) -> bool:
-    """Whether `model` can use a row in which a feature is missing."""
-    return get_tags(model).input_tags.allow_nan
+def _show_diagnostics(model: Any) -> None:
+    show("\nLog partial likelihood")
+    _show_table(pd.DataFrame({"cause": model.predicted_causes_, "value": model.log_likelihood_}), "{:.2f}")
+    for title, table in (("Joint tests", model.anova), ("Proportional hazards", model.check_proportional_hazards)):
+        show(f"\n{title}")
+        try:
+            _show_table(table())
+        except InputError as reason:
+            show(f"Not tested: {reason}")
 
 
-def _value(text: str) -> Any:
-    try:
-        return ast.literal_eval(text.title() if text.lower() in ("true", "false", "none") else text)
-    except (ValueError, SyntaxError):
-        return text
+def _show_table(table: pd.DataFrame, form: str = "{:.4g}") -> None:
+    show(table.to_string(index=False, float_format=form.format) if len(table) else "The model has no terms.")
 
 
-def _described(feature: pd.Series) -> str:
-    kind = f"{len(feature.cat.categories):,} categories" if feature.dtype == "category" else "number"
-    missing = feature.isna().sum()
-    return f"{feature.name} ({kind}{f', {missing:,} missing' if missing else ''})"
+def run_cross_validate(
+    file: str,
+    folds: Folds,
+    seed: int,
+    design: ModelOptions,
+    outcome: OutcomeOptions,
+    output: OutputOptions,
+    options: ReportOptions,
+    reading: FileOptions,
+    imputed: bool,
+) -> None:
+    """Report on the out-of-fold risks of some models."""
+    outputs, causes = Outputs(output, [file]), folds.causes or []
+    _check_folds(folds, options, imputed)
+    plan = Plan(folds.models, design, show_progressbar=False)
+    with stage("Reading"):
+        follow_up = open_cohort(
+            file, [*plan.names, *context_columns(options)], [*causes, *plan.causes], outcome, reading
+        )
+        inputs, context = follow_up.inputs, Context(follow_up, options)
+        X, y = plan.read(follow_up, plan.find(follow_up), [*context.by, *context.centre, *context.covariates])
+        arguments = context.arguments(y)
+        if context.covariates:
+            arguments["censoring"] = fe.CoxCensoring(inputs.covariates(context.covariates), until=max(folds.horizons))
+        inputs.close()
+    chosen = chosen_causes(causes, y.causes)
+    with stage("Estimating"):
+        report = fe.cross_validate(
+            plan.for_causes(chosen),
+            X,
+            y,
+            cause=chosen,
+            horizon=folds.horizons,
+            cv=int(folds.cv) if folds.cv.isdecimal() else folds.cv,
+            repeats=folds.repeats,
+            n_jobs=folds.jobs,
+            scheduler=folds.scheduler,
+            random_state=seed,
+            **arguments,
+        )
+    outputs.publish(report)
+
+
+def _check_folds(folds: Folds, options: ReportOptions, imputed: bool) -> None:
+    if folds.cv != "centre" and not (folds.cv.isdecimal() and int(folds.cv) >= 2):
+        raise InputError(f"--cv needs a number of folds, at least 2, or the word centre, got {folds.cv!r}")
+    if options.source not in (None, "cross-validated"):
+        raise InputError(f"--source is cross-validated for this command, got {options.source!r}")
+    if options.covariates and options.censoring == "marginal":
+        raise InputError("--censoring-covariate adjusts for censoring here, so it cannot go with --censoring marginal")
+    if imputed:
+        raise InputError(
+            "cross-validate cannot use imputations: they have seen the outcomes of the people to be tested. "
+            "Give --missing indicator, or a boosted model, which deal with gaps inside each fold"
+        )

@@ -1,15 +1,13 @@
 """Options that several commands share. Each group is a dataclass, whose fields become options."""
 
-import dataclasses
 import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
-from firstevent.core.limits import MAX_GROUPS, MAX_RESAMPLES
+from firstevent.core.limits import MAX_RESAMPLES
+from firstevent.models.registry import MODELS
 
 
 def option(flag: str, metavar: str | None, text: str, panel: str | None = None, **more: Any) -> Any:
@@ -24,13 +22,25 @@ File = Annotated[
     ),
 ]
 Seed = Annotated[int, option("--seed", "N", "Seed of everything random.", min=0)]
-Horizons = Annotated[list[float], option("--horizon", "H", "Time by which risks are predicted. Repeat for several.")]
+_HORIZON = option("--horizon", "H", "Time by which risks are predicted. Repeat for several.")
+Horizons = Annotated[list[float] | None, _HORIZON]
 Causes = Annotated[list[str] | None, option("--cause", "C", "Event code of interest. Repeat for several.")]
+Percent = Annotated[bool, option("--percent", None, "The risks run from 0 to 100.")]
 
-_file, _outcome, _dates, _model, _report = (
+_file, _outcome, _dates, _model, _gaps, _report, _output, _curves = (
     functools.partial(option, panel=panel)
-    for panel in ("Reading the file", "Outcome", "Outcome from dates", "Model", "Report")
+    for panel in (
+        "Reading the file",
+        "Outcome",
+        "Outcome from dates",
+        "Model",
+        "Missing predictors",
+        "Report",
+        "Output",
+        "Curves",
+    )
 )
+_MODELS = ", ".join(MODELS)
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,13 @@ class OutcomeOptions:
     weight: Annotated[str | None, _outcome("--weight", "COL", "Sampling weights.")] = None
     entry: Annotated[str | None, _outcome("--entry", "COL", "Time of delayed entry; a date with --start.")] = None
     cluster: Annotated[str | None, _outcome("--cluster", "COL", "Centres or families.")] = None
+    id: Annotated[str | None, _outcome("--id", "COL", "Names the person, who may have several rows.")] = None
+    rounded: Annotated[
+        str | None, _outcome("--rounded", "up|down|no", "How times were rounded; down for completed years.")
+    ] = None
+    step: Annotated[float | None, _outcome("--step", "T", "The unit that they were rounded to.", show_default="1")] = (
+        None
+    )
     time_unit: Annotated[
         str | None, _outcome("--time-unit", "U", "Unit of times; with dates: days, weeks, months or years.")
     ] = None
@@ -70,6 +87,12 @@ class OutcomeOptions:
     ties_in_order: Annotated[
         bool, _dates("--ties-in-order", None, "Of two causes on one date, the first --event-date counts.")
     ] = False
+    censor_at_last_contact: Annotated[
+        bool, _dates("--censor-at-last-contact", None, "Censor there those whose event is dated later.")
+    ] = False
+    complete_to: Annotated[
+        str | None, _dates("--complete-to", "DATE|COL", "Every event is known up to this date, as from a registry.")
+    ] = None
     date_format: Annotated[str | None, _dates("--date-format", "FORMAT", "Such as %d/%m/%Y.")] = None
 
 
@@ -81,8 +104,32 @@ class ModelOptions:
     categorical: Annotated[
         list[str] | None, _model("--categorical", "A,B", "Features whose numbers are codes of categories.")
     ] = None
+    formulas: Annotated[
+        list[str] | None,
+        _model(
+            "--formula", "TEXT", "Such as 'rcs(age, 4) + stage'; for one cause, 'relapse ~ stage'. Repeat by cause."
+        ),
+    ] = None
+    penalty: Annotated[str | None, _model("--penalty", "NUMBER|cv", "Shrink the coefficients.")] = None
+    l1_ratio: Annotated[str | None, _model("--l1-ratio", "R", "From 0, ridge, to 1, lasso.", show_default="0")] = None
+    missing: Annotated[
+        str | None, _model("--missing", "error|indicator", "indicator fills in missing values, and flags them.")
+    ] = None
     settings: Annotated[
         list[str] | None, _model("--set", "NAME=VALUE", "A parameter of the model. Repeat for several.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ImputationOptions:
+    """Multiple imputation, drawn here or elsewhere."""
+
+    impute: Annotated[int | None, _gaps("--impute", "M", "Impute missing predictors M times, and pool.", min=2)] = None
+    auxiliary: Annotated[
+        list[str] | None, _gaps("--auxiliary", "A,B", "Further columns that help --impute to predict the gaps.")
+    ] = None
+    imputation: Annotated[
+        str | None, _gaps("--imputation", "COL", "Numbers the imputations in a long table from mice, Stata or SAS.")
     ] = None
 
 
@@ -90,16 +137,29 @@ class ModelOptions:
 class OutputOptions:
     """Where a report goes."""
 
-    out: Annotated[str, _report("--out", "PATH", "The report, as one HTML file.")] = "report.html"
-    json: Annotated[str | None, _report("--json", "PATH", "Its tables as JSON; - is standard output.")] = None
+    out: Annotated[
+        list[str] | None,
+        _output("--out", "PATH", "The report: .html, .docx or .xlsx. Repeat for several.", show_default="report.html"),
+    ] = None
+    json: Annotated[str | None, _output("--json", "PATH", "Its tables as JSON; - is standard output.")] = None
+    figures: Annotated[str | None, _output("--figures", "FOLDER", "Its figures, one file each.")] = None
+    figure_format: Annotated[
+        str | None, _output("--figure-format", "FORMAT", "Such as pdf, svg, png or tiff.", show_default="pdf")
+    ] = None
 
 
 @dataclass(frozen=True)
 class ReportOptions:
     """What a report holds."""
 
-    groups: Annotated[int, _report("--groups", "N", "Risk groups in the plot.", min=1, max=MAX_GROUPS)] = 10
-    by: Annotated[str | None, _report("--by", "COL", "Also check calibration in these subgroups.")] = None
+    groups: Annotated[str, _report("--groups", "N|CUTS", "Risk groups: how many, or cuts such as 5%,10%,20%.")] = "10"
+    by: Annotated[list[str] | None, _report("--by", "COL", "Also report on these subgroups. Repeat for several.")] = (
+        None
+    )
+    centre: Annotated[str | None, _report("--centre --center", "COL", "Report on each centre, and pool them.")] = None
+    thresholds: Annotated[
+        list[str] | None, _report("--threshold", "P", "Risk above which people are treated, such as 7.5%. Repeat it.")
+    ] = None
     resamples: Annotated[
         int, _report("--resamples", "N", "For the bootstrap bands; 0 for none.", min=0, max=MAX_RESAMPLES)
     ] = 200
@@ -113,26 +173,93 @@ class ReportOptions:
         str | None, _report("--source", "S", "Of the risks: external, held-out, cross-validated or apparent.")
     ] = None
     population: Annotated[str | None, _report("--population", "TEXT", "Who these people are.")] = None
+    cause_names: Annotated[
+        list[str] | None, _report("--cause-name", "CODE=NAME", "What to call a cause. Repeat for several.")
+    ] = None
+    notes: Annotated[list[str] | None, _report("--note", "TEXT", "A sentence for the report. Repeat for several.")] = (
+        None
+    )
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each dataclass that `command` takes, and gather them again for the call."""
-    parameters: list[inspect.Parameter] = []
-    groups = {}
-    for name, parameter in inspect.signature(command).parameters.items():
-        if isinstance(group := parameter.annotation, type) and dataclasses.is_dataclass(group):
-            groups[name] = group
-            parameters += inspect.signature(group).parameters.values()
-        else:
-            parameters.append(parameter)
+@dataclass(frozen=True)
+class Sources:
+    """What ``validate`` judges."""
 
-    def run(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
-        command(**values)
+    risks: Annotated[
+        list[str] | None,
+        option("--risk", "COL", "Predicted risks, or a pattern such as 'risk_{model}_{cause}_{horizon}'."),
+    ] = None
+    models: Annotated[list[str] | None, option("--model", "PATH", "A model saved by fit, or an equation.")] = None
+    scores: Annotated[list[str] | None, option("--score", "COL", "A stage or points; higher is riskier.")] = None
+    causes: Causes = None
+    horizons: Horizons = None
+    percent: Percent = False
+    curves: Annotated[
+        list[str] | None,
+        _curves("--curves", "PATTERN|PATH", "Columns such as 'risk_{cause}_{time}', or a long table matched by --id."),
+    ] = None
+    curve_time: Annotated[str | None, _curves("--curve-time", "COL", "Of a long table.", show_default="time")] = None
+    curve_risk: Annotated[str | None, _curves("--curve-risk", "COL", "Of a long table.", show_default="risk")] = None
+    curve_cause: Annotated[str | None, _curves("--curve-cause", "COL", "Of a long table.", show_default="cause")] = None
+    between: Annotated[
+        str | None, _curves("--between", "linear|step", "How curves run between their times.", show_default="linear")
+    ] = None
 
-    keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
-    vars(run)["__signature__"] = inspect.Signature(keywords)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    run.__name__, run.__doc__ = command.__name__, command.__doc__
-    return run
+
+@dataclass(frozen=True)
+class FitOptions:
+    """What ``fit`` makes."""
+
+    model: Annotated[str, option("--model", "NAME", f"One of {_MODELS}.")]
+    out: Annotated[str, option("--out", "PATH", "The fitted model, for predict and validate.")] = "model.json"
+    cause: Annotated[str | None, option("--cause", "C", "The one cause that fine-gray models.")] = None
+    exact: Annotated[bool, option("--exact", None, "Save the exact baseline, which can reveal patients.")] = False
+    diagnostics: Annotated[
+        bool, option("--diagnostics", None, "Also print the likelihood, joint tests and proportional-hazards tests.")
+    ] = False
+    equation: Annotated[str | None, option("--equation", "PATH", "Also write the equation, as .toml.")] = None
+    horizons: Annotated[list[float] | None, option("--horizon", "H", "Of the equation. Repeat for several.")] = None
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    """The risks that ``predict`` adds."""
+
+    horizons: Horizons = None
+    out: Annotated[str, option("--out", "PATH", ".csv, .tsv, .xlsx or .parquet; - is standard output.")] = "risks.csv"
+    causes: Causes = None
+    name: Annotated[str | None, option("--name", "TEXT", "What to call the model in the new columns.")] = None
+    start: Annotated[str | None, option("--start", "T|COL", "Risks for people who are event-free at this time.")] = None
+    ahead: Annotated[list[float] | None, option("--next", "T", "A horizon this long after --start. Repeat it.")] = None
+    interval: Annotated[bool, option("--interval", None, "Also add each risk's standard error and 95% limits.")] = False
+    extrapolate: Annotated[bool, option("--extrapolate", None, "Carry risks forward past the training follow-up.")] = (
+        False
+    )
+
+
+@dataclass(frozen=True)
+class Folds:
+    """What ``cross-validate`` refits, and how."""
+
+    models: Annotated[list[str], option("--model", "NAME", f"One of {_MODELS}. Repeat to compare several.")]
+    horizons: Annotated[list[float], _HORIZON]
+    causes: Causes = None
+    cv: Annotated[str, option("--cv", "N|centre", "Folds; centre leaves out each --centre in turn.")] = "10"
+    repeats: Annotated[int, option("--repeats", "N", "Times to draw new folds.", min=1)] = 1
+    jobs: Annotated[int | None, option("--jobs", "N", "Processes to use.", show_default="all cores")] = None
+    scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Refit on this Dask cluster.")] = None
+
+
+@dataclass(frozen=True)
+class SizeOptions:
+    """The study that ``sample-size`` plans."""
+
+    competing: Annotated[str, option("--competing", "SHARE", "With a competing event by the horizon, such as 10%.")]
+    censored: Annotated[str, option("--censored", "SHARE", "Whose status at the horizon will be unknown.")]
+    widths: Annotated[
+        list[str],
+        option("--width", "METRIC=WIDTH", "Of the 95% interval of oe_ratio, slope, auc or net_benefit. Repeat it."),
+    ]
+    risk: Annotated[str, option("--risk", "COL", "A sample of the risks that are expected.")] = "risk"
+    thresholds: Annotated[list[str] | None, option("--threshold", "P", "At which net benefit is judged.")] = None
+    percent: Percent = False

@@ -1,72 +1,97 @@
 """The ``predict`` command."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import firstevent as fe
-from firstevent.cli.fitting import takes_missing
-from firstevent.cli.follow_up import chosen_causes
-from firstevent.cli.inputs import Inputs, input_files
-from firstevent.cli.options import FileOptions
-from firstevent.cli.risks import horizon_text
-from firstevent.cli.terminal import say
+from firstevent.cli.inputs import input_files, open_table
+from firstevent.cli.options import FileOptions, PredictOptions
+from firstevent.cli.terminal import say, writing
 from firstevent.core.checks import check_time
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_PREDICTION_CELLS
-from firstevent.core.types import Cause
+from firstevent.core.progress import stage
+from firstevent.core.types import Cause, Floats
 from firstevent.files.atomic import check_outputs
+from firstevent.files.event_codes import chosen_causes
+from firstevent.files.features import Features
+from firstevent.files.numbers import numbers
+from firstevent.files.risks import horizon_text
+from firstevent.files.spelling import as_label
 from firstevent.files.writing import Copy, table_format
 from firstevent.models.predict import model_causes
-from firstevent.models.registry import WRAPPERS, model_name
+from firstevent.models.registry import model_name
 
 
-@dataclass(frozen=True)
-class Request:
-    """The risks that are asked for."""
-
-    horizons: list[float]
-    causes: list[str]
-    name: str | None
-    extrapolate: bool
-
-    def columns(self, model: Any) -> dict[str, tuple[Cause, float]]:
-        """The name, cause and horizon of each column to add."""
-        return {
-            f"risk_{self.name or model_name(model)}_{cause}_{horizon_text(check_time(horizon))}": (cause, horizon)
-            for cause in chosen_causes(self.causes, model_causes(model) or ())
-            for horizon in self.horizons
-        }
-
-
-def run_predict(model_file: str, file: str, out: str, request: Request, reading: FileOptions) -> None:
-    """Write the table in `file` to `out`, with the risks that the saved model predicts."""
+def run_predict(model_file: str, file: str, options: PredictOptions, reading: FileOptions) -> None:
+    """Write a copy of the table in `file`, with the risks that the saved model predicts."""
+    out = options.out
     table_format(out, "out")
     check_outputs([] if out == "-" else [out], input_files(model_file, file))
     model = fe.load_model(model_file)
-    added, fitted = request.columns(model), _innermost(model).covariates_
-    inputs = Inputs(file, fitted.names, reading)
-    positions = inputs.find_fitted(fitted)
-    copy = Copy(inputs.table, added, ". Give the model another --name")
-    if len(copy) * len(added) > MAX_PREDICTION_CELLS:
-        raise InputError(f"{len(copy):,} rows of {len(added):,} risks are over the limit of {MAX_PREDICTION_CELLS:,}")
-    kept = inputs.read([] if takes_missing(_innermost(model)) else positions, positions, "Left the risks empty in")
-    X = inputs.as_fitted(fitted)
-    inputs.close()
-    if (first := model.time_grid_[0]) > min(request.horizons):
+    features, targets = Features([model]), _targets(model, model_file, options)
+    parts = ("risk", "se", "lower", "upper") if options.interval else ("risk",)
+    added = [f"{part}_{name}" for name in targets for part in parts]
+    start: Any = None if options.start is None else as_label(options.start, numeric=True)
+    with stage("Reading"):
+        inputs = open_table(file, [*features.names, *([start] if isinstance(start, str) else [])], reading)
+        starts = [inputs.table.find(start, "--start")] if isinstance(start, str) else []
+        positions, copy = features.find(inputs), Copy(inputs.table, added, ". Give the model another --name")
+        if len(copy) * len(added) > MAX_PREDICTION_CELLS:
+            raise InputError(f"{len(copy):,} rows of {len(added):,} risks are over the limit, {MAX_PREDICTION_CELLS:,}")
+        kept = inputs.read([*features.needed(inputs), *starts], positions, "Left the risks empty in")
+        X, start = features.read(inputs), numbers(inputs.columns[starts[0]]) if starts else start
+        inputs.close()
+    if options.horizons and not hasattr(model, "horizons_") and (first := model.time_grid_[0]) > min(options.horizons):
         say(f"Warning: the model saw no event before time {first:g}. Is --horizon in the unit of its durations?")
-    risks = {name: np.full(len(copy), np.nan) for name in added}
-    for name, (cause, horizon) in added.items():
-        risk = model.predict_risk(X, cause=cause, horizon=horizon, extrapolate=request.extrapolate)
-        risks[name][slice(None) if kept is None else kept] = risk
-    for note in copy.write(sys.stdout.buffer if out == "-" else out, risks):
-        say(note)
-    sys.stdout.flush()
+    columns = {name: np.full(len(copy), np.nan) for name in added}
+    with stage("Predicting"):
+        for name, values in _predicted(model, X, start, targets, options):
+            columns[name][slice(None) if kept is None else kept] = values
+    with stage("Writing"):
+        _write(copy, out, columns)
     say(f"Wrote {len(copy):,} rows to {'standard output' if out == '-' else out}, adding {', '.join(added)}")
 
 
-def _innermost(model: Any) -> Any:
-    """The model that reads the features, inside any recalibrations."""
-    return _innermost(model.model) if model_name(model) in WRAPPERS else model
+def _targets(model: Any, path: str, options: PredictOptions) -> dict[str, tuple[Cause, float, bool]]:
+    """By the end of each new column's name: its cause, its time, and whether that time counts from the start."""
+    if options.ahead and options.start is None:
+        raise InputError("--next counts from --start, so it needs that")
+    if options.interval and (options.start is not None or not hasattr(model, "predict_risk_interval")):
+        raise InputError("--interval needs a Cox or Fine–Gray model, and cannot go with --start")
+    horizons = options.horizons or ([] if options.ahead else Features([model]).horizons())
+    name = options.name or (Path(path).stem if model_name(model) == "equation" else model_name(model))
+    since = "" if options.start is None else f"_from_{options.start}"
+    times = {horizon_text(check_time(time)): (time, False) for time in horizons}
+    times |= {f"next_{horizon_text(check_time(time, 'next'))}": (time, True) for time in options.ahead or []}
+    return {
+        f"{name}_{cause}_{text}{since}": (cause, *time)
+        for cause in chosen_causes(options.causes or [], model_causes(model) or ())
+        for text, time in times.items()
+    }
+
+
+def _predicted(
+    model: Any, X: Any, start: Any, targets: dict[str, tuple[Cause, float, bool]], options: PredictOptions
+) -> Iterator[tuple[str, Floats]]:
+    for name, (cause, time, from_start) in targets.items():
+        asked = {"cause": cause, "horizon": start + time if from_start else time, "extrapolate": options.extrapolate}
+        if options.interval:
+            table = model.predict_risk_interval(X, **asked)
+            yield from ((f"{part}_{name}", table[part].to_numpy()) for part in table)
+        else:
+            yield f"risk_{name}", model.predict_risk(X, **asked, **({} if start is None else {"start": start}))
+
+
+def _write(copy: Copy, out: str, columns: dict[str, Any]) -> None:
+    notes = [] if out == "-" else copy.write(out, columns)
+    if out == "-":
+        with writing(sys.stdout):
+            notes = copy.write(sys.stdout.buffer, columns)
+            sys.stdout.flush()
+    for note in notes:
+        say(note)

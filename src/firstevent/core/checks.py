@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.frames import as_pandas
 from firstevent.core.precision import widened, widened_scalar
@@ -108,14 +109,14 @@ def probabilities(values: Any, name: str = "risk", *, ndim: int = 1) -> Floats:
 def check_time(value: Any, name: str = "horizon") -> float:
     """Return one point in time."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise InputError(f"{name} needs one finite, non-negative number, got {value!r}")
+        raise InputError(f"{argument(name)} needs one finite, non-negative number, got {value!r}")
     return float(widened_scalar(value))
 
 
 def check_count(value: Any, name: str, low: int, high: int) -> int:
     """Return a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} needs a whole number from {low:,} to {high:,}, got {value!r}")
+        raise InputError(f"{argument(name)} needs a whole number from {low:,} to {high:,}, got {value!r}")
     return int(value)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import as_floats, check_time, common_index, non_negative, probabilities
 from firstevent.core.curve_tables import read_long, read_wide
 from firstevent.core.errors import InputError
@@ -63,7 +64,7 @@ class Curves:
         self, values: Any, times: ArrayLike, causes: Cause | Sequence[Cause] | None = None, *, between: str = "linear"
     ) -> None:
         if between not in ("linear", "step"):
-            raise InputError(f"between needs 'linear' or 'step', got {between!r}")
+            raise InputError(f"{argument('between')} needs 'linear' or 'step', got {between!r}")
         by_cause = isinstance(values, Mapping)
         if by_cause and (causes is not None or not values):
             raise InputError("values, as a dict, needs at least one cause as a key, and then causes must be left out")

@@ -16,7 +16,7 @@ SECONDS = {"days": 86_400.0, "weeks": 7 * 86_400.0, "months": 365.25 / 12 * 86_4
 CENSORED = "censored"
 
 _WHOLE_DAY = r"^\d{4}(-\d\d?-\d\d?|\d{4})(\D|$)"
-_PLACEHOLDERS = (2900 - 1970) * SECONDS["years"]
+PLACEHOLDERS = (2900 - 1970) * SECONDS["years"]
 """Databases write 2999-12-31 or 9999-12-31 for what has not happened."""
 
 
@@ -39,7 +39,7 @@ class Dates:
         if n is not None and np.ndim(values) == 0 and dates is not values:
             dates = cls(name, np.repeat(dates.seconds, n))
         check_length(dates.seconds, name, len(dates.seconds) if n is None else n)
-        dates.refuse(dates.seconds >= _PLACEHOLDERS, "real dates", ". Leave the cell empty if there is no date")
+        dates.refuse(dates.seconds >= PLACEHOLDERS, "real dates", ". Leave the cell empty if there is no date")
         return dates
 
     def refuse(self, bad: Bools, need: str, advice: str = "") -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_length, common_index, non_negative, refuse_rows
 from firstevent.core.dated import CENSORED, dated_follow_up
 from firstevent.core.errors import InputError
@@ -249,7 +250,7 @@ class Outcome:
         number = factorise(labels, name)[0]
         check_length(number, name, len(self))
         if not number.any():
-            raise InputError(f"{name} needs at least two distinct labels, got one")
+            raise InputError(f"{argument(name)} needs at least two distinct labels, got one")
         return number
 
     def _numbers(self, values: ArrayLike | None, name: str) -> NDArray[Any] | None:

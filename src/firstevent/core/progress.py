@@ -96,7 +96,10 @@ def showing_progress() -> Iterator[None]:
 
 @contextmanager
 def stage(title: str, total: int | None = None, *, shown: bool = False) -> Iterator[Stage]:
-    """Name the work in the block. It is seen within `showing_progress`; or anyway, with its last count, if `shown`."""
+    """Name the work in the block. It is seen within `showing_progress`, or anyway if `shown`.
+
+    A stage that counts its parts leaves its last count behind, unless it is itself a part of such a stage.
+    """
     step = Stage(title, total)
     with showing_progress() if shown else nullcontext():
         if (display := _DISPLAY.get()) is None:
@@ -109,7 +112,7 @@ def stage(title: str, total: int | None = None, *, shown: bool = False) -> Itera
         finally:
             with progress_hidden():
                 display.stages.pop()
-        if shown:
+        if step.total and not any(outer.total for outer in display.stages):
             with progress_hidden():
                 display.write(f"{step}\n")
 

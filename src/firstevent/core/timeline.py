@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_time
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
@@ -179,7 +180,7 @@ class Timeline:
         horizon = check_time(horizon, name)
         faults = [fault for fault, found in self._faults(np.array([horizon])).items() if found[0]]
         if faults:
-            raise NotEstimableError(self._explain(faults[0], f"{name} {horizon:.12g}"))
+            raise NotEstimableError(self._explain(faults[0], f"{argument(name)} {horizon:.12g}"))
         return horizon
 
     def check_fit(self) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count, check_time
 from firstevent.core.covariates import Covariates, as_table
 from firstevent.core.errors import InputError, NotEstimableError
@@ -93,7 +94,10 @@ class CoxCensoring:
         if (last := self._last) is not None and last.y is y:
             return last
         if y.entry is not None:
-            raise InputError("CoxCensoring cannot be combined with entry; censoring='auto' allows for both")
+            raise InputError(
+                f"a Cox model of censoring cannot be combined with {argument('entry')}; "
+                f"{argument('censoring', 'auto')} allows for both"
+            )
         y.check_rows(self._rows, "X of CoxCensoring")
         self._check_columns(y)
         exact = y.pieces.y if y.pieces else y

@@ -9,21 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstevent.core.arguments import argument
+from firstevent.core.dated import PLACEHOLDERS, parsed_seconds
 from firstevent.core.errors import InputError
 from firstevent.core.types import Floats
 from firstevent.files.column import Column
-
-SECONDS = {"days": 86_400.0, "weeks": 7 * 86_400.0, "months": 365.25 / 12 * 86_400, "years": 365.25 * 86_400}
 
 _DAYS = [
     *(mark.join(order) for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%Y", "%m", "%d")) for mark in "/.-"),
     *(form.replace("%b", month) for form in ("%d %b %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y") for month in ("%b", "%B")),
 ]
 _FORMATS = ["ISO8601", *(day + clock for clock in ("", " %H:%M", " %H:%M:%S") for day in _DAYS)]
-_WHOLE_DAY = r"^\d{4}(-\d\d?-\d\d?|\d{4})(\D|$)"
-_EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
-_PLACEHOLDERS = (2900 - 1970) * SECONDS["years"]
-"""Databases write 2999-12-31 or 9999-12-31 for what has not happened."""
 
 
 def seconds(columns: Sequence[Column], date_format: str | None = None) -> list[Floats]:
@@ -41,7 +36,7 @@ def seconds(columns: Sequence[Column], date_format: str | None = None) -> list[F
                 f"{argument('date_format', other)}"
             )
         dates.append(next(iter(each.values())))
-        column.refuse(dates[-1] >= _PLACEHOLDERS, "real dates", ". Leave the cell empty if there is no date")
+        column.refuse(dates[-1] >= PLACEHOLDERS, "real dates", ". Leave the cell empty if there is no date")
     if date_format is None and (clash := sorted(form for form in settled if _swapped(form) in settled)):
         raise InputError(f"the dates are day-first in one column and month-first in another: {clash[0]}, {clash[-1]}")
     return dates
@@ -82,10 +77,7 @@ def _readings(column: Column, date_format: str | None) -> dict[str, Floats]:
 
 
 def _parsed(texts: pd.Series, form: str) -> Floats:
-    if form == "ISO8601":  # which would take a bare year, or a month, for its first day
-        texts = texts.where(texts.str.match(_WHOLE_DAY))
     try:
-        moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.as_unit("us")
+        return parsed_seconds(texts, form)
     except (ValueError, re.error):
         raise InputError(f"{argument('date_format')} needs a format such as '%d/%m/%Y', got {form!r}") from None
-    return (moments - _EPOCH).dt.total_seconds().to_numpy()

@@ -42,6 +42,7 @@ class Inputs:
         self.drop_missing, self.say = drop_missing, say
         self.columns: dict[int, Column] = {}
         self.notes: list[str] = []
+        self.n_left_out = 0
         self._say_how_read()
 
     def find(self, names: Sequence[str] | None, role: str) -> list[int]:
@@ -83,6 +84,7 @@ class Inputs:
                 f"{argument('drop_missing', True)}"
             )
         self.note(f"{action} {count:,} of {len(lacking):,} rows with missing values in {where}.")
+        self.n_left_out += int(count)
         rows = rows.where(~lacking)
         self.columns = {j: column.where(~lacking, rows) for j, column in self.columns.items()}
         return ~lacking

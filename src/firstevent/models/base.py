@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_time, non_negative
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
@@ -399,8 +400,8 @@ def check_follow_up(time: float, name: str, last_time: float, may_pass: bool) ->
     """Raise if `time` is past `last_time`, the end of the training follow-up, unless it `may_pass`."""
     if is_after(time, last_time) and not may_pass:
         raise InputError(
-            f"{name} {time:.12g} is past the last follow-up time in the training data, {last_time:.12g}. "
-            "Choose an earlier one, or pass extrapolate=True to carry the risks forward"
+            f"{argument(name)} {time:.12g} is past the last follow-up time in the training data, {last_time:.12g}. "
+            f"Choose an earlier one, or give {argument('extrapolate', True)} to carry the risks forward"
         )
 
 

@@ -48,7 +48,9 @@ def make_splits(cv: Any, repeats: int, X: Any, y: Outcome, rng: np.random.Genera
         n_folds = check_count(cv, "cv", 2, MAX_RESAMPLES // repeats)
         if n_folds > (n_units := y.timeline.n_units):
             units = "rows" if y.cluster is None else "clusters"
-            raise InputError(f"cv needs no more folds than there are {units}, {n_units:,}, got {n_folds:,}")
+            raise InputError(
+                f"{argument('cv')} needs no more folds than there are {units}, {n_units:,}, got {n_folds:,}"
+            )
         return [Split(stratified_folds(y, n_folds, rng)) for _ in range(repeats)]
     if repeats > 1:
         raise InputError("repeats needs cv to be a number of folds; use a splitter that repeats, such as RepeatedKFold")

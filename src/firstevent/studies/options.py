@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count, check_time, common_index
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
@@ -60,7 +61,7 @@ class Options:
     def __post_init__(self) -> None:
         check_grouping(self.groups)
         if self.n_resamples != 0:
-            check_count(self.n_resamples, "n_resamples, unless 0,", MIN_RESAMPLES, MAX_RESAMPLES)
+            check_count(self.n_resamples, f"{argument('n_resamples')}, unless 0,", MIN_RESAMPLES, MAX_RESAMPLES)
         check_count(self.random_state, "random_state", 0, 2**63 - 1)
         is_named = isinstance(self.censoring, str) and self.censoring in ("auto", "marginal")
         if not (is_named or isinstance(self.censoring, CoxCensoring)):
@@ -165,7 +166,7 @@ def chosen_horizons(y: Outcome, horizon: Any) -> list[float]:
     """One horizon or several, checked against follow-up, in ascending order."""
     horizons = [] if horizon is None else [check_time(each) for each in plain_list(horizon)]
     if not horizons or len(set(horizons)) < len(horizons):
-        raise InputError(f"horizon needs a time, or a list of distinct times, got {horizon!r}")
+        raise InputError(f"{argument('horizon')} needs a time, or a list of distinct times, got {horizon!r}")
     return sorted(y.timeline.check_horizon(each) for each in horizons)
 
 

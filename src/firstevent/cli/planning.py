@@ -1,0 +1,28 @@
+"""The ``sample-size`` command."""
+
+import firstevent as fe
+from firstevent.cli.inputs import open_table, pairs, shares
+from firstevent.cli.options import FileOptions, SizeOptions
+from firstevent.cli.terminal import show
+from firstevent.core.errors import InputError
+from firstevent.files.risks import read_risks
+
+
+def run_sample_size(file: str, options: SizeOptions, reading: FileOptions) -> None:
+    """Print how many people a validation needs, given a sample of the risks in `file`."""
+    widths = {name: _share(text, "--width") for name, text in pairs(options.widths, "--width", "METRIC=WIDTH").items()}
+    design = {"competing": _share(options.competing, "--competing"), "censored": _share(options.censored, "--censored")}
+    threshold = shares(options.thresholds, "--threshold") or None
+    inputs = open_table(file, [options.risk], reading)
+    inputs.read(positions := [inputs.table.find(options.risk, "--risk")])
+    (risk,) = read_risks(inputs, positions, options.percent)
+    inputs.close()
+    size = fe.sample_size(risk, **design, widths=widths, threshold=threshold)
+    show(f"{size.n:,} people are needed, of whom about {size.n_cases:,.0f} will be cases.\n")
+    show(size.table.to_string(index=False, na_rep="", float_format="{:.4g}".format))
+
+
+def _share(text: str, flag: str) -> float:
+    if len(values := shares([text], flag)) != 1:
+        raise InputError(f"{flag} needs one number, such as 0.2 or 20%, got {text!r}")
+    return values[0]

@@ -79,3 +79,19 @@ def is_whole(times: Floats, step: float) -> Bools:
     """Whether each time is a whole number of steps."""
     steps = times / step
     return np.abs(steps - np.rint(steps)) <= _SLACK
+
+
+def apparent_step(ascending: Floats, smallest: float) -> float | None:
+    """The step, if it is at least `smallest`, of which all the times are multiples and at which most of them tie."""
+    probe = ascending[:: len(ascending) // 1_000 + 1]
+    gaps = np.diff(probe, prepend=0.0)
+    if not gaps.any() or (least := gaps[gaps > 0].min()) < smallest or 2 * np.count_nonzero(gaps) > len(probe):
+        return None
+    times = ascending[np.diff(ascending, prepend=0.0) > 0]
+    for rough in least / np.arange(1, min(int(least / smallest), 60) + 1) if smallest else ():
+        step = rough  # times may have lost decimals, so the step is refined on ever longer ones
+        for time in times[np.unique(np.geomspace(1, len(times), 12).astype(int)) - 1]:
+            step = time / max(np.rint(time / step), 1)
+        if is_whole(times, step).all():
+            return float(f"{step:.12g}")
+    return None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.findings import calibration, data, design, predictions, subgroups
+from firstevent.findings import calibration, data, design, predictions, rounding, subgroups
 from firstevent.findings.centres import centres_differ
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding
@@ -27,6 +27,7 @@ CHECKS: dict[str, Check] = {
     "unstable-grouping": calibration.unstable_grouping,
     "censoring-depends-on-risk": data.censoring_depends_on_risk,
     "missing-predictors": missing_predictors,
+    "coarse-times": rounding.coarse_times,
     "few-events": data.few_events,
     "few-clusters": design.few_clusters,
     "dominant-weights": design.dominant_weights,

@@ -17,6 +17,7 @@ from firstevent.metrics.grouped import calibration_table
 from firstevent.metrics.groupings import groupings_of
 from firstevent.metrics.net_benefit import default_thresholds, net_benefit_of
 from firstevent.metrics.overall import difference_of
+from firstevent.metrics.readings import readings_of
 from firstevent.metrics.roc import roc_of
 from firstevent.metrics.subgroups import find_suspect
 from firstevent.metrics.support import support_table
@@ -111,4 +112,5 @@ SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "risk_range": lambda analysis: plausibility.risk_range(analysis.sample),
     "coherence": coherence,
     "net_risks": net_risks,
+    "readings": lambda analysis: readings_of(analysis.sample),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +18,9 @@ from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.ties import is_after
 from firstevent.core.types import Floats, Ints
+from firstevent.estimation.cox_weighting import CoxWeighting, Period
 from firstevent.estimation.partial_likelihood import Design, PartialLikelihood, check_penalty, maximise
-from firstevent.estimation.risk_sets import RiskSets, head_sums
+from firstevent.estimation.risk_sets import RiskSets
 from firstevent.estimation.weighting import Actuarial, Weighting
 
 
@@ -65,6 +67,7 @@ class CoxCensoring:
     """
 
     name = "cox"
+    _is_tested = True
 
     def __init__(self, X: Any, *, until: float | None = None, penalty: float = 0.0, periods: int = 1) -> None:
         self.until = None if until is None else check_time(until, "until")
@@ -107,12 +110,12 @@ class CoxCensoring:
         )
         end = timeline.last_time if self.until is None else min(timeline.last_time, self.until)
         try:
-            fits = self._maximise(exact, design, timeline.stop(end))
+            fitted = FittedCensoring(y, self, self._maximise(exact, design, timeline.stop(end)))
         except NotEstimableError:
             if self.until is not None:
                 raise
-            fits = self._maximise(exact, design, len(exact))
-        self._last = fitted = FittedCensoring(y, self.names, self.until, fits)
+            fitted = FittedCensoring(y, self, self._maximise(exact, design, len(exact)))
+        self._last = fitted
         return fitted
 
     def of_rows(self, rows: Ints) -> CoxCensoring | str:
@@ -153,21 +156,19 @@ class CoxCensoring:
         """
         return self.fit(y).weighting(horizon)
 
-    def _maximise(self, y: Outcome, design: Design, stop: int) -> list[PartialLikelihood]:
+    def _maximise(self, y: Outcome, design: Design, stop: int) -> Iterator[PartialLikelihood]:
         """Fit to the censorings before position `stop`, period by period."""
         timeline = y.timeline
         lost = np.flatnonzero((timeline.code[:stop] == 0) & (timeline.weight[:stop] > 0))
         if not len(lost):
-            return []
-        time, fits = timeline.time[lost], []
+            return
+        time = timeline.time[lost]
         cuts = np.searchsorted(time, time[len(time) * np.arange(1, self.periods) // self.periods])
         for rows in np.split(lost, np.unique(cuts[cuts > 0])):
             counted = np.zeros(len(y), bool)
             counted[rows] = True
             sets = RiskSets(timeline, counted, censorings=True)
-            fits.append(maximise(sets, design, self.penalty, "the Cox model of censoring"))
-            fits[-1].release()
-        return fits
+            yield maximise(sets, design, self.penalty, "the Cox model of censoring")
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last": None}
@@ -177,7 +178,9 @@ class CoxCensoring:
 
 
 class AutomaticCoxCensoring(CoxCensoring):
-    """A `CoxCensoring` of numeric terms that were derived here, and so need no copy and no checks."""
+    """A `CoxCensoring` of numeric terms that were derived here, and so need no copy, no checks and no test."""
+
+    _is_tested = False
 
     def __init__(self, terms: Floats, until: float, periods: int) -> None:
         self.until, self.penalty, self.periods = until, 0.0, periods
@@ -199,9 +202,15 @@ class FittedCensoring:
     coef : the log hazard ratios of censoring, one per column for each period in turn
     """
 
-    def __init__(self, y: Outcome, names: list[str], until: float | None, fits: list[PartialLikelihood]) -> None:
-        self.y, self.names, self.until, self._fits = y, names, until, fits
-        self.coef = np.concatenate([fit.coef for fit in fits] or [np.zeros(len(names))])
+    def __init__(self, y: Outcome, model: CoxCensoring, fits: Iterator[PartialLikelihood]) -> None:
+        self.y, self.names, self.until = y, model.names, model.until
+        self._periods, self._fits, coefs = [], [], []
+        for fit in fits:
+            self._periods.append(Period.of(fit))
+            coefs.append(fit.coef)
+            fit.release()
+            self._fits += [fit] * model._is_tested  # only the covariance needs all of a fit
+        self.coef = np.concatenate(coefs or [np.zeros(len(self.names))])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -234,55 +243,5 @@ class FittedCensoring:
         if self.until is not None and is_after(horizon, self.until):
             raise InputError(f"horizon {horizon:.12g} is past until={self.until:.12g}, where the censoring model ends")
         if pieces := self.y.pieces:
-            return Actuarial(self.y.timeline, pieces, CoxWeighting(pieces.y, self._fits, horizon))
-        return CoxWeighting(self.y, self._fits, horizon)
-
-
-class CoxWeighting(Weighting):
-    """The `Weighting` of a Cox censoring model, in time order.
-
-    Attributes
-    ----------
-    mass : w/(n·G(T−|x)) for an event by the horizon, w/(n·G(h−|x)) for a row known to be event-free, and 0 for
-        the rest. It is not renormalised, so its sum is only close to 1.
-    """
-
-    def __init__(self, y: Outcome, fits: list[PartialLikelihood], horizon: float) -> None:
-        self.timeline = timeline = y.timeline
-        self.horizon, self._y, self._fits = horizon, y, fits
-        stop = timeline.stop(horizon)
-        self._share = timeline.weight / len(y)
-        self._mass = self._share.copy()
-        self._mass[:stop] *= timeline.code[:stop] > 0
-        self._periods = []
-        for fit in fits:
-            n_terms = int(np.searchsorted(fit.sets.starts, stop))
-            baseline = head_sums(fit.jumps)
-            baseline[n_terms:] = baseline[n_terms]
-            self._periods.append((fit, n_terms, baseline))
-        hazard = sum(baseline.take(fit.sets.last) * fit.relative for fit, _, baseline in self._periods) * (
-            self._mass > 0
-        )
-        if np.max(hazard) > 300:
-            raise NotEstimableError("the Cox model of censoring gives someone who was observed no chance of it")
-        self._mass *= np.exp(hazard)
-
-    @property
-    def mass(self) -> Floats:
-        """The share of the population that each row stands for."""
-        return self._mass
-
-    def at(self, horizon: float) -> Weighting:
-        """The weights at another horizon."""
-        return CoxWeighting(self._y, self._fits, horizon)
-
-    def influence(self, gradient: Floats) -> Floats:
-        """The influence values of ``gradient @ mass``, the coefficients and the baseline included."""
-        terms = gradient * self._mass
-        result = terms - self._share * terms.sum()
-        for fit, n_terms, baseline in self._periods:
-            on_jumps = fit.sets.sums_from_start(terms, fit.relative)
-            on_jumps[n_terms:] = 0.0
-            result += fit.influence(on_jumps, fit.design.z @ (terms * baseline.take(fit.sets.last) * fit.relative))
-            fit.release()  # a report holds every period's fit throughout
-        return result
+            return Actuarial(self.y.timeline, pieces, CoxWeighting(pieces.y.timeline, self._periods, horizon))
+        return CoxWeighting(self.y.timeline, self._periods, horizon)

@@ -10,7 +10,7 @@ from firstevent.core.jit import kernel
 from firstevent.core.timeline import lacks_clusters, sums_by
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.status import Status
-from firstevent.estimation.weighting import GroupWeighting
+from firstevent.estimation.weighting import GroupWeighting, group_sums
 from firstevent.estimation.weighting import divide as divide
 
 _MOST_INFLUENCE_VALUES = 30_000_000
@@ -32,11 +32,13 @@ class Groups:
         self._weighting = status.weighting.within(self.group, n_groups)
         self._weight = status.timeline.weight
         self.undecided = self._weighting.undecided
-        self.observed = np.minimum(_sums(self.group[: status.stop], n_groups, self._weighting.mass, status.case), 1.0)
+        self.observed = np.minimum(
+            group_sums(self.group[: status.stop], n_groups, self._weighting.mass, status.case), 1.0
+        )
 
     def sums(self, a: Floats, b: Floats | None = None) -> Floats:
         """Sum ``a·b`` within each group."""
-        return _sums(self.group, self.n_groups, a, b)
+        return group_sums(self.group, self.n_groups, a, b)
 
     @cached_property
     def _marginal(self) -> GroupWeighting:
@@ -202,14 +204,6 @@ class Groups:
             name: np.bincount(np.unique(pair[marked]) % self.n_groups, minlength=self.n_groups)
             for name, marked in marks.items()
         }
-
-
-@kernel
-def _sums(group: Ints, n_groups: int, a: Floats, b: Floats | None) -> Floats:
-    total = np.zeros(n_groups)
-    for i in range(len(group)):
-        total[group[i]] += a[i] if b is None else a[i] * b[i]
-    return total
 
 
 @kernel

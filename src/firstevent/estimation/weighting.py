@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome, Pieces
 from firstevent.core.timeline import Timeline, sums_by
 from firstevent.core.types import Bools, Floats, Ints
@@ -126,16 +127,16 @@ class _Rescaled:
     def __init__(self, whole: Weighting, group: Ints, n_groups: int) -> None:
         self._whole, self._group = whole, group
         mass, stop = whole.mass, whole.timeline.stop(whole.horizon)
-        total = known = sums_by(group, mass, n_groups)
-        if (ran_out := sums_by(group[stop:], mass[stop:], n_groups) == 0).any():
+        total = known = group_sums(group, n_groups, mass, None)
+        if (ran_out := group_sums(group[stop:], n_groups, mass[stop:], None) == 0).any():
             total = np.where(ran_out, np.maximum(known, sums_by(group, whole.at_origin, n_groups)), known)
         self._scale = divide(1.0, total)
-        self.mass = mass * self._scale[group]
+        self.mass = _standardised(mass, group, np.zeros(n_groups), self._scale, np.empty(len(mass)))
         self.undecided, self.emptied = 1 - divide(known, total), np.zeros(n_groups, bool)
 
     def influence(self, gradient: Floats) -> Floats:
-        mean = sums_by(self._group, gradient * self.mass, len(self._scale))
-        return self._whole.influence((gradient - mean[self._group]) * self._scale[self._group])
+        mean = group_sums(self._group, len(self._scale), gradient, self.mass)
+        return self._whole.influence(_standardised(gradient, self._group, mean, self._scale, np.empty(len(gradient))))
 
 
 class _Summed:
@@ -186,3 +187,19 @@ class Actuarial(_Summed, Weighting):
 def divide(a: Floats | float, b: Floats) -> Floats:
     """``a / b``, and 0 where `b` is 0."""
     return np.divide(a, b, out=np.zeros(len(b)), where=b > 0)
+
+
+@kernel
+def group_sums(group: Ints, n_groups: int, a: Floats, b: Floats | None) -> Floats:
+    """Sum ``a·b``, or just `a`, within each group."""
+    total = np.zeros(n_groups)
+    for i in range(len(group)):
+        total[group[i]] += a[i] if b is None else a[i] * b[i]
+    return total
+
+
+@kernel
+def _standardised(values: Floats, group: Ints, centre: Floats, scale: Floats, out: Floats) -> Floats:
+    for i in range(len(group)):
+        out[i] = (values[i] - centre[group[i]]) * scale[group[i]]
+    return out

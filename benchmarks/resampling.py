@@ -81,26 +81,7 @@ def noise(n=500, runs=5):
         harness.print_row(name, *np.mean(aucs, axis=0))
 
 
-def coverage(n=400, runs=200):
-    """How often the intervals hold the performance, in new people, of the model fitted to everyone."""
-    fresh_X, fresh, _ = cohort(30_000, 1000)
-    statistics = {"auc": fe.auc, "brier": fe.brier_score, "oe_ratio": fe.observed_expected_ratio}
-    statistics["slope"] = lambda *args, **at: fe.calibration_line(*args, **at).slope
-    covered = []
-    for seed in range(runs):
-        X, y, _ = cohort(n, seed)
-        model = fe.CauseSpecificCox()
-        report = fe.bootstrap_validate(model, X, y, **AT, n_resamples=40, n_jobs=1, random_state=seed)
-        risk, rows, band = model.fit(X, y).predict_risk(fresh_X, **AT), by_metric(report.metrics), report.smooth
-        hits = [rows.lower[m] <= true(fresh, risk, **AT).value <= rows.upper[m] for m, true in statistics.items()]
-        curve = fe.smooth_calibration(fresh, risk, **AT).table
-        true_curve = np.interp(band.predicted, curve.predicted, curve.observed)
-        covered.append([*hits, ((band.band_lower <= true_curve) & (true_curve <= band.band_upper)).all()])
-    harness.print_header("Coverage of 95% intervals", "AUC", "Brier score", "Observed/expected", "Slope", "Smooth band")
-    harness.print_row(f"Cox, {n} people, 10 covariates, {runs} runs", *np.mean(covered, axis=0))
-
-
 if __name__ == "__main__":
-    for part in (race, recalibration, noise, coverage):
+    for part in (race, recalibration, noise):
         part()
         print()

@@ -12,6 +12,7 @@ from firstevent.resampling.refit import Study
 from refit_models import Fussy, Neighbours
 
 DATA = simulation.cohort(400)
+IN_THE_LARGE = ["difference", "oe_ratio", "intercept"]
 AT = {"cause": 1, "horizon": 1.0}
 
 
@@ -74,10 +75,11 @@ def test_intervals_and_bands_add_refitting_to_those_of_cross_validation():
     fixed, refitted = fe.cross_validate(models, DATA.X, DATA.y, **AT, n_jobs=1, n_resamples=79), pair()
     narrow, wide = by_metric(fixed, model="cox"), by_metric(refitted, model="cox")
     pd.testing.assert_series_equal(narrow.value, wide.value)
-    np.testing.assert_allclose(wide.se, np.hypot(narrow.se, by_metric(refitted, "optimism", model="cox").refit_sd))
-    for name in ("oe_ratio", "slope", "auc"):
+    added = by_metric(refitted, "optimism", model="cox").refit_sd.mask(wide.index.isin(IN_THE_LARGE), 0)
+    np.testing.assert_allclose(wide.se, np.hypot(narrow.se, added))
+    for name in ("brier", "slope", "auc"):
         assert wide.lower[name] < narrow.lower[name] and wide.upper[name] > narrow.upper[name]
-    assert (refitted.contrasts.se > fixed.contrasts.se).drop(2).all()  # the null model has no slope
+    assert (refitted.contrasts.se > fixed.contrasts.se)[3:].all()  # the null model has no slope
     for table in ("calibration", "smooth"):
         narrow, wide = fixed.rows(table, model="cox"), refitted.rows(table, model="cox")
         assert (wide.lower < narrow.lower).all() and (wide.upper > narrow.upper).all()

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from firstevent.core.estimate import Estimate
-from firstevent.core.intervals import log_symmetric
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
@@ -21,7 +19,4 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
 
 def with_variation(estimate: Estimate, sd: float) -> Estimate:
     """Add the variance of an independent source of error, such as the development of the model."""
-    limits = estimate.limits
-    if isinstance(limits, partial) and limits.func is log_symmetric:
-        limits = partial(log_symmetric, relative_se=np.hypot(limits.keywords["relative_se"], sd / estimate.value))
-    return replace(estimate, further_variance=estimate.further_variance + sd**2, limits=limits)
+    return replace(estimate, further_variance=estimate.further_variance + sd**2)

@@ -9,7 +9,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import listing, number, p_clause, percent, points
 from firstevent.findings.claims import LEVELS, claim
 from firstevent.findings.evidence import Evidence, Metric
-from firstevent.findings.finding import Finding, graded, interval, is_negligible, signed_points
+from firstevent.findings.finding import Finding, graded, interval, is_negligible, sentence, signed_points
 from firstevent.metrics.grouped import is_sparse
 from firstevent.metrics.scores import FEWEST_CASES
 
@@ -108,16 +108,20 @@ def error_changes_with_risk(evidence: Evidence) -> Finding | str:
                 f"from a straight line ({interval(bend, signed_points)})."
             )
             sizes.append(bend.value)
+    slope = trusted_slope(evidence)
+    is_overfitted = evidence.about["refitted"] and slope is not None and slope.upper < 1 and slope.value < 1 - NEAR_ONE
+    if is_overfitted and not sentences:  # a model's own fit holds its slope at 1, so chance seldom takes it below
+        brief, sentences, sizes = "its risks are too extreme", [sentence(changes)], [trend.value / 2]
     if not sentences:
         return changes
     size, expected = max(sizes, key=abs), evidence.metric("expected").value
     step = f"Recalibrate with {'a curve' if bends else 'a slope'}, and look at the risks near your decision thresholds."
-    if slope := trusted_slope(evidence):
+    if slope:
         fault = "" if is_negligible(size, expected) else spread_fault(slope)
         brief = f"{f'its risks are {fault}' if fault else brief} (calibration slope {number(slope.value)})"
         reading = f", so the risks are {fault}" if fault else ""
         sentences.append(f"The calibration slope is {number(slope.value)} ({interval(slope)}){reading}.")
-        if evidence.is_internal and fault and slope.value < 1:
+        if is_overfitted or (evidence.is_internal and fault and slope.value < 1):
             step = "That is the mark of overfitting: fit fewer terms, or shrink them with a penalty."
     return graded(evidence, size, expected, brief, " ".join(sentences), step)
 

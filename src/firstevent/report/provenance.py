@@ -36,7 +36,8 @@ def cross_validation(n_folds: Sequence[int], unit: str | None, n_resamples: int 
         f"Optimism was estimated by {design}, with all preprocessing repeated in each refit.",
         pooled,
         f"Each model was also refitted to {n_resamples:,} bootstrap samples and applied to the original people; the "
-        "variance between these refits was added to the sampling variance.",
+        "variance between these refits was added to the sampling variance, except for calibration in the large, where "
+        "they are one and the same.",
     ]
 
 

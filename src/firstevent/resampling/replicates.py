@@ -11,7 +11,6 @@ from scipy.special import expit, logit
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import Outcome
-from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.groups import divide
 from firstevent.estimation.status import Status
@@ -51,7 +50,7 @@ def judge(y: Outcome, target: tuple[Cause, float], risk: Floats, drawn: Ints) ->
 
 
 def _look(y: Outcome, target: tuple[Cause, float], risk: Floats) -> Look:
-    if is_after(target[1], y.timeline.last_time) and not y.timeline.exhausted:
+    if not y.timeline.supports(np.array([target[1]]))[0]:
         return Look()
     try:
         scores, curve = scores_of(Sample(Status(y, *target, None), y.timeline.sort(risk)), limits=False)

@@ -16,6 +16,9 @@ from firstevent.resampling.imputed_tables import pool_table
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.results import Results, Scores
 
+IN_THE_LARGE = ("difference", "oe_ratio", "intercept")
+"""A fit follows the observed risk of its sample, so here the variation between refits is the sampling error again."""
+
 
 def over_repeats(repeats: Sequence[Scores]) -> Scores:
     """Average the scores of repeated cross-validations."""
@@ -27,7 +30,9 @@ def over_refits(key: Key, results: Results, refits: Mapping[Key, Replicates]) ->
 
     def widened(scores: Scores, minus: Replicates | None = None) -> Scores:
         return {
-            name: with_variation(score, refits[key].spread(name, minus)) if isinstance(score, Estimate) else score
+            name: with_variation(score, refits[key].spread(name, minus))
+            if isinstance(score, Estimate) and name not in IN_THE_LARGE
+            else score
             for name, score in scores.items()
         }
 

@@ -1,22 +1,20 @@
-"""How often each 95% interval holds the truth, under each design. Usage: intervals.py [RUNS [DESIGN …]]
+"""How often each 95% interval holds the truth, under each design.
 
-The truth of a statistic is its value on 4,000,000 people who are all followed from the start to their event.
+The truth of a statistic is its value on 1,000,000 people who are all followed from the start to their event.
 """
 
-import sys
-from collections import defaultdict
-from contextlib import suppress
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 
 import firstevent as fe
-import harness
+from benchmarks.designs.design import Design
 
 N, AT = 2000, {"cause": 1, "horizon": 1.0}
 TIMES = np.array([0.25, 0.5, 0.75, 1.0])
 CUTS, KNOTS, THRESHOLDS = [0.12, 0.17, 0.23, 0.32], [0.1, 0.2, 0.4], [0.1, 0.2, 0.3, 0.4]
-DESIGNS = ("plain", "half censored", "weights", "clusters", "entry", "cox censoring")
+NAMES = ("plain", "half censored", "weights", "clusters", "entry", "cox censoring")
 
 
 def population(n, rng, design="plain"):
@@ -85,29 +83,25 @@ def bands_cover(study, seed):
     groups = fe.bootstrap_calibration(study.y, study.true_risk, **at).table
     curve = fe.bootstrap_smooth_calibration(study.y, study.true_risk, **at).table
     return {
-        "Band, ten groups": groups.mean_predicted.between(groups.band_lower, groups.band_upper).all(),
-        "Band, smooth curve": curve.predicted.between(curve.band_lower, curve.band_upper).all(),
+        "Band of ten groups": groups.mean_predicted.between(groups.band_lower, groups.band_upper).all(),
+        "Band of the curve": curve.predicted.between(curve.band_lower, curve.band_upper).all(),
     }
 
 
-def main(runs=1000, *designs):
-    rng = np.random.default_rng(2027)
-    everyone = SimpleNamespace(**population(4_000_000, rng), censoring=None)
+@cache
+def truth():
+    everyone = SimpleNamespace(**population(1_000_000, np.random.default_rng(2027)), censoring=None)
     everyone.y = fe.Outcome(everyone.time, everyone.cause, censored=[])
-    truth = {name: rows[0] for name, rows in intervals(everyone).items()}
-    covered, designs = defaultdict(lambda: defaultdict(list)), designs or DESIGNS
-    for design in designs:
-        for run in range(int(runs)):
-            study = observe(rng, design)
-            with suppress(fe.NotEstimableError):
-                for name, (_, lower, upper) in intervals(study).items():
-                    covered[name][design].append(np.mean((lower <= truth[name]) & (truth[name] <= upper)))
-                for name, holds in bands_cover(study, run).items():
-                    covered[name][design].append(holds)
-    harness.print_header("Interval", *designs)
-    for name, by_design in covered.items():
-        harness.print_row(name, *(f"{100 * np.sum(by_design[design]) / int(runs):.1f}" for design in designs))
+    return {name: rows[0] for name, rows in intervals(everyone).items()}
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def coverage(rng, design):
+    study = observe(rng, design)
+    held = {
+        name: np.mean((low <= truth()[name]) & (truth()[name] <= high))
+        for name, (_, low, high) in intervals(study).items()
+    }
+    return {"coverage": held | bands_cover(study, rng)}
+
+
+DESIGNS = [Design(f"Every interval: {name}", coverage, 200, {"design": name}) for name in NAMES]

@@ -163,3 +163,72 @@ def test_the_inner_models_own_people_are_in_sample():
     old, new = simulation.cohort(500, 8), simulation.cohort(500, 9)
     model = fe.Recalibrated(fe.CauseSpecificCox().fit(old.X, old.y)).fit(new.X, new.y)
     assert "in-sample-predictions" in set(fe.validate(old.y, model, X=old.X, **AT, n_resamples=0).findings.code)
+
+
+@pytest.mark.parametrize("method", ["intercept", "line", "spline"])
+def test_corrected_risks_are_calibrated_on_their_own_data(method):
+    risk = expit(1.5 * logit(NEW.risk) + 1)
+    line = fe.calibration_line(NEW.y, fe.recalibrate(NEW.y, risk, **AT, method=method)(risk), **AT)
+    assert line.intercept.value == pytest.approx(0, abs=1e-8)
+    assert (line.slope.value == pytest.approx(1, abs=1e-8)) == (method != "intercept")
+
+
+def test_a_fine_gray_model_gets_a_new_baseline_and_rescaled_coefficients():
+    inner = fe.FineGray(1).fit(NEW.X / 2, NEW.y)
+    model = fe.Recalibrated(inner, horizon=1, method="line").fit(NEW.X, NEW.y)
+    old, new = (np.log(-np.log1p(-each.predict_risk(NEW.X[:50], **AT))) for each in (inner, model))
+    slope = fe.calibration_line(NEW.y, inner.predict_risk(NEW.X, **AT), **AT).slope.value
+    assert np.ptp(new - slope * old) < 1e-7
+
+
+def test_a_function_is_asked_only_about_the_named_horizon_and_cause():
+    def five_year_score(X, cause, horizon):
+        assert (cause, horizon) == (1, 1.0)
+        return expit(X[:, 0] - 2)
+
+    model = fe.Recalibrated(five_year_score, horizon=1, cause=1).fit(NEW.X, NEW.y)
+    early, late = (model.predict_risk(FRESH.X, horizon=horizon).mean() for horizon in (0.5, 1))
+    assert late == pytest.approx(FRESH.risk.mean(), abs=0.01)
+    assert early == pytest.approx(fe.aalen_johansen(FRESH.y).at(0.5, cause=1).value, abs=0.01)
+    assert len(fe.validate(NEW.y[:500], model, X=NEW.X[:500], **AT).verdicts) == 1
+    with pytest.raises(ValueError, match="last time at which a correction was learnt, 1"):
+        model.predict_risk(FRESH.X, horizon=2)
+
+
+def test_an_equation_is_corrected_at_its_own_horizons(tmp_path):
+    X = {"x": NEW.x}
+    model = fe.Recalibrated(fe.Equation("0.3*x", baseline_risk={0.5: 0.05, 1: 0.1}, cause=1)).fit(X, NEW.y)
+    assert model.anchors_.tolist() == [0.5, 1]
+    assert fe.calibration_line(NEW.y, model.predict_risk(X, **AT), **AT).slope.value == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("horizon", [None, 1])
+def test_a_true_model_is_not_harmed_when_high_risks_are_lost_sooner(horizon):
+    data = simulation.cohort(20_000, 4, on_x=0.7, censoring=0.6)
+
+    def error(**settings):
+        model = fe.Recalibrated(cox(), horizon=horizon, method="line", cause=1, **settings).fit(data.X, data.y)
+        return abs(np.mean(model.predict_risk(data.X, **AT) - data.risk))
+
+    assert error() < 0.006 < 0.012 < error(censoring="marginal")
+
+
+def test_a_table_that_holds_the_outcome_does_not_enter_the_censoring_model():
+    def score(X, cause, horizon):
+        return expit(np.asarray(X["x"]) - 2)
+
+    tables = {"x": NEW.x}, {"x": NEW.x, "duration": NEW.duration, "event": NEW.event}
+    plain, whole = (fe.Recalibrated(score, horizon=1, cause=1).fit(X, NEW.y).corrections_ for X in tables)
+    assert plain == whole
+
+
+def test_rounded_times_and_bad_settings():
+    y = fe.Outcome(np.ceil(4 * FRESH.duration), FRESH.event, rounded="up")
+    model = fe.Recalibrated(lambda X, cause, horizon: X[:, 0] / 2, horizon=4, cause=1).fit(FRESH.risk[:, None], y)
+    assert model.predict_risk(FRESH.risk[:, None], horizon=4).mean() == pytest.approx(FRESH.risk.mean(), abs=0.004)
+    with pytest.raises(ValueError, match="when the times are rounded"):
+        fe.Recalibrated(cox(), censoring=fe.CoxCensoring(FRESH.X)).fit(FRESH.X, y)
+    with pytest.raises(ValueError, match="censoring needs"):
+        fe.Recalibrated(cox(), censoring="cox").fit(NEW.X, NEW.y)
+    with pytest.raises(ValueError, match="cause 3 does not occur"):
+        fe.Recalibrated(cox(), cause=3).fit(NEW.X, NEW.y)

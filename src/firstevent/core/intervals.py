@@ -91,10 +91,15 @@ def log_symmetric(value: Any, _se: Any, z: float, relative_se: float) -> tuple[A
 
 
 def logit_symmetric(value: float, se: float, z: float, size: float) -> tuple[float, float]:
-    """Limits for a probability, symmetric on the logit scale. At 0 or 1 they are Wilson's, on `size`."""
+    """Limits for a probability, symmetric on the logit scale. At 0 or 1 they are Wilson's, on `size`.
+
+    `size` counts those whose spread gives `se`, such as the cases. So `z` is turned into Student's quantile, by its
+    first-order expansion, and the variance is divided by one less than `size`.
+    """
     if not 1e-12 < value < 1 - 1e-12:
         return wilson(np.clip(value, 0.0, 1.0), 0.0, z, size)
-    half_width = z * se / (value * (1 - value))
+    df = max(size - 1, 1.0)
+    half_width = z * (1 + (min(z, 4.0) ** 2 + 1) / (4 * df)) * np.sqrt(1 + 1 / df) * se / (value * (1 - value))
     return special.expit(special.logit(value) - half_width), special.expit(special.logit(value) + half_width)
 
 

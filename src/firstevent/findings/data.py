@@ -8,7 +8,15 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import listing, number, p_clause, percent, plural
 from firstevent.estimation.censoring_choice import ALPHA
 from firstevent.findings.evidence import Evidence
-from firstevent.findings.finding import CHECK_THE_UNIT, NO_ACTION, VERY_FEW_EVENTS, Finding, is_negligible, severity_of
+from firstevent.findings.finding import (
+    CHECK_THE_UNIT,
+    NO_ACTION,
+    VERY_FEW_EVENTS,
+    Finding,
+    is_negligible,
+    people,
+    severity_of,
+)
 from firstevent.metrics.grouped import FEW_AT_RISK, SMALL_GROUP, is_sparse
 from firstevent.metrics.scores import FEWEST_CASES
 
@@ -98,7 +106,7 @@ def short_follow_up(evidence: Evidence) -> Finding | str:
     row, enter_late = evidence.row("weights"), evidence.about["delayed_entry"]
     at_risk, fault = int(row["n_at_risk"]), row["fault"]
     chance = 1.0 if enter_late else row["under_observation"]
-    shown = f"{at_risk:,} of {evidence.rows(int(row['n']))} {'is' if at_risk == 1 else 'are'} at risk at the horizon"
+    shown = f"{at_risk:,} of {people(int(row['n']))} {'is' if at_risk == 1 else 'are'} at risk at the horizon"
     if not enter_late and not np.isnan(chance):
         shown += f", someone event-free has a chance of {percent(chance)} of being under observation then,"
     shown += f" and the largest {'' if enter_late else 'censoring '}weight is {row['largest_weight']:,.1f}"
@@ -126,7 +134,7 @@ def sparse_group(evidence: Evidence) -> Finding | str:
     table = evidence.table("calibration")
     sparse = table[is_sparse(table)]
     if sparse.empty:
-        return f"every group counts as {evidence.rows(SMALL_GROUP)} or more, and censoring leaves none nearly empty"
+        return f"every group counts as {people(SMALL_GROUP)} or more, and censoring leaves none nearly empty"
     row = sparse.iloc[int(np.argmax(sparse["difference"].abs().fillna(0)))]
     which = f"Group {int(row['group'])} is" if len(sparse) == 1 else f"{len(sparse)} groups are"
     which = f"Groups {listing(sparse['group'])} are" if 1 < len(sparse) <= 5 else which
@@ -134,7 +142,7 @@ def sparse_group(evidence: Evidence) -> Finding | str:
     weighted = f", who count as {row['n_effective']:,.0f} under the weights," * bool(
         row["n_effective"] < row["n"] - 0.5
     )
-    shown = f"{which} sparse. {subject} has {evidence.rows(int(row['n']))}{weighted}"
+    shown = f"{which} sparse. {subject} has {people(int(row['n']))}{weighted}"
     shown += f" and {int(row['n_at_risk']):,} at risk at the horizon"
     if not np.isnan(row["observed"]):
         shown += (

@@ -33,7 +33,8 @@ def dominant_weights(evidence: Evidence) -> Finding | str:
         return "there are no sampling weights"
     row = evidence.row("weights")
     effective = row["effective_rows"]
-    counted = f"the sampling weights make {evidence.rows(row['n_weighted'])} count as about {effective:,.0f}"
+    units = "people" if evidence.about["n_rows"] == evidence.about["n"] else "rows"
+    counted = f"the sampling weights make {row['n_weighted']:,} {units} count as about {effective:,.0f}"
     if not row["weights_dominate"]:
         return counted
     return Finding(

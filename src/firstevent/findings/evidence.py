@@ -10,7 +10,6 @@ import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key
-from firstevent.core.words import plural
 
 
 class Metric(NamedTuple):
@@ -75,11 +74,6 @@ class Evidence:
         table = self.tables["group_tests"]
         rows = zip(table["test"], *(table[field] for field in Metric._fields), strict=True)
         return next((Metric(*figures) for test, *figures in rows if test == name), None)
-
-    def rows(self, count: int) -> str:
-        """Such as "120 people", or "120 rows" if a person may have several."""
-        row = self.row("weights")
-        return plural(count, "row") if row["n"] != row["n_people"] else plural(count, "person", "people")
 
     @property
     def is_internal(self) -> bool:

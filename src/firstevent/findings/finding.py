@@ -66,6 +66,11 @@ def signed_points(share: float) -> str:
     return points(share, signed=True)
 
 
+def people(count: int) -> str:
+    """Such as "1,200 people"."""
+    return plural(count, "person", "people")
+
+
 def sentence(clause: str) -> str:
     """Start with a capital, leave the other letters as they are, and end with a full stop."""
     return f"{clause[0].upper()}{clause[1:]}."

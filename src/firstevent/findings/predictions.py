@@ -1,12 +1,14 @@
 """Findings about the predictions themselves."""
 
+from functools import partial
+
 import numpy as np
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.words import number, percent, plural, points
 from firstevent.findings.evidence import Evidence
-from firstevent.findings.finding import Finding, interval, severity_of
+from firstevent.findings.finding import Finding, interval, people, severity_of
 
 REVERSAL_ALPHA, FEWEST_TO_REVERSE = 0.01, 5
 NARROW_ODDS_RATIO = 2.0
@@ -28,7 +30,7 @@ def in_sample(evidence: Evidence) -> Finding | str:
     return Finding(
         "serious",
         "it is judged on its own training data, which flatters it",
-        f"{shown} ({evidence.row('weights')['n_people']:,} people), so every figure is optimistic.",
+        f"{shown} ({evidence.about['n']:,} people), so every figure is optimistic.",
         "Validate on other people, or cross-validate.",
     )
 
@@ -69,7 +71,8 @@ def incoherent(evidence: Evidence) -> Finding | str:
     counts, largest = dict(zip(table["fault"], table["n"], strict=True)), table["largest"].max()
     if not any(counts.values()):
         return f"nobody's risks {' or '.join(counts)}"
-    parts = [f"for {evidence.rows(count)} the risks {how}" for how, count in counts.items() if count]
+    who = people if evidence.about["n_rows"] == evidence.about["n"] else partial(plural, noun="row")
+    parts = [f"for {who(count)} the risks {how}" for how, count in counts.items() if count]
     return Finding(
         severity_of(largest, 1.0),
         "some of its risks contradict each other",

@@ -7,7 +7,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import p_clause, percent, points
 from firstevent.findings.claims import LEVELS
 from firstevent.findings.evidence import Evidence
-from firstevent.findings.finding import Finding, graded, signed_points
+from firstevent.findings.finding import Finding, graded, people, signed_points
 
 
 def subgroup_miscalibration(evidence: Evidence) -> Finding | str:
@@ -24,7 +24,7 @@ def subgroup_miscalibration(evidence: Evidence) -> Finding | str:
             clear.append(f"where {label}, the gap departs from the others' by {departure} points ({p})")
             continue
         shown = (
-            f"Where {label} ({evidence.rows(int(row.n))}{source}), {percent(row.observed)} was observed (95% CI "
+            f"Where {label} ({people(int(row.n))}{source}), {percent(row.observed)} was observed (95% CI "
             f"{percent(row.lower)} to {percent(row.upper)}) against {percent(row.mean_predicted)} predicted. At equal "
             f"predictions their risk differs from the others' by {departure} percentage points ({p})."
         )

@@ -66,7 +66,7 @@ def grouped_calibration(
     y: OutcomeLike,
     risk: ArrayLike,
     *,
-    cause: Cause,
+    cause: Cause | None = None,
     horizon: float,
     groups: Grouping = 10,
     censoring: Censoring = None,
@@ -80,8 +80,8 @@ def grouped_calibration(
         The follow-up. Its weights, clusters and delayed entry are honoured.
     risk : array-like of shape (n,)
         Predicted risks of `cause` by `horizon`.
-    cause : int or str
-        The event code that is predicted.
+    cause : int or str, optional
+        The event code that is predicted. It may be left out if `y` has one cause.
     horizon : float
         In the unit of the durations.
     groups : int or list of float

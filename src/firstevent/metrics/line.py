@@ -52,7 +52,7 @@ def calibration_line(
     y: OutcomeLike,
     risk: ArrayLike,
     *,
-    cause: Cause,
+    cause: Cause | None = None,
     horizon: float,
     method: str = "binomial",
     censoring: Censoring = None,
@@ -69,8 +69,8 @@ def calibration_line(
         The follow-up. Its weights, clusters and delayed entry are honoured.
     risk : array-like of shape (n,)
         Predicted risks of `cause` by `horizon`. Those of exactly 0 or 1 are moved just inside.
-    cause : int or str
-        The event code that is predicted.
+    cause : int or str, optional
+        The event code that is predicted. It may be left out if `y` has one cause.
     horizon : float
         In the unit of the durations.
     method : {"binomial", "pseudo-values"}

@@ -17,7 +17,13 @@ from firstevent.metrics.sample import Sample, sample_of
 
 
 def observed_expected_ratio(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, censoring: Censoring = None, level: float = 0.95
+    y: OutcomeLike,
+    risk: ArrayLike,
+    *,
+    cause: Cause | None = None,
+    horizon: float,
+    censoring: Censoring = None,
+    level: float = 0.95,
 ) -> Estimate:
     """Estimate the risk of `cause` by `horizon`, divided by the mean of `risk`; above 1, the risks are too low.
 
@@ -31,8 +37,8 @@ def observed_expected_ratio(
         The follow-up. Its weights, clusters and delayed entry are honoured.
     risk : array-like of shape (n,)
         Predicted risks of `cause` by `horizon`.
-    cause : int or str
-        The event code that is predicted.
+    cause : int or str, optional
+        The event code that is predicted. It may be left out if `y` has one cause.
     horizon : float
         In the unit of the durations.
     censoring : None, "marginal", "auto" or CoxCensoring

@@ -82,7 +82,13 @@ class Recalibration:
 
 
 def recalibrate(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, method: str = "auto", censoring: Censoring = None
+    y: OutcomeLike,
+    risk: ArrayLike,
+    *,
+    cause: Cause | None = None,
+    horizon: float,
+    method: str = "auto",
+    censoring: Censoring = None,
 ) -> Recalibration:
     """Learn a function from old risks to corrected ones. It keeps their order, so discrimination is unchanged.
 
@@ -96,8 +102,8 @@ def recalibrate(
         The follow-up. Its weights, clusters and delayed entry are honoured.
     risk : array-like of shape (n,)
         The old risks of `cause` by `horizon`.
-    cause : int or str
-        The event code that is predicted.
+    cause : int or str, optional
+        The event code that is predicted. It may be left out if `y` has one cause.
     horizon : float
         In the unit of the durations.
     method : {"auto", "intercept", "line", "spline"}

@@ -21,7 +21,13 @@ from firstevent.metrics.sample import Sample, sample_of
 
 
 def auc(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, censoring: Censoring = None, level: float = 0.95
+    y: OutcomeLike,
+    risk: ArrayLike,
+    *,
+    cause: Cause | None = None,
+    horizon: float,
+    censoring: Censoring = None,
+    level: float = 0.95,
 ) -> Estimate:
     """Estimate the chance that a case has a higher risk than a non-case; equal risks count a half.
 
@@ -34,8 +40,8 @@ def auc(
         The follow-up. Its weights, clusters and delayed entry are honoured.
     risk : array-like of shape (n,)
         Predicted risks, or any finite numbers that rise with the risk, such as a stage or a linear predictor.
-    cause : int or str
-        The event code that is predicted.
+    cause : int or str, optional
+        The event code that is predicted. It may be left out if `y` has one cause.
     horizon : float
         In the unit of the durations.
     censoring : None, "marginal", "auto" or CoxCensoring
@@ -61,7 +67,7 @@ def auc(
 
 
 def roc_curve(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, censoring: Censoring = None
+    y: OutcomeLike, risk: ArrayLike, *, cause: Cause | None = None, horizon: float, censoring: Censoring = None
 ) -> TableResult:
     """The ``sensitivity`` and ``specificity`` of the rule "risk above ``threshold``", at each distinct risk.
 
@@ -73,8 +79,8 @@ def roc_curve(
         The follow-up. Its weights, clusters and delayed entry are honoured.
     risk : array-like of shape (n,)
         Predicted risks, or any finite numbers that rise with the risk, such as a stage or a linear predictor.
-    cause : int or str
-        The event code that is predicted.
+    cause : int or str, optional
+        The event code that is predicted. It may be left out if `y` has one cause.
     horizon : float
         In the unit of the durations.
     censoring : None, "marginal", "auto" or CoxCensoring

@@ -14,7 +14,7 @@ from scipy.special import logit
 from firstevent.core.checks import check_count, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
-from firstevent.core.intervals import critical_value
+from firstevent.core.intervals import critical_value, wald_p_value
 from firstevent.core.jit import kernel
 from firstevent.core.links import LINKS
 from firstevent.core.outcome import OutcomeLike
@@ -32,8 +32,13 @@ Knots = int | Sequence[float] | str
 """A number of knots at quantiles of the risks, the risks at which they lie, or "auto"."""
 
 MAX_KNOTS = 20
-CASES_FOR_KNOTS = {4: 100, 5: 200, 6: 1000, 7: 2000}
+CASES_FOR_KNOTS = {4: 100, 5: 200}
 """The effective number of cases, and of non-cases, from which "auto" takes so many knots in place of three."""
+
+FINE_SHARES = (0.005, 0.03, 0.15, 0.37, 0.63, 0.85, 0.97, 0.995)
+CASES_FOR_FINE, CASES_FOR_ALWAYS_FINE, CURVED_ALPHA = 500, 5000, 0.01
+"""Five knots leave a curved truth outside the band near the ends, where the spline is straight. So if the curve is
+clearly not a line, or the cases are many, "auto" takes knots at these quantiles."""
 
 _LINK_OF_METHOD = {"spline": "logit", "fine-gray": "cloglog"}
 _ERROR_POINTS = 100
@@ -80,7 +85,7 @@ def smooth_calibration(
     y: OutcomeLike,
     risk: ArrayLike,
     *,
-    cause: Cause,
+    cause: Cause | None = None,
     horizon: float,
     method: str = "spline",
     knots: Knots = "auto",
@@ -95,8 +100,8 @@ def smooth_calibration(
         The follow-up. Its weights, clusters and delayed entry are honoured.
     risk : array-like of shape (n,)
         Predicted risks of `cause` by `horizon`.
-    cause : int or str
-        The event code that is predicted.
+    cause : int or str, optional
+        The event code that is predicted. It may be left out if `y` has one cause.
     horizon : float
         In the unit of the durations.
     method : {"spline", "fine-gray"}
@@ -106,8 +111,9 @@ def smooth_calibration(
         can make true risks look wrong where that fails.
     knots : "auto", int or list of float
         How many knots, or the risks at which they lie. Two give a line. Three lie at the 10%, 50% and 90% quantiles,
-        and more are spread evenly from 5% to 95%, or from 2.5% to 97.5% if they are seven or more. "auto" takes from
-        three, below 100 cases, to seven, from 2,000; for "fine-gray", three.
+        and more are spread evenly from 5% to 95%. "auto" takes three, four from 100 cases, and five from 200. It takes
+        eight, which reach further into the tails, from 5,000 cases, or from 500 if the curve is clearly not a line.
+        For "fine-gray" it takes three.
     censoring : None, "marginal", "auto" or CoxCensoring
         By default censoring is taken to be independent of the outcome and of `risk`.
     level : float
@@ -151,46 +157,58 @@ class SmoothCurve:
         self.sample = sample
         self._errors: dict[float, list[CurveError]] = {}
         self._link, self._inverse = LINKS[_LINK_OF_METHOD[method]]
-        choices = [self._place(each) for each in self._knots_to_try(knots, method)]
+        if isinstance(knots, str) and knots != "auto":
+            raise InputError(f"knots needs 'auto', a number of knots or a list of risks, got {knots!r}")
+        cases = smaller_class(sample.status) + 0.5 if isinstance(knots, str) and method == "spline" else 0
+        counts = [count for count, needed in CASES_FOR_KNOTS.items() if cases > needed]
+        choices = [self._place(each) for each in (*counts[::-1], 3 if isinstance(knots, str) else knots)]
         sample.status.require_both_classes("the smooth calibration curve")
         x = self._scale(sample.risk)
         self._centre, self._spread = x.mean(), x.std() or 1.0
-        fit = self._logistic if method == "spline" else self._fine_gray
+        self._fit(x, [self._fine_knots(), *choices] if cases > CASES_FOR_ALWAYS_FINE else choices, method)
+        if CASES_FOR_FINE < cases <= CASES_FOR_ALWAYS_FINE and self._is_curved():
+            self._fit(x, [self._fine_knots(), self._knots], method)
+
+    def _fit(self, x: Floats, choices: list[Floats], method: str) -> None:
+        """Take the first of the `choices` of knots that can be fitted."""
         for placed in choices:
             self._knots = placed
             design = self._basis(x)
             try:
-                self.coef, self.influence = fit(design)
+                self.coef, self.influence = self._logistic(design) if method == "spline" else self._fine_gray(design)
                 break
             except NotEstimableError:  # a stretch between knots may have only cases, or none
                 if placed is choices[-1]:
                     raise
         self.fitted = self._inverse(self.coef @ design)
-        self.covariance = covariance(sample.status.y, self.influence)
+        self.covariance = covariance(self.sample.status.y, self.influence)
 
-    def _knots_to_try(self, knots: Knots, method: str) -> list[Knots]:
-        if not isinstance(knots, str):
-            return [knots]
-        if knots != "auto":
-            raise InputError(f"knots needs 'auto', a number of knots or a list of risks, got {knots!r}")
-        fewest = smaller_class(self.sample.status)
-        more = [count for count, needed in CASES_FOR_KNOTS.items() if fewest > needed - 0.5 and method == "spline"]
-        return [*more[::-1], 3]
+    def _is_curved(self) -> bool:
+        cubic, variance = self.coef[2:], self.covariance[2:, 2:]
+        statistic = float(cubic @ np.linalg.lstsq(variance, cubic)[0]) if len(cubic) else 0.0
+        return statistic > 0 and wald_p_value(self.sample.status.timeline, statistic, len(cubic)) < CURVED_ALPHA
+
+    def _fine_knots(self) -> Floats:
+        return self._distinct_enough(np.unique(self.sample.quantiles(FINE_SHARES, self._scale)))
 
     def _scale(self, risk: Floats) -> Floats:
         return self._link(self.sample.inside(risk))
 
     def _place(self, knots: Knots) -> Floats:
-        """The knots on the transformed scale; ties merge, and there are never more than distinct risks."""
+        """The knots on the transformed scale; ties merge."""
         if np.ndim(knots) == 0:
             count = check_count(knots, "knots", 2, MAX_KNOTS)
-            tail = 0.1 if count <= 3 else 0.05 if count <= 6 else 0.025
+            tail = 0.1 if count <= 3 else 0.05
             placed = np.unique(self.sample.quantiles(np.linspace(tail, 1 - tail, count), self._scale))
         else:
             risks = probabilities(knots, "knots")
             if not 2 <= len(risks) <= MAX_KNOTS or np.any(np.diff(np.concatenate([[0], risks, [1]])) <= 0):
                 raise InputError(f"knots needs 2 to {MAX_KNOTS} increasing risks strictly between 0 and 1, got {risks}")
             placed = self._link(risks)
+        return self._distinct_enough(placed)
+
+    def _distinct_enough(self, placed: Floats) -> Floats:
+        """At least two knots if the risks differ, and never more than there are distinct risks."""
         ordered, n_distinct = self.sample.ordered, self._n_distinct
         if n_distinct > 1 and len(placed) < 2:
             return self._scale(ordered[[0, -1]])

@@ -9,7 +9,7 @@ from firstevent.estimation.status import Status
 
 
 def support_table(status: Status) -> pd.DataFrame:
-    """One row: the rows by how they end, the people by status, and the spread of the censoring and sampling weights."""
+    """One row: the people by how they end and by status, and the spread of the censoring and sampling weights."""
     timeline, everyone = status.timeline, Groups(status, np.zeros(len(status.y), np.int16), 1)
     known, is_case, df = status.mass > 0, status.case > 0, degrees_of_freedom(timeline)
     row = {
@@ -17,7 +17,6 @@ def support_table(status: Status) -> pd.DataFrame:
         "under_observation": everyone.observation_chance()[0],
         "largest_weight": status.largest_weight,
         "effective_n": status.size,
-        "n_people": status.y.n_people,
         "n_cases": timeline.count_people(known & is_case),
         "n_non_cases": timeline.count_people(known & ~is_case),
         "fault": status.weights_fault,

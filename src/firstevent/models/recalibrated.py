@@ -1,5 +1,7 @@
 """A fitted model, corrected on new data."""
 
+from __future__ import annotations
+
 import copy
 from contextlib import suppress
 from dataclasses import asdict
@@ -7,22 +9,24 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.checks import non_negative
-from firstevent.core.covariates import as_table
+from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.leakage import without_outcome
 from firstevent.core.limits import MAX_GROUPS
-from firstevent.core.outcome import Outcome, cause_code
-from firstevent.core.ties import count_before
+from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
+from firstevent.core.tables import as_table, take_rows
+from firstevent.core.ties import count_before, is_after
 from firstevent.core.types import Bools, Cause, Floats
-from firstevent.estimation.status import status_at
+from firstevent.estimation.censoring_choice import Censoring, check_censoring, choose_censoring
+from firstevent.estimation.status import Status
 from firstevent.metrics.recalibration import Recalibration, check_method, recalibration_of
 from firstevent.metrics.sample import Sample
 from firstevent.models.aalen_johansen import AalenJohansen
 from firstevent.models.base import IncidenceModel, RiskModel, check_follow_up
-from firstevent.models.curves import own_model, predict_curves
+from firstevent.models.curves import gives_curves, own_model, predict_curves
 from firstevent.models.predict import model_causes, training_digest
 
 MAX_ANCHORS, EVENTS_PER_ANCHOR = 10, 100
@@ -38,24 +42,54 @@ class Recalibrated(IncidenceModel):
 
     Parameters
     ----------
-    model : a fitted model, or anything else that `predict_risk` takes
+    model : fitted model, Equation or function
+        Anything that `predict_risk` takes.
     horizon : float or list of float, optional
-        Times at which to learn corrections. After the last, and by default, they are up to ten event quantiles.
-    method : as in `recalibrate`
+        Times at which to learn corrections. By default they are up to ten quantiles of the event times, or the
+        horizons of an `Equation`. For a model of whole curves, those quantiles go on after the last time named. A
+        function is asked about the named times alone, so the corrected model ends with the last of them.
+    method : {"auto", "intercept", "line", "spline"}
+        As in `recalibrate`.
+    censoring : "auto", "marginal" or CoxCensoring
+        "auto" adjusts the weights if censoring or entry clearly depends on the model's risks or on X.
+    cause : int or str, optional
+        The one cause to correct; by default, every cause that `model` predicts.
 
     Attributes
     ----------
-    anchors_ : the times of the corrections; the last is the end of follow-up, and repeats the one before
-    corrections_ : for each of `predicted_causes_`, the `Recalibration` at each anchor
+    anchors_ : array
+        The times of the corrections. If the model reaches further, the last is its end and repeats the one before.
+    corrections_ : list of lists of Recalibration
+        For each of `predicted_causes_`, the correction at each anchor.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> def too_low(X, cause, horizon):
+    ...     return X["age"] / 400
+    >>> model = fe.Recalibrated(too_low, cause=2, horizon=60, method="line").fit(X, y)
+    >>> risk = model.predict_risk(X, horizon=60)
+    >>> round(fe.calibration_line(y, risk, cause=2, horizon=60).slope.value, 2)
+    1.0
     """
 
     _encoding = "none"
     _saved = ("anchors_", "corrections_", "modelled_", "pace_", "keeps_pace_", "model_digest_")
 
-    def __init__(self, model: Any, *, horizon: ArrayLike | None = None, method: str = "auto") -> None:
+    def __init__(
+        self,
+        model: Any,
+        *,
+        horizon: ArrayLike | None = None,
+        method: str = "auto",
+        censoring: Censoring = "auto",
+        cause: Cause | None = None,
+    ) -> None:
         self.model = model
         self.horizon = horizon
         self.method = method
+        self.censoring = censoring
+        self.cause = cause
 
     def __sklearn_clone__(self) -> Self:
         return type(self)(**copy.deepcopy(self.get_params(deep=False)))
@@ -68,7 +102,17 @@ class Recalibrated(IncidenceModel):
     def predict_cumulative_incidence(
         self, X: Any, times: ArrayLike | None = None, *, extrapolate: bool = False
     ) -> Floats:
-        """See `IncidenceModel`; the inner model has to predict every cause."""
+        """Predict the probability of each state at each time. The inner model has to predict every cause.
+
+        Parameters
+        ----------
+        X, times, extrapolate
+            As in `IncidenceModel.predict_cumulative_incidence`.
+
+        Returns
+        -------
+        array of shape (n, K + 1, T)
+        """
         check_is_fitted(self)
         if self.modelled_ != self.causes_:
             raise InputError(
@@ -77,30 +121,75 @@ class Recalibrated(IncidenceModel):
             )
         return super().predict_cumulative_incidence(X, times, extrapolate=extrapolate)
 
-    def _fit(self, X: Any, y: Outcome) -> None:
+    def fit(self, X: Any, y: OutcomeLike) -> Self:
+        """Learn the corrections.
+
+        Parameters
+        ----------
+        X : table or array
+            The new people, as `model` takes them.
+        y : Outcome or table with columns ``duration`` and ``event``
+            Their follow-up.
+
+        Returns
+        -------
+        self
+        """
         check_method(self.method)
-        codes = sorted(cause_code(y.causes, cause) for cause in model_causes(self.model) or y.causes)
+        check_censoring(self.censoring)
+        y = as_outcome(y)
+        if y.pieces is not None and not isinstance(self.censoring, str | None):
+            raise InputError("censoring needs 'auto' or 'marginal' when the times are rounded, got a model")
+        return super().fit(X, y)
+
+    def _fit(self, X: Any, y: Outcome) -> None:
+        causes = model_causes(self.model) or y.causes
+        causes = causes if self.cause is None else [causes[cause_code(causes, self.cause) - 1]]
+        codes = sorted(cause_code(y.causes, cause) for cause in causes)
         self.modelled_ = tuple(y.causes[code - 1] for code in codes)
         self.model_digest_ = training_digest(self.model)
         if inner := own_model(self.model):
             self._end_with(inner)
         times = self._learning_times(y)
+        if self._ends_at_last_horizon:
+            self.last_time_, self.exhausted_ = float(times[-1]), False
+            self.time_grid_ = np.unique(np.append(np.minimum(self.time_grid_, self.last_time_), times))
         self.anchors_ = np.unique(np.append(times, self.last_time_))
         risks = predict_curves(self.model, X, self.modelled_, times)
-        self.corrections_ = [self._learn(y, cause, times, risks[:, k]) for k, cause in enumerate(self.modelled_)]
+        weights = self._weights(X, y, times, risks)
+        self.corrections_ = [
+            self._learn(y, cause, times, risks[:, k], weights) for k, cause in enumerate(self.modelled_)
+        ]
         grid = self._pace_grid()
         observed = AalenJohansen().fit(X, y).predict_cumulative_incidence([0], grid)[0, codes]
         self.pace_ = observed + 1e-6 * grid / (grid[-1] or 1.0)  # so that it rises in every interval
         self.keeps_pace_ = np.zeros((len(codes), len(self.anchors_)), bool)
-        if inner:
+        if self._follows_inner:
             self.keeps_pace_ = self._agrees_in_pace(X, y, codes)
+
+    @property
+    def _follows_inner(self) -> bool:
+        return own_model(self.model) is not None and gives_curves(self.model)
+
+    @property
+    def _ends_at_last_horizon(self) -> bool:
+        has_horizons = self.horizon is not None or hasattr(own_model(self.model), "horizons_")
+        return has_horizons and not gives_curves(self.model)
+
+    def _within_follow_up(self, times: Floats, name: str, extrapolate: bool) -> Floats:
+        if self._ends_at_last_horizon and is_after(times.max(), self.last_time_) and not extrapolate:
+            raise InputError(
+                f"{name} {times.max():.12g} is past the last time at which a correction was learnt, "
+                f"{self.last_time_:.12g}. Name it in Recalibrated(horizon=…)"
+            )
+        return super()._within_follow_up(times, name, extrapolate)
 
     def _agrees_in_pace(self, X: Any, y: Outcome, codes: list[int]) -> Bools:
         """For each cause and interval, whether events fall within it as the model says, by Kolmogorov's test."""
         grid, timeline = self._pace_grid(), y.timeline
         rows = timeline.order[:: -(-len(y) // PACE_ROWS)]
         self.keeps_pace_[:] = True
-        curves = self._predict(_safe_indexing(as_table(X) if isinstance(X, dict) else X, rows), grid)
+        curves = self._predict(take_rows(X, rows), grid)
         mean = np.average(curves, axis=0, weights=timeline.unsort(timeline.weight)[rows] + 1e-12)
         ends = np.searchsorted(grid, self.anchors_)
         interval, both = count_before(self.anchors_, grid), np.append(ends, np.arange(len(grid)))
@@ -121,28 +210,53 @@ class Recalibrated(IncidenceModel):
 
     def _learning_times(self, y: Outcome) -> Floats:
         timeline = y.timeline
-        times = timeline.time[(timeline.code > 0) & (timeline.weight > 0) & (timeline.time <= self.last_time_)]
-        if not len(times):
+        events = timeline.time[(timeline.code > 0) & (timeline.weight > 0) & (timeline.time <= self.last_time_)]
+        if not len(events):
             raise NotEstimableError(f"y needs an event by {self.last_time_:.12g}, where model's follow-up ends")
-        count = min(max(len(times) // EVENTS_PER_ANCHOR, 2), MAX_ANCHORS)
-        times = np.quantile(times, 0.95 * np.arange(1, count + 1) / count, method="inverted_cdf")
-        if self.horizon is not None:
-            named = np.unique(non_negative(np.atleast_1d(self.horizon), "horizon"))
-            if not 0 < len(named) <= MAX_GROUPS:
-                raise InputError(f"horizon needs from 1 to {MAX_GROUPS:,} times, got {len(named):,}")
-            check_follow_up(named[-1], "horizon", self.last_time_, self.exhausted_)
-            times = np.append(np.minimum(named, self.last_time_), times[times > named[-1]])
-        return np.unique(times)
+        count = min(max(len(events) // EVENTS_PER_ANCHOR, 2), MAX_ANCHORS)
+        usual = np.quantile(events, 0.95 * np.arange(1, count + 1) / count, method="inverted_cdf")
+        usual = np.unique(getattr(own_model(self.model), "horizons_", usual))
+        supported = usual[timeline.supports(usual)]
+        if self.horizon is None:
+            return supported if len(supported) else np.array([timeline.check_horizon(usual[0])])
+        named = np.unique(non_negative(np.atleast_1d(self.horizon), "horizon"))
+        if not 0 < len(named) <= MAX_GROUPS:
+            raise InputError(f"horizon needs from 1 to {MAX_GROUPS:,} times, got {len(named):,}")
+        check_follow_up(named[-1], "horizon", self.last_time_, self.exhausted_)
+        if self._ends_at_last_horizon:
+            return np.array([timeline.check_horizon(time) for time in named])
+        return np.unique(np.append(np.minimum(named, self.last_time_), supported[supported > named[-1]]))
 
-    def _learn(self, y: Outcome, cause: Cause, times: Floats, risks: Floats) -> list[Recalibration]:
+    def _weights(self, X: Any, y: Outcome, times: Floats, risks: Floats) -> dict[int, Any]:
+        """The model of the censoring weights at each of `times`, by its number.
+
+        Late times at which no weights can allow for a dependence on the risks are left out, unless all are such.
+        """
+        coded = _covariates_of_censoring(X, y) if self.censoring == "auto" else None
+
+        def choose(j: int) -> Any:
+            return choose_censoring(y, self.censoring, until=float(times[j]), risks=list(risks[:, :, j].T), X=coded)
+
+        last = choose(len(times) - 1)
+        if self.censoring != "auto" or (last.model is None and not last.left_in):
+            return dict.fromkeys(range(len(times)), last.model)
+        choices = [*map(choose, range(len(times) - 1)), last]
+        sound = {j: choice.model for j, choice in enumerate(choices) if not choice.left_in}
+        return sound or dict.fromkeys(range(len(times)))
+
+    def _learn(
+        self, y: Outcome, cause: Cause, times: Floats, risks: Floats, weights: dict[int, Any]
+    ) -> list[Recalibration]:
         """An anchor at which no correction can be learnt, such as one before the first case, takes the nearest."""
-        learnt = {}
-        for j, time in enumerate(times.tolist()):
-            with suppress(NotEstimableError):
-                sample = Sample(status_at(y, cause, time), y.timeline.sort(risks[:, j]))
+        learnt, reasons = {}, []
+        for j, model in weights.items():
+            try:
+                sample = Sample(Status(y, cause, float(times[j]), model), y.timeline.sort(risks[:, j]))
                 learnt[j] = recalibration_of(sample, self.method)
-        if not learnt:  # this raises, with the reason
-            recalibration_of(Sample(status_at(y, cause, time), y.timeline.sort(risks[:, -1])), self.method)
+            except NotEstimableError as error:
+                reasons.append(error)
+        if not learnt:
+            raise reasons[-1]
         return [learnt[min(learnt, key=lambda i: abs(i - j))] for j in range(len(self.anchors_))]
 
     def _pace_grid(self) -> Floats:
@@ -154,7 +268,7 @@ class Recalibrated(IncidenceModel):
         interval = count_before(self.anchors_, times)
         anchors = self.anchors_[: interval[-1] + 1]
         grid, both = self._pace_grid(), np.concatenate([anchors, times])
-        follows_inner = own_model(self.model) is not None
+        follows_inner = self._follows_inner
         inner = predict_curves(self.model, X, self.modelled_, both if follows_inner else anchors)
         share = _share_of_rise(np.array([[np.interp(both, grid, pace) for pace in self.pace_]]), interval, 1.0)
         if follows_inner:
@@ -175,14 +289,36 @@ class Recalibrated(IncidenceModel):
         return levels
 
     def get_state(self) -> dict[str, Any]:
+        """Gather everything that `fit` learnt, for `save_model`.
+
+        Returns
+        -------
+        dict
+        """
         state = super().get_state()
         return state | {"corrections_": [[asdict(each) for each in row] for row in self.corrections_]}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """Restore a fit, for `load_model`. A correction that names no link is on the logit scale.
+
+        Parameters
+        ----------
+        state : dict
+            As from `get_state`.
+        """
         super().set_state(state)
         self.corrections_ = [[Recalibration(**each) for each in row] for row in state["corrections_"]]
         if [len(row) for row in self.corrections_] != [len(self.anchors_)] * len(self.modelled_):
             raise InputError("its corrections, times and causes do not fit together")
+
+
+def _covariates_of_censoring(X: Any, y: Outcome) -> Any:
+    """X as a model of censoring takes it; None if it is no table. It may hold y too, if the model picks its columns."""
+    with suppress(InputError):
+        table = without_outcome(as_table(X), y)[0]
+        covariates = Covariates.of(table)
+        return covariates, covariates.codes(table, allow_missing=True)
+    return None
 
 
 def _share_of_rise(curve: Floats, interval: Any, if_flat: Any) -> Floats:

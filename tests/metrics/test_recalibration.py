@@ -203,14 +203,15 @@ def test_an_equation_is_corrected_at_its_own_horizons(tmp_path):
 
 
 @pytest.mark.parametrize("horizon", [None, 1])
-def test_a_true_model_is_not_harmed_when_high_risks_are_lost_sooner(horizon):
+def test_by_default_the_weights_allow_for_high_risks_being_lost_sooner(horizon):
     data = simulation.cohort(20_000, 4, on_x=0.7, censoring=0.6)
 
-    def error(**settings):
+    def corrected(**settings):
         model = fe.Recalibrated(cox(), horizon=horizon, method="line", cause=1, **settings).fit(data.X, data.y)
-        return abs(np.mean(model.predict_risk(data.X, **AT) - data.risk))
+        return model.predict_risk(data.X, **AT)
 
-    assert error() < 0.006 < 0.012 < error(censoring="marginal")
+    right = corrected(censoring=fe.CoxCensoring(data.X))
+    assert np.abs(corrected() - right).mean() < 0.003 < 0.015 < np.abs(corrected(censoring="marginal") - right).mean()
 
 
 def test_a_table_that_holds_the_outcome_does_not_enter_the_censoring_model():

@@ -140,7 +140,7 @@ class Recalibrated(IncidenceModel):
         y = as_outcome(y)
         if y.pieces is not None and not isinstance(self.censoring, str | None):
             raise InputError("censoring needs 'auto' or 'marginal' when the times are rounded, got a model")
-        return super().fit(X, y)
+        return super().fit(self._encode(X), y)
 
     def _fit(self, X: Any, y: Outcome) -> None:
         causes = model_causes(self.model) or y.causes
@@ -176,13 +176,16 @@ class Recalibrated(IncidenceModel):
         has_horizons = self.horizon is not None or hasattr(own_model(self.model), "horizons_")
         return has_horizons and not gives_curves(self.model)
 
-    def _within_follow_up(self, times: Floats, name: str, extrapolate: bool) -> Floats:
-        if self._ends_at_last_horizon and is_after(times.max(), self.last_time_) and not extrapolate:
+    def _within_follow_up(self, times: Floats, name: str, extrapolate: bool, X: Any = None) -> Floats:
+        if self._ends_at_last_horizon and is_after(times.max(initial=0), self.last_time_) and not extrapolate:
             raise InputError(
                 f"{name} {times.max():.12g} is past the last time at which a correction was learnt, "
                 f"{self.last_time_:.12g}. Name it in Recalibrated(horizon=…)"
             )
-        return super()._within_follow_up(times, name, extrapolate)
+        return super()._within_follow_up(times, name, extrapolate, X)
+
+    def _encode(self, X: Any) -> Any:
+        return super()._encode(as_table(X) if isinstance(X, dict) else X)
 
     def _agrees_in_pace(self, X: Any, y: Outcome, codes: list[int]) -> Bools:
         """For each cause and interval, whether events fall within it as the model says, by Kolmogorov's test."""

@@ -3,10 +3,10 @@
 from functools import cache
 
 import numpy as np
+from benchmarks.designs.design import Design, accused, covers, follow, metric, people, raised
 from scipy.special import ndtr
 
 import firstevent as fe
-from benchmarks.designs.design import Design, accused, covers, follow, metric, people, raised
 from firstevent.core.links import cloglog, inverse_cloglog
 
 AT = {"cause": 1, "horizon": 5.0}

@@ -1,9 +1,9 @@
 """Each finding's false alarms and power. Every report gets covariates and subgroup labels, so that every test runs."""
 
 import numpy as np
+from benchmarks.designs.design import Design, accused, raised
 
 import firstevent as fe
-from benchmarks.designs.design import Design, accused, raised
 from firstevent.core.links import cloglog, inverse_cloglog
 
 TIMES = np.linspace(0.05, 1, 20)

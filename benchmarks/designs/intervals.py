@@ -7,9 +7,9 @@ from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
+from benchmarks.designs.design import Design
 
 import firstevent as fe
-from benchmarks.designs.design import Design
 
 N, AT = 2000, {"cause": 1, "horizon": 1.0}
 TIMES = np.array([0.25, 0.5, 0.75, 1.0])

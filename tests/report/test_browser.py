@@ -34,8 +34,8 @@ def test_page_works_offline_on_a_phone(tmp_path):
             summary.click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.locator("figure svg").first.bounding_box()["width"] > 300
-        saved = {}
-        for name in ("metrics.csv", "01-calibration.svg"):
+        saved, figure = {}, page.locator("figure a").first.get_attribute("download")
+        for name in ("metrics.csv", figure):
             with page.expect_download() as download:
                 page.locator(f'a[download="{name}"]').click()
             download.value.save_as(saved.setdefault(name, tmp_path / download.value.suggested_filename))
@@ -43,4 +43,4 @@ def test_page_works_offline_on_a_phone(tmp_path):
     assert problems == []
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     assert pd.read_csv(saved["metrics.csv"]).value.tolist() == pytest.approx(report.metrics.value.tolist())
-    assert ElementTree.parse(saved["01-calibration.svg"]).getroot().tag.endswith("svg")
+    assert ElementTree.parse(saved[figure]).getroot().tag.endswith("svg")

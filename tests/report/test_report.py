@@ -66,7 +66,7 @@ def test_fitted_models_are_judged_on_every_cause_they_predict(full):
 
 def test_json(full, tmp_path):
     content = strict_json(full)
-    assert content["format"] == 1
+    assert content["format"] == 2
     assert all(list(row)[:3] == KEY for name in full.tables for row in content[name])
     assert list(content["metrics"][0])[3:] == ["metric", "value", "se", "lower", "upper", "censoring", "note"]
     assert content["metrics"][0]["value"] == full.metrics.value[0]
@@ -202,7 +202,7 @@ def test_labels_stay_text(data):
     options = {"by": by, "population": "<img src=x>", "time_unit": "<u>", "n_resamples": 0}
     page = fe.validate(y, {model: data.risk, "_other": data.risk / 2}, cause=cause, horizon=1, **options).to_html()
     assert not re.search("<script|<img|<i>|<u>|&amp; <b>", page)
-    assert "Calibration: $a_b$ &amp; &lt;b&gt; by 1 &lt;u&gt;</text>" in page and ">_other</text>" in page
+    assert ">Calibration: $a_b$ &amp; &lt;b&gt; before other by 1" in page and ">_other</text>" in page
     content = re.search(r'download="subgroups.csv" href="data:text/csv;base64,([^"]*)', page)[1]
     row = pd.read_csv(io.BytesIO(base64.b64decode(content))).iloc[0]
     assert (row["model"], row["subgroup"]) == (f"'{model}", f"'{label}")

@@ -130,10 +130,10 @@ def calibration_table(groups: Groups, risk: Floats, level: float = 0.95) -> pd.D
     return pd.DataFrame({**columns, **estimates, **counts, "n_effective": groups.n_effective}, copy=False)
 
 
-def is_sparse(table: pd.DataFrame) -> Bools:
+def is_sparse(table: pd.DataFrame | Mapping[str, Any]) -> Bools:
     """Which groups of a calibration table are small, rest on a few heavy weights, or have few left at risk."""
-    n, at_risk, censored = (table[name].to_numpy() for name in ("n", "n_at_risk", "n_censored"))
-    n = np.minimum(n, table["n_effective"].to_numpy(float) + 1e-9) if "n_effective" in table else n
+    n, at_risk, censored = (np.asarray(table[name]) for name in ("n", "n_at_risk", "n_censored"))
+    n = np.minimum(n, np.asarray(table["n_effective"], float) + 1e-9) if "n_effective" in table else n
     return (n < SMALL_GROUP) | ((at_risk < FEW_AT_RISK) & (censored > at_risk))
 
 

@@ -1,27 +1,50 @@
 """The calibration plot."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
-from firstevent.core.words import target_name
+from firstevent.core.types import Bools, Floats
 from firstevent.metrics.grouped import GroupedCalibration, is_sparse
 from firstevent.metrics.smooth import SmoothCalibration
-from firstevent.plots import style
-from firstevent.plots.margin import rows_beneath
+from firstevent.plots.axes import draw
+from firstevent.plots.chart import (
+    DOTTED,
+    GREY,
+    Axis,
+    Band,
+    Chart,
+    Counts,
+    Line,
+    Mark,
+    Points,
+    Segments,
+    Series,
+    count_text,
+    extent,
+    identity,
+    linear_axis,
+    numbered,
+    percent_tick,
+    round_step,
+)
+from firstevent.plots.results import common_target, named
 
-Calibration = GroupedCalibration | SmoothCalibration
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 MOST_GROUPS_LISTED = 20
+CROWDED = 0.2
+"""If half of the groups lie within this share of the axes, these get a square-root scale."""
 
 
 def calibration(
-    result: Calibration | Mapping[Any, Calibration],
+    result: GroupedCalibration | SmoothCalibration | Mapping[Any, GroupedCalibration | SmoothCalibration],
     ax: Axes | None = None,
     *,
     smooth: SmoothCalibration | None = None,
@@ -29,132 +52,171 @@ def calibration(
 ) -> Axes:
     """Draw observed against predicted risk, with the predictions' distribution above and group sizes beneath.
 
-    Sparse groups are hollow, with dotted intervals. A simultaneous band, if there is one, is drawn paler than
-    the pointwise limits. `smooth` is drawn behind the first result, in its colour.
+    The axes end where the groups do. If half of the groups would then lie in the lowest fifth, both axes take a
+    square-root scale, and say so. Sparse groups are hollow, with dotted intervals.
+
+    Parameters
+    ----------
+    result : GroupedCalibration or SmoothCalibration, or a dict of them by name
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    smooth : SmoothCalibration, optional
+        A curve to draw behind the first result, in its colour.
+    time_unit : str, optional
+        For the title.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    References
+    ----------
+    Gerds TA, Andersen PK, Kattan MW. Calibration plots for risk prediction models in the presence of competing
+    risks. Stat Med 2014;33:3191.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5, 6], [1, 2, 1, 0, 1, 0])
+    >>> groups = fe.grouped_calibration(y, [0.7, 0.4, 0.6, 0.2, 0.3, 0.1], cause=1, horizon=3, groups=2)
+    >>> fe.plots.calibration(groups, time_unit="years").get_title()
+    'Calibration: cause 1 by 3 years'
     """
-    results = style.named(result, (GroupedCalibration, SmoothCalibration))
-    layers = [(index, each) for index, each in enumerate(results.values())] + ([(0, smooth)] if smooth else [])
-    about = style.common_target([each for _, each in layers])
-    ax = style.prepare(ax, (5.2, 5.5))
-    top = axis_top([each.table for _, each in layers])
-    frame(ax, top)
-    artists = [
-        (draw_groups if isinstance(each, GroupedCalibration) else _draw_curve)(ax, each.table, index, len(results) > 1)
-        for index, each in layers
+    results: dict[str, Any] = named(result, (GroupedCalibration, SmoothCalibration))
+    behind = list(named(smooth, SmoothCalibration).values()) if smooth is not None else []
+    target = common_target([*results.values(), *behind], time_unit)
+    series = numbered({name: each.table for name, each in results.items()})
+    groups = [each for each in series if isinstance(results[each.name], GroupedCalibration)]
+    curves = [each for each in series if isinstance(results[each.name], SmoothCalibration)]
+    curves += [series[0]._replace(table=each.table) for each in behind]
+    histograms = [each._replace(table=results[each.name].distribution) for each in groups]
+    level = getattr(next(iter(results.values())), "level", 0.95)
+    return draw(calibration_chart(f"Calibration: {target}", groups, curves, histograms, level=level), ax)
+
+
+def calibration_chart(
+    title: str,
+    groups: Sequence[Series],
+    curves: Sequence[Series] = (),
+    histograms: Sequence[Series] = (),
+    *,
+    level: float = 0.95,
+    axis: Axis | None = None,
+) -> Chart:
+    """Groups and smooth curves. Those of one name have their bands; with several names the bands would hide all."""
+    axis = axis or risk_axis(groups, curves)
+    alone = len({each.name for each in (*groups, *curves)}) == 1
+    marks: list[Mark] = [identity(axis.end)]
+    for each in groups:
+        joined = not alone and each.name not in {curve.name for curve in curves}
+        marks += _group_marks(each, f"{level:.0%}" if alone else None, joined)
+    for each in curves:
+        label = "Smooth curve" if alone else "" if each.name in {group.name for group in groups} else each.name
+        marks += _curve_marks(each, axis, label, f"{level:.0%}" if alone or not groups else None, alone)
+    if any(_sparse(each).any() for each in groups):
+        marks.append(Points([], [], hollow=True, colour=GREY, label="Sparse group"))
+    scale = " (square-root scale)" if axis.scale == "sqrt" else ""
+    beyond = max(
+        (int(n[low >= axis.end].sum()) for n, low in (each.columns("n", "low") for each in histograms)), default=0
+    )
+    return Chart(
+        title,
+        replace(axis, label=f"Predicted risk{scale}"),
+        replace(axis, label=f"Observed risk{scale}"),
+        marks,
+        aspect=1,
+        counts=_counts(groups[0]) if alone and groups else None,
+        strip=[_histogram(each, 0.45 if alone else 0.25) for each in histograms],
+        strip_label="Predictions" + (f" ({beyond:,} beyond the axis)" if beyond else ""),
+        corner=_emptier_corner([*groups, *curves][0], axis),
+    )
+
+
+def risk_axis(groups: Sequence[Series], curves: Sequence[Series] = ()) -> Axis:
+    """An axis that holds every group, with its interval unless it is sparse; without groups, all of the curves."""
+    reach = [column for each in groups for column in each.columns("mean_predicted", "observed")]
+    reach += [each.columns("upper")[0][~_sparse(each)] for each in groups]
+    highest = 1.03 * extent(reach or [each.table["predicted"] for each in curves], 0)[1]
+    highest = highest if highest > 1e-100 else 1.0
+    step = round_step(highest, 12)
+    top = min(float(f"{math.ceil(highest / step) * step:.12g}"), 1.0)
+    centres = np.concatenate([np.empty(0), *(each.columns("mean_predicted")[0] for each in groups)])
+    centres = centres[np.isfinite(centres)]
+    if len(centres) < 4 or np.median(centres) > CROWDED * top:
+        return linear_axis("", 0, top, percent_tick)
+    ticks = [top]
+    power = math.floor(math.log10(top))
+    for tick in (float(f"{digit}e{power - k}") for k in range(3) for digit in (5, 2, 1)):
+        if 0.12 < math.sqrt(tick / top) < math.sqrt(ticks[-1] / top) - 0.13:
+            ticks.append(tick)
+    return Axis("", 0, top, {tick: percent_tick(tick) for tick in [0.0, *ticks[::-1]]}, "sqrt")
+
+
+def _sparse(groups: Series) -> Bools:
+    return np.asarray(is_sparse(groups.table), bool)
+
+
+def _group_marks(groups: Series, level: str | None, joined: bool) -> list[Mark]:
+    """With a `level`, the legend explains the marks; without one, it names the series."""
+    x, observed, lower, upper = groups.columns("mean_predicted", "observed", "lower", "upper")
+    sparse, colour = _sparse(groups), groups.colour
+    label, opacity = (f"Group, {level} interval", 1.0) if level else (groups.name, 0.55)
+    marks: list[Mark] = [
+        Points(x[~sparse], observed[~sparse], groups.marker, colour=colour, label=label),
+        Points(x[sparse], observed[sparse], groups.marker, hollow=True, colour=colour),
     ]
-    grouped = {name: each for name, each in results.items() if isinstance(each, GroupedCalibration)}
-    key = dict(zip(results, artists, strict=False)) if len(results) > 1 else _key(layers, artists)
-    if any(is_sparse(each.table).any() for each in grouped.values()):
-        key["Sparse group"] = Line2D([], [], color=style.GREY, marker="o", markerfacecolor="white", linestyle=":")
-    style.legend(ax, key, loc=_emptier_corner(layers[0][1].table, top), fontsize=8)
-    if grouped:
-        _draw_distributions(ax, [(i, each) for i, each in layers if isinstance(each, GroupedCalibration)], top)
-        _list_groups(ax, grouped)
-    return style.finish(ax, f"Calibration: {target_name(*about, time_unit)}", y=1.11 if grouped else 1.0)
+    if level and "band_lower" in groups.table:
+        low, high = groups.columns("band_lower", "band_upper")
+        marks.append(Segments(x, low, x, high, 4, 0.25, colour=colour, label="Groups, simultaneous"))
+    for rows, dashes in [(~sparse, ()), (sparse, DOTTED)]:
+        marks.append(Segments(x[rows], lower[rows], x[rows], upper[rows], 1.2, opacity, dashes, colour=colour))
+    return marks + [Line(x, observed, width=0.8, colour=colour)] * joined
 
 
-def axis_top(tables: list[pd.DataFrame]) -> float:
-    """A round end for both axes. It holds every group with its interval, unless sparse, and nearly all of a curve."""
-    reach = [0.0]
-    for table in tables:
-        if "predicted" in table:
-            reach.append(table["predicted"].max())
-        else:
-            reach += [*table["mean_predicted"], *table["observed"], *table["upper"][~is_sparse(table)]]
-    ticks = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, 1.03 * np.nanmax(reach) or 1)
-    return min(float(ticks[-1]), 1.0)
+def _curve_marks(curve: Series, axis: Axis, label: str, level: str | None, explained: bool) -> list[Mark]:
+    """The curve, broken across any wide range of risk that holds no prediction."""
+    x, observed = curve.columns("predicted", "observed")
+    breaks = np.flatnonzero(np.diff(x) > 0.12 * max(axis.end, x.max())) + 1
 
+    def broken(name: str) -> Floats:
+        return np.insert(curve.columns(name)[0], breaks, np.nan)
 
-def frame(ax: Axes, top: float) -> None:
-    """Equal axes in percent, and the identity line."""
-    ax.plot([0, top], [0, top], color=style.GREY, linewidth=1, linestyle=(0, (4, 3)), zorder=1.5)
-    ax.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Observed risk", aspect="equal")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(style.percent())
-
-
-def draw_groups(ax: Axes, table: pd.DataFrame, index: int = 0, joined: bool = False) -> Any:
-    """Draw the rows of a calibration table as points with intervals."""
-    colour, sparse = style.colour(index), is_sparse(table)
-    x, observed, lower, upper = (table[name].to_numpy() for name in ("mean_predicted", "observed", "lower", "upper"))
-    if "band_lower" in table:
-        ax.vlines(x, table["band_lower"], table["band_upper"], color=colour, linewidth=4, alpha=0.22)
-    if joined:
-        ax.plot(x, observed, color=colour, linewidth=0.8, alpha=0.6)
-    points: dict[str, Any] = {
-        "marker": style.marker(index),
-        "color": colour,
-        "linestyle": "",
-        "markersize": 5.5,
-        "clip_on": False,
-    }
-    for rows, dashes, face in [(sparse, ":", "white"), (~sparse, "-", colour)]:
-        ax.vlines(x[rows], lower[rows], upper[rows], color=colour, linewidth=1.2, linestyle=dashes)
-        (artist,) = ax.plot(x[rows], observed[rows], markerfacecolor=face, zorder=3, in_layout=False, **points)
-    return artist
-
-
-def _draw_curve(ax: Axes, table: pd.DataFrame, index: int, _joined: bool) -> Any:
-    """Draw the curve, broken across any wide range of risk that holds no prediction."""
-    x, colour = table["predicted"].to_numpy(), style.colour(index)
-    breaks = np.flatnonzero(np.diff(x) > 0.12 * ax.get_xlim()[1]) + 1
-
-    def broken(name: str) -> Any:
-        return np.insert(table[name].to_numpy(), breaks, np.nan)
-
-    for prefix, alpha in [("band_", 0.07), ("", 0.13)]:
-        if f"{prefix}lower" in table:
-            limits = broken(f"{prefix}lower"), broken(f"{prefix}upper")
-            ax.fill_between(broken("predicted"), *limits, color=colour, alpha=alpha, linewidth=0)
+    along, colour = broken("predicted"), curve.colour
     edges = np.concatenate([[0], breaks, [len(x)]])
-    alone = table.iloc[edges[:-1][np.diff(edges) == 1]]
-    ax.plot(alone["predicted"], alone["observed"], "_", color=colour)
-    return ax.plot(broken("predicted"), broken("observed"), **style.line_style(index))[0]
+    alone, reach = edges[:-1][np.diff(edges) == 1], 0.012 * axis.end
+    marks: list[Mark] = [
+        Line(along, broken("observed"), label=label, **curve.look),
+        Segments(x[alone] - reach, observed[alone], x[alone] + reach, observed[alone], colour=colour),
+    ]
+    if level:
+        name = f"{level} pointwise band" * explained
+        marks.append(Band(along, broken("lower"), broken("upper"), 0.24, colour=colour, label=name))
+    if level and explained and "band_lower" in curve.table:
+        # The two strips lie beside the pointwise band, not under it, so each band has the shade of its legend.
+        name = f"{level} simultaneous band"
+        marks.append(Band(along, broken("band_lower"), broken("lower"), 0.09, colour=colour, label=name))
+        marks.append(Band(along, broken("upper"), broken("band_upper"), 0.09, colour=colour))
+    return marks
 
 
-def _key(layers: list[tuple[int, Any]], artists: list[Any]) -> dict[str, Any]:
-    key: dict[str, Any] = {}
-    for (_, each), artist in zip(layers, artists, strict=True):
-        key[f"Group, {each.level:.0%} interval" if isinstance(each, GroupedCalibration) else "Smooth curve"] = artist
-    if any("band_lower" in each.table for _, each in layers):
-        key["Simultaneous band"] = Patch(color=style.colour(0), alpha=0.18, linewidth=0)
-    return key
+def _emptier_corner(series: Series, axis: Axis) -> str:
+    x, upper = series.columns("predicted" if "predicted" in series.table else "mean_predicted", "upper")
+    return "lower right" if ((axis.share(x) < 0.45) & (axis.share(upper) > 0.7)).any() else "upper left"
 
 
-def _emptier_corner(table: pd.DataFrame, top: float) -> str:
-    predicted = table["predicted" if "predicted" in table else "mean_predicted"]
-    return "lower right" if ((predicted < 0.45 * top) & (table["upper"] > 0.75 * top)).any() else "upper left"
+def _histogram(bins: Series, opacity: float) -> Band:
+    low, high, n = bins.columns("low", "high", "n")
+    height = np.where(n > 0, np.maximum(n / max(extent([n], 0)[1], 1), 0.04), 0)
+    edges = np.append(low, high[-1])
+    return Band(edges, np.zeros(len(edges)), np.append(height, 0), opacity, step=True, colour=bins.colour)
 
 
-def _draw_distributions(ax: Axes, layers: list[tuple[int, GroupedCalibration]], top: float) -> None:
-    strip = ax.inset_axes((0, 1.01, 1, 0.085), xlim=(0, top))
-    for index, each in layers:
-        bins = each.distribution
-        edges = np.append(bins["low"], bins["high"].max())
-        height = bins["n"] / bins["n"].max()
-        strip.stairs(
-            np.where(height > 0, np.maximum(height, 0.04), 0), edges, fill=True, color=style.colour(index), alpha=0.4
+def _counts(groups: Series) -> Counts:
+    rows = dict(zip(("People", "Events", "At risk"), groups.columns("n", "n_events", "n_at_risk"), strict=True))
+    count = len(rows["People"])
+    if count > MOST_GROUPS_LISTED:
+        spans = {name: extent([cells], 0) for name, cells in rows.items()}
+        return Counts(
+            [0.5], {name: [f"{low:,.0f} to {high:,.0f} in each group"] for name, (low, high) in spans.items()}
         )
-    beyond = max(int(each.distribution["n"][each.distribution["low"] >= top].sum()) for _, each in layers)
-    label = "Predictions" + (f" ({beyond:,} beyond the axis)" if beyond else "")
-    strip.text(1, 1, label, transform=strip.transAxes, ha="right", va="top", fontsize=8, color=style.GREY)
-    strip.set_axis_off()
-
-
-def _list_groups(ax: Axes, results: dict[str, GroupedCalibration]) -> None:
-    line = 0
-    for name, each in results.items():
-        table = each.table
-        rows = {
-            "People": table["n"].tolist(),
-            "Events": table["n_events"].tolist(),
-            "At risk": table["n_at_risk"].tolist(),
-        }
-        if len(table) > MOST_GROUPS_LISTED:
-            rows = {label: [f"{min(cells):,} to {max(cells):,} in each group"] for label, cells in rows.items()}
-        else:
-            rows = {name if len(results) > 1 else "Group": table["group"].tolist(), **rows}
-        count = len(rows["People"])
-        rows_beneath(ax, ((np.arange(count) + 0.5) / count).tolist(), rows, line)
-        line += len(rows)
+    cells = {name: list(map(count_text, column)) for name, column in rows.items()}
+    return Counts(((np.arange(count) + 0.5) / count).tolist(), {"Group": [str(j + 1) for j in range(count)], **cells})

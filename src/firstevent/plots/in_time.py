@@ -1,99 +1,167 @@
 """Durations, accuracy and the numbers in each state, against time."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import as_outcome
 from firstevent.core.words import cause_name
 from firstevent.metrics.accuracy import EVENT_FREE, AccuracyInTime
-from firstevent.plots import style
+from firstevent.plots.axes import draw
+from firstevent.plots.chart import (
+    GREY,
+    INK,
+    Bars,
+    Chart,
+    Line,
+    Mark,
+    Series,
+    extent,
+    linear_axis,
+    numbered,
+    percent_tick,
+    time_label,
+)
+from firstevent.plots.results import named
 
-_HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_MARKERS = 25
 _CENSORED = "#B6BCC6"
 
 
 def durations(result: Any, ax: Axes | None = None, *, bins: int = 40, time_unit: str | None = None) -> Axes:
     """Draw a histogram of an outcome's durations, stacked by how follow-up ended.
 
-    Several outcomes stand side by side in each bin. Sampling weights are scaled to average 1. The bars describe
-    the rows as recorded, whenever they entered; they estimate no risk.
+    Sampling weights are scaled to average 1. The bars describe the rows as recorded, whenever they entered; they
+    estimate no risk.
+
+    Parameters
+    ----------
+    result : Outcome or table, or a dict of them by name
+        Several stand side by side in each bin, each paler than the one before.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    bins : int
+        The number of bins.
+    time_unit : str, optional
+        For the axis.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> fe.plots.durations(fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), bins=2).get_title()
+    'How and when follow-up ended'
     """
     is_one = isinstance(result, Mapping) and {"duration", "event"} <= set(result)
-    outcomes = {name: as_outcome(y) for name, y in ({"": result} if is_one else style.named(result)).items()}
+    outcomes = {name: as_outcome(y) for name, y in ({"": result} if is_one else named(result)).items()}
     end = max(y.duration.max() for y in outcomes.values()) or 1.0
     edges = np.linspace(0, end, check_count(bins, "bins", 1, 1000) + 1)
     width = edges[1] / len(outcomes)
     causes = dict.fromkeys(cause for y in outcomes.values() for cause in y.causes)
-    colours = {cause: style.colour(index) for index, cause in enumerate(causes)}
-    ax = style.prepare(ax)
-    key = {cause_name(cause): Patch(color=colour) for cause, colour in colours.items()}
-    key["censored"] = Patch(color=_CENSORED)
-    for index, (name, y) in enumerate(outcomes.items()):
-        look: dict[str, Any] = {"hatch": _HATCHES[index % len(_HATCHES)], "edgecolor": "white", "linewidth": 0.4}
-        weight, bottom = np.ones(len(y)) if y.weight is None else y.weight / y.weight.mean(), np.zeros(bins)
+    colours = {cause: Series("", number, None).colour for number, cause in enumerate(causes)}
+    entries = [*((cause_name(cause), colour) for cause, colour in colours.items()), ("censored", _CENSORED)]
+    marks: list[Mark] = [Bars([], 0, [], [], colour=colour, label=label) for label, colour in entries]
+    top = 0.0
+    for number, (name, y) in enumerate(outcomes.items()):
+        opacity, low = 1 - number / len(outcomes), np.zeros(bins)
+        weight = np.ones(len(y)) if y.weight is None else y.weight / y.weight.mean()
         for code, colour in [*enumerate((colours[cause] for cause in y.causes), start=1), (0, _CENSORED)]:
-            height = np.histogram(y.duration, edges, weights=weight * (y.code == code))[0]
-            ax.bar(edges[:-1] + index * width, height, width, bottom, align="edge", color=colour, **look)
-            bottom = bottom + height
-        key.setdefault(name, Patch(facecolor=style.GREY, **look))
-    ax.set(xlim=(0, end), xlabel=style.time_label(time_unit, "Duration"), ylabel="People")
-    ax.set_ylim(0, 1.03 * ax.dataLim.ymax)
-    style.legend(ax, key, loc="upper right")
-    return style.finish(ax, "How and when follow-up ended")
+            high = low + np.histogram(y.duration, edges, weights=weight * (y.code == code))[0]
+            marks.append(Bars(edges[:-1] + number * width, 0.94 * width, low, high, opacity, colour=colour))
+            low, top = high, max(top, high.max())
+        marks.append(Bars([], 0, [], [], opacity, colour=INK, label=name))
+    x, counts = linear_axis(time_label(time_unit, "Duration"), 0, end), linear_axis("People", 0, 1.03 * top)
+    return draw(Chart("How and when follow-up ended", x, counts, marks, corner="upper right"), ax)
 
 
 def accuracy_in_time(
     result: AccuracyInTime | Mapping[Any, AccuracyInTime], ax: Axes | None = None, *, time_unit: str | None = None
 ) -> Axes:
-    """Draw the results of `firstevent.accuracy_in_time`."""
-    results = style.named(result, AccuracyInTime)
-    ax = style.prepare(ax)
-    key = {}
-    for index, (name, (accuracy, taus)) in enumerate(results.items()):
-        order = np.argsort(taus)
-        points: dict[str, Any] = {"marker": style.marker(index), "markersize": 4, "markevery": -(-len(taus) // 25)}
-        (key[name],) = ax.plot(taus[order], accuracy[order], clip_on=False, **points, **style.line_style(index))
-    ax.set(xlabel=style.time_label(time_unit), ylabel="Accuracy")
-    ax.set_ylim(max(ax.get_ylim()[0], 0), min(ax.get_ylim()[1], 1))
-    ax.yaxis.set_major_formatter(style.percent())
-    style.legend(ax, key)
-    return style.finish(ax, "How often the most probable state is the observed one")
+    """Draw how often the most probable state is the observed one, against time.
+
+    Parameters
+    ----------
+    result : AccuracyInTime, or a dict of them by name
+        What `firstevent.accuracy_in_time` returns.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    time_unit : str, optional
+        For the axis.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> y, curves = fe.Outcome([1, 2, 3, 4], [1, 1, 1, 0]), np.tile([[0.8, 0.3], [0.2, 0.7]], (4, 1, 1))
+    >>> fe.plots.accuracy_in_time(fe.accuracy_in_time(y, curves, [1, 3])).get_ylabel()
+    'Accuracy'
+    """
+    tables = {name: {"horizon": taus, "value": value} for name, (value, taus) in named(result, AccuracyInTime).items()}
+    title = "How often the most probable state is the observed one"
+    return draw(accuracy_chart(title, numbered(tables), "value", time_unit), ax)
+
+
+def accuracy_chart(title: str, series: Sequence[Series], column: str, unit: str | None) -> Chart:
+    """Each table's `column` against its ``horizon``."""
+    marks = []
+    for each in series:
+        time, value = each.columns("horizon", column)
+        order, marker = np.argsort(time), each.marker * (len(time) <= MOST_MARKERS)
+        marks.append(Line(time[order], value[order], marker=marker, label=each.name, **each.look))
+    x = linear_axis(time_label(unit), *extent(mark.x for mark in marks))
+    return Chart(title, x, linear_axis("Accuracy", *extent(mark.y for mark in marks), percent_tick), marks)
 
 
 def event_counts(
     result: pd.DataFrame | Mapping[Any, pd.DataFrame], ax: Axes | None = None, *, time_unit: str | None = None
 ) -> Axes:
-    """Draw tables from `event_counts_in_time`, such as ``{"observed": …, "predicted": …}``.
+    """Draw the number of people in each state against time. Each state has a colour, and each table its dashes.
 
-    Each state has a colour, and each table its own dashes.
+    Parameters
+    ----------
+    result : DataFrame, or a dict of them by name
+        Tables from `event_counts_in_time`, such as ``{"observed": …, "predicted": …}``.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    time_unit : str, optional
+        For the axis.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> counts = fe.event_counts_in_time(fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), [1, 2, 3])
+    >>> fe.plots.event_counts(counts).get_title()
+    'People in each state'
     """
-    tables = style.named(result, pd.DataFrame)
+    tables = named(result, pd.DataFrame)
     for table in tables.values():
         if not {"time", "event", "count"} <= set(table):
             raise InputError(f"event_counts needs columns 'time', 'event' and 'count', got {list(table)}")
     causes = dict.fromkeys(state for table in tables.values() for state in table["event"] if state != EVENT_FREE)
-    colours = {EVENT_FREE: style.GREY} | {cause: style.colour(index) for index, cause in enumerate(causes)}
-    ax = style.prepare(ax)
-    key = {
-        EVENT_FREE if state == EVENT_FREE else cause_name(state): Line2D([], [], color=colour, linewidth=4)
-        for state, colour in colours.items()
-    }
-    for index, (name, table) in enumerate(tables.items()):
-        look = style.line_style(index)
-        del look["color"]
-        for state, curve in table.sort_values("time").groupby("event", sort=False):
-            marker = style.marker(index) if len(curve) == 1 else None
-            ax.plot(curve["time"], curve["count"], marker=marker, color=colours[state], **look)
-        key.setdefault(name, Line2D([], [], color=style.INK, **look))
-    ax.set(xlabel=style.time_label(time_unit), ylabel="People not yet censored")
-    ax.set_ylim(bottom=0)
-    style.legend(ax, key, handlelength=2.6)
-    return style.finish(ax, "People in each state")
+    colours = {EVENT_FREE: GREY} | {cause: Series("", number, None).colour for number, cause in enumerate(causes)}
+    marks = [Line([], [], width=4, colour=colour, label=cause_name(state)) for state, colour in colours.items()]
+    for each in numbered(tables):
+        dashes = each.look["dashes"]
+        for state, curve in each.table.sort_values("time").groupby("event", sort=False):
+            marker = each.marker * (len(curve) == 1)
+            marks.append(Line(curve["time"], curve["count"], dashes, marker=marker, colour=colours[state]))
+        marks.append(Line([], [], dashes, colour=INK, label=each.name))
+    x = linear_axis(time_label(time_unit), *extent(mark.x for mark in marks))
+    y = linear_axis("People not yet censored", 0, extent(mark.y for mark in marks)[1])
+    return draw(Chart("People in each state", x, y, marks), ax)

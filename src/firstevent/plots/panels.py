@@ -1,38 +1,108 @@
-"""The small figures of a report, each drawn from one of its tables."""
+"""Charts that only reports draw: forest plots, trends across levels and follow-up by group."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from firstevent.plots import style
-from firstevent.plots.calibration_plot import draw_groups, frame
+from firstevent.plots.chart import (
+    DASHED,
+    GREY,
+    INK,
+    Axis,
+    Bars,
+    Chart,
+    Line,
+    Mark,
+    Points,
+    Segments,
+    Series,
+    extent,
+    linear_axis,
+    percent_tick,
+    plain_tick,
+)
+from firstevent.plots.layout import shortened
+
+MOST_LEVELS_NAMED = 12
 
 
-def grouping(table: pd.DataFrame, top: float, ax: Axes) -> None:
-    """A bare calibration plot."""
-    frame(style.prepare(ax), top)
-    draw_groups(ax, table)
-    style.finish(ax, f"{len(table)} groups")
+def score_axis(
+    label: str, series: Sequence[Series], ideal: float | None, write: Callable[[float], str], log: bool = False
+) -> Axis:
+    """An axis for estimates with their intervals. A few very wide intervals run off it, and do not squeeze the rest."""
+    value, lower, upper = np.hstack([each.columns("value", "lower", "upper") for each in series])
+    columns = [value, lower, upper, np.array([np.nan if ideal is None else ideal])]
+    if log:
+        columns = [np.log(np.where(column > 0, column, np.nan)) for column in columns]
+    low, high = extent(columns)
+    widths = columns[2] - columns[1]
+    if np.isfinite(widths).any():
+        inner, room = extent([columns[0], columns[3]]), 1.5 * float(np.median(widths[np.isfinite(widths)]))
+        low, high = max(low, inner[0] - room), min(high, inner[1] + room)
+    if not log:
+        return linear_axis(label, low, high, write)
+    low, high = math.exp(max(low, -30)), math.exp(min(high, 30))
+    if high < 3 * low:
+        return replace(linear_axis(label, low, high, write), scale="log")
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [float(f"{digit}e{power}") for power in powers for digit in ((1, 2, 5) if high < 100 * low else (1,))]
+    return Axis(label, low, high, {tick: write(tick) for tick in ticks if low <= tick <= high}, "log")
 
 
-def observation(table: pd.DataFrame, ax: Axes) -> None:
+def forest_chart(
+    title: str,
+    levels: Sequence[str],
+    series: Sequence[Series],
+    axis: Axis,
+    ideal: float | None,
+    beside: Sequence[str] = (),
+    n_pooled: int = 0,
+) -> Chart:
+    """A row for each of `levels`, with each series' ``value``, ``lower`` and ``upper`` in that order.
+
+    The last `n_pooled` rows sum up the others, and are drawn in black below a rule.
+    """
+    spacing = max(1.0, 0.5 * len(series) + 0.3)
+    rows, pooled = spacing * np.arange(len(levels)), np.arange(len(levels)) >= len(levels) - n_pooled
+    y = Axis("", rows[-1] + 0.7 * spacing, -0.7 * spacing, dict(zip(rows.tolist(), levels, strict=True)))
+    marks: list[Mark] = [] if ideal is None else [Line([ideal, ideal], [y.start, y.end], DASHED, 1, colour=GREY)]
+    if n_pooled:
+        marks.append(Line([axis.start, axis.end], [rows[-n_pooled] - spacing / 2] * 2, width=0.7, colour=GREY))
+    for place, each in enumerate(series):
+        value, lower, upper = each.columns("value", "lower", "upper")
+        at = rows + 0.5 * (place - (len(series) - 1) / 2)
+        dark = INK if len(series) == 1 else each.colour
+        for part, colour, marker, label in [(~pooled, each.colour, each.marker, each.name), (pooled, dark, "D", "")]:
+            marks.append(Segments(lower[part], at[part], upper[part], at[part], colour=colour))
+            marks.append(Points(value[part], at[part], marker, colour=colour, label=label))
+    return Chart(title, axis, y, marks, aspect=None, beside=beside)
+
+
+def trend_chart(
+    title: str, variable: str, levels: Sequence[str], series: Sequence[Series], axis: Axis, ideal: float | None
+) -> Chart:
+    """As `forest_chart`, for levels that have an order: they run from left to right, and their estimates are joined."""
+    places, every = np.arange(len(levels)), math.ceil(len(levels) / MOST_LEVELS_NAMED)
+    room = max(24 * every / len(levels), 5)
+    x = Axis(variable, -0.5, len(levels) - 0.5, {k: shortened(levels[k], room) for k in range(0, len(levels), every)})
+    marks: list[Mark] = [] if ideal is None else [Line([x.start, x.end], [ideal, ideal], DASHED, 1, colour=GREY)]
+    for place, each in enumerate(series):
+        value, lower, upper = each.columns("value", "lower", "upper")
+        at = places + 0.4 * (place - (len(series) - 1) / 2) / len(series)
+        marks.append(Line(at, value, width=1.2, marker=each.marker, label=each.name, **each.look))
+        marks.append(Segments(at, lower, at, upper, colour=each.colour))
+    return Chart(title, x, axis, marks, aspect=0.6)
+
+
+def observation_chart(title: str, groups: Series) -> Chart:
     """Each group's chance of being under observation at the horizon."""
-    style.prepare(ax).bar(table["group"], table["under_observation"], color=style.colour(0), alpha=0.55, width=0.7)
-    ax.set(ylim=(0, 1), xlim=(0.4, len(table) + 0.6), xlabel="Group, from the lowest risk to the highest")
-    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(style.percent())
-    ax.grid(axis="x", visible=False)
-    style.finish(ax, "Chance of being followed to the horizon")
-
-
-def subgroups(table: pd.DataFrame, ax: Axes) -> None:
-    """Observed minus predicted risk in each subgroup, with its interval."""
-    rows = np.arange(len(table))
-    gap, lower, upper = (100 * (table[name] - table["mean_predicted"]) for name in ("observed", "lower", "upper"))
-    style.prepare(ax).axvline(0, color=style.GREY, linewidth=1, linestyle=(0, (4, 3)))
-    ax.hlines(rows, lower, upper, color=style.colour(0), linewidth=1.2)
-    ax.plot(gap, rows, "o", color=style.colour(0), markersize=5.5)
-    ax.set_yticks(rows, [style.text(style.shortened(label)) for label in table["subgroup"]])
-    ax.set(ylim=(len(table) - 0.4, -0.6), xlabel="Observed − predicted, percentage points")
-    style.finish(ax, f"By {table['by'].iloc[0]}")
+    (chance,) = groups.columns("under_observation")
+    count = len(chance)
+    ticks = {float(k): plain_tick(k) for k in range(1, count + 1, math.ceil(count / MOST_LEVELS_NAMED))}
+    x = Axis("Group, from the lowest risk to the highest", 0.4, count + 0.6, ticks)
+    bars = Bars(np.arange(count) + 0.65, 0.7, np.zeros(count), chance, 0.55, colour=groups.colour)
+    return Chart(title, x, linear_axis("Still followed", 0, 1, percent_tick), [bars], aspect=0.45)

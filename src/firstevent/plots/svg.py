@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from firstevent.core.types import Floats
+from firstevent.core.types import Floats, Ints
 from firstevent.core.words import printable
 from firstevent.plots.chart import GREY, INK, LIGHT_GREY, Band, Bars, Chart, Line, Mark, Points, Segments
 from firstevent.plots.layout import (
@@ -84,7 +84,7 @@ def _mark(mark: Mark, place: Any) -> str:
         outlines = []
         for rows in _unbroken(x + low + high):
             there, back = (_corners(x[rows], edge[rows], mark.step) for edge in (low, high))
-            outlines.append(f"M{' '.join(there + back[::-1])}z")
+            outlines.append(f"{_path(np.vstack([there, back[::-1]]))}z")
         return f'<path d="{"".join(outlines)}" fill="{mark.colour}" opacity="{mark.opacity}"/>'
     if isinstance(mark, Bars):
         (x, low), (x_end, high) = place(mark.x, mark.low), place(np.add(mark.x, mark.width), mark.high)
@@ -99,8 +99,8 @@ def _mark(mark: Mark, place: Any) -> str:
         x_end, y_end = place(mark.x_end, mark.y_end)
         known = np.isfinite(x + y + x_end + y_end)
         pairs = zip(_corners(x[known], y[known]), _corners(x_end[known], y_end[known]), strict=True)
-        return _stroke("".join(f"M{start} {end}" for start, end in pairs), mark, f' opacity="{mark.opacity}"')
-    path = "".join(f"M{' '.join(_corners(x[rows], y[rows], mark.step))}" for rows in _unbroken(x + y))
+        return _stroke("".join(_path(np.array(pair)) for pair in pairs), mark, f' opacity="{mark.opacity}"')
+    path = "".join(_path(_corners(x[rows], y[rows], mark.step)) for rows in _unbroken(x + y))
     return _stroke(path, mark) + (_markers(x, y, mark.marker, mark.colour, False) if mark.marker else "")
 
 
@@ -110,11 +110,18 @@ def _unbroken(values: Floats) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
-def _corners(x: Floats, y: Floats, step: bool = False) -> list[str]:
+def _corners(x: Floats, y: Floats, step: bool = False) -> Ints:
+    """One row of whole coordinates for each corner of a line."""
     if step:
         x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
-    whole = np.rint(np.clip([x, y], -1e5, 1e5)).astype(int).tolist()
-    return [f"{across},{down}" for across, down in zip(*whole, strict=True)]
+    return np.rint(np.clip([x, y], -1e5, 1e5)).astype(int).T
+
+
+def _path(corners: Ints) -> str:
+    """The first corner, and then the moves to the others, which take fewer digits."""
+    moves = np.diff(corners, axis=0, prepend=0)
+    first, *rest = (f"{x} {y}" for number, (x, y) in enumerate(moves.tolist()) if x or y or not number)
+    return f"M{first}l{' '.join(rest) or '0 0'}".replace(" -", "-")
 
 
 def _stroke(path: str, mark: Line | Segments, more: str = "") -> str:
@@ -125,7 +132,7 @@ def _stroke(path: str, mark: Line | Segments, more: str = "") -> str:
 
 def _markers(x: Floats, y: Floats, marker: str, colour: str, hollow: bool) -> str:
     known = np.isfinite(x + y)
-    path = "".join(f"M{corner}{_SHAPES[marker]}" for corner in _corners(x[known], y[known]))
+    path = "".join(f"M{across} {down}{_SHAPES[marker]}" for across, down in _corners(x[known], y[known]).tolist())
     return f'<path d="{path}" fill="{"#fff" if hollow else colour}" stroke="{colour}" stroke-width="{_STROKE}"/>'
 
 

@@ -1,146 +1,252 @@
-"""A report's figures, drawn from its tables and returned as SVG."""
+"""Every figure that a report can give, by name: which rows it shows, and its chart."""
 
-import io
-import re
-import warnings
-from collections.abc import Callable
-from functools import partial
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import matplotlib.style
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
+from firstevent.core.errors import InputError
+from firstevent.core.variables import CENTRE
+from firstevent.plots import panels
+from firstevent.plots.calibration_plot import calibration_chart, risk_axis
+from firstevent.plots.chart import Chart, Series, numbered
+from firstevent.plots.curves import decision_chart, incidence_chart, roc_chart, scores_chart
+from firstevent.plots.in_time import accuracy_chart
+from firstevent.plots.instability_plot import instability_chart
+from firstevent.plots.over_time import calibration_in_time_chart
+from firstevent.report.contents import Contents, Row, Target, as_columns, distinct, known, some
+from firstevent.report.measures import estimate_text, measure
 
-from firstevent import plots
-from firstevent.core.predictions import Key
-from firstevent.core.types import Cause
-from firstevent.metrics.accuracy import AccuracyInTime
-from firstevent.metrics.grouped import GroupedCalibration
-from firstevent.metrics.result import TableResult
-from firstevent.metrics.smooth import SmoothCalibration
-from firstevent.plots import panels, style
-from firstevent.plots.calibration_plot import axis_top
-from firstevent.report.report import Report
-
-MOST_SUBGROUPS_DRAWN = 24
+MOST_LEVELS = 60
 
 
-class Picture(NamedTuple):
-    """A figure's file name, its description for those who cannot see it, and its SVG."""
+@dataclass(frozen=True)
+class Choice:
+    """The rows that one figure shows: those of some `models` that have the values in `key`."""
 
-    name: str
-    description: str
-    svg: str
+    contents: Contents
+    table: str
+    key: Mapping[str, Any]
+    models: Sequence[str]
+
+    def series(self, table: str | None = None, **where: Any) -> list[Series]:
+        """Each model's rows of this table, or of another."""
+        rows = {
+            model: self.contents.rows(table or self.table, model=model, **self.key, **where) for model in self.models
+        }
+        return [self.series_of(model, each) for model, each in rows.items() if each]
+
+    def series_of(self, model: str, rows: list[Row]) -> Series:
+        """A model keeps its look from figure to figure, as long as there are looks enough."""
+        everyone = list(dict.fromkeys([*self.contents.models(), *self.models]))
+        number = (everyone if len(everyone) <= 7 else list(self.models)).index(model)
+        return Series(model if len(self.models) > 1 else "", number, as_columns(rows))
+
+    def title(self, what: str, detail: str = "") -> str:
+        """Such as "Calibration of cox: relapse by 5 years, sex = F"."""
+        contents, key = self.contents, self.key
+        whose = f" of {self.models[0]}" if len(self.models) == 1 and not contents.is_unnamed else ""
+        if "horizon" in key:
+            target = contents.target_name(Target(key["cause"], key["horizon"]))
+        else:
+            target = contents.event_name(key["cause"])
+        detail = f"{key['variable']} = {key['level']}" if "level" in key else detail
+        return f"{what}{whose}: {target}" + (f", {detail}" if detail else "")
 
 
-class Figures:
-    """Draws the figures of one report."""
+def _calibration(choice: Choice) -> Chart:
+    if choice.table == "calibration_by":
+        return calibration_chart(choice.title("Calibration"), choice.series())
+    title = choice.title("Calibration")
+    return calibration_chart(title, choice.series(), choice.series("smooth"), choice.series("distribution"))
 
-    def __init__(self, report: Report) -> None:
-        self.report, self.unit, self._count = report, report.about["time_unit"], 0
 
-    def _picture(self, name: str, draw: Callable[[Axes], Any], size: tuple[float, float]) -> Picture:
-        self._count += 1
-        settings = {"svg.fonttype": "none", "svg.hashsalt": str(self._count), "font.sans-serif": ["DejaVu Sans"]}
-        with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # the reader's browser supplies the letters
-            figure = Figure(size)
-            FigureCanvasAgg(figure)  # measures the text
-            draw(ax := style.own_axes(figure))
-            file = io.StringIO()
-            figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-        svg = file.getvalue()
-        svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
-        svg = re.sub(r"\s*\n\s*", " ", svg).replace("'DejaVu Sans', sans-serif", "Helvetica, Arial, sans-serif")
-        return Picture(f"{self._count:02}-{name}.svg", ax.get_title().replace(r"\$", "$").replace("\n", " "), svg)
+def _apparent_calibration(choice: Choice) -> Chart:
+    return calibration_chart(choice.title("Apparent calibration"), choice.series(), choice.series("apparent_smooth"))
 
-    def calibration(self, key: Key) -> Picture:
-        """The groups and the smooth curve."""
-        rows = self.report.rows
-        grouped = GroupedCalibration(*key[1:], rows("calibration", key), dict(rows("distribution", key)))
-        curve = rows("smooth", key)
-        smooth = SmoothCalibration(*key[1:], curve, *(float("nan"),) * 4, 0) if len(curve) else None
-        draw = partial(plots.calibration, grouped, smooth=smooth, time_unit=self.unit)
-        return self._picture("calibration", draw, (5.2, 5.5))
 
-    def groupings(self, key: Key) -> list[Picture]:
-        """The same people in 5, 10 and 20 groups, on one scale."""
-        rows = self.report.rows("groupings", key)
-        tables = [table for _, table in rows.groupby("n_groups")] if len(rows) else []
-        top = axis_top(tables)
-        return [self._picture("grouping", partial(panels.grouping, table, top), (2.8, 2.95)) for table in tables]
+def _groupings(choice: Choice) -> Chart:
+    """All the groupings of a model share one scale."""
+    key = {name: value for name, value in choice.key.items() if name != "n_groups"}
+    axis = risk_axis(Choice(choice.contents, choice.table, key, choice.models).series())
+    title = choice.title("Calibration", f"in {choice.key['n_groups']} groups")
+    return calibration_chart(title, choice.series(), axis=axis)
 
-    def censoring(self, key: Key) -> Picture:
-        """Follow-up in each group of risk."""
-        table = self.report.rows("censoring_by_group", key)
-        return self._picture("censoring", lambda ax: panels.observation(table, ax), (4.8, 2.2))
 
-    def subgroups(self, key: Key) -> list[Picture]:
-        """Observed minus predicted risk in the largest subgroups."""
-        table = self.report.rows("subgroups", key)
-        if table.empty:
-            return []
-        table = table.nlargest(MOST_SUBGROUPS_DRAWN, "n").sort_index()
-        size = (4.4, 0.4 + 0.3 * len(table))
-        return [self._picture("subgroups", lambda ax: panels.subgroups(table, ax), size)]
+def _scores_in_time(choice: Choice) -> Chart:
+    score = measure(choice.key["metric"]).label
+    return scores_chart(choice.title(f"{score} over time"), choice.series(), score, choice.contents.unit)
 
-    def instability(self, key: Key) -> list[Picture]:
-        """How far risks move when the model is refitted."""
-        table = self.report.rows("instability", key)
-        if table.empty:
-            return []
-        result = TableResult(*key[1:], table)
-        return [self._picture("instability", lambda ax: plots.instability(result, ax), (4.8, 4.8))]
 
-    def _by_model(self, name: str, **columns: Any) -> dict[str, pd.DataFrame]:
-        rows = self.report.rows(name, **columns)
-        tables = {str(model): table for model, table in rows.groupby("model", sort=False)}
-        return {"": tables["model"]} if list(tables) == ["model"] else tables
+def _accuracy(column: str, title: str) -> Callable[[Choice], Chart]:
+    return lambda choice: accuracy_chart(title, choice.series(), column, choice.contents.unit)
 
-    def comparisons(self, cause: Cause, horizon: float) -> list[Picture]:
-        """Every model's ROC curve and decision curve."""
-        pictures = []
-        for name, plot in [("roc", plots.roc), ("net_benefit", plots.decision_curve)]:
-            tables = self._by_model(name, cause=cause, horizon=horizon)
-            if results := {model: TableResult(cause, horizon, table) for model, table in tables.items()}:
-                draw = partial(plot, results, time_unit=self.unit)
-                pictures.append(self._picture(name.replace("_", "-"), draw, (4.5, 4.2)))
-        return pictures
 
-    def over_time(self, cause: Cause) -> list[Picture]:
-        """Every model's AUC and Brier score against the horizon."""
-        pictures = []
-        for metric in ("auc", "brier"):
-            if tables := self._by_model("scores_in_time", cause=cause, metric=metric):
-                draw = partial(plots.scores_in_time, tables, time_unit=self.unit)
-                pictures.append(self._picture(f"{metric}-over-time", draw, (4.8, 3.0)))
-        return pictures
+def _calibration_in_time(choice: Choice) -> Chart:
+    return calibration_in_time_chart(choice.title("Calibration over time"), choice.series(), choice.contents.unit)
 
-    def accuracy(self) -> list[Picture]:
-        """Accuracy in time, as published and weighted."""
-        tables, pictures = self._by_model("accuracy"), []
-        for column, title in [
-            ("accuracy", "Accuracy, leaving out the censored"),
-            ("weighted_accuracy", "Accuracy, censoring-weighted"),
-        ]:
-            results = {
-                model: AccuracyInTime(t[column].to_numpy(), t["horizon"].to_numpy()) for model, t in tables.items()
-            }
-            if any(table[column].notna().any() for table in tables.values()):
-                draw = partial(self._draw_accuracy, results, title)
-                pictures.append(self._picture(column.replace("_", "-"), draw, (4.8, 3.0)))
-        return pictures
 
-    def _draw_accuracy(self, results: dict[str, AccuracyInTime], title: str, ax: Axes) -> None:
-        plots.accuracy_in_time(results, ax, time_unit=self.unit)
-        style.finish(ax, title)
+def _incidence(choice: Choice) -> Chart:
+    contents = choice.contents
+    causes = distinct(contents.rows("incidence"), "cause")
+    curves = {contents.event_name(cause): as_columns(contents.rows("incidence", cause=cause)) for cause in causes}
+    caveat = ", not adjusted for dependent follow-up" if contents.is_adjusted else ""
+    title = f"Observed risk ({contents.estimator}{caveat})"
+    return incidence_chart(title, numbered(curves), numbered({"At risk": next(iter(curves.values()))}), contents.unit)
 
-    def incidence(self) -> list[Picture]:
-        """The observed curves."""
-        table = self.report.rows("incidence")
-        if table.empty:
-            return []
-        draw = partial(plots.incidence, table, time_unit=self.unit)
-        return [self._picture("incidence", draw, (5.0, 3.2))]
+
+def _aligned(rows: list[Row], levels: Sequence[str]) -> list[Row]:
+    """The estimate and limits of each level, in order; NaN for a level that has none."""
+    by_level = {row["level"]: row for row in rows}
+    names = ("value", "lower", "upper")
+    return [{name: by_level.get(level, {}).get(name, math.nan) for name in names} for level in levels]
+
+
+def _by_level(choice: Choice, what: str, metric: str, rows: Mapping[str, list[Row]], variable: str) -> Chart:
+    """A forest plot or, for an ordered variable, a trend. Centres are followed by their pooled figure."""
+    contents, kind = choice.contents, measure(metric)
+    sizes = {row["level"]: row["n"] for each in rows.values() for row in each}
+    largest = sorted(sizes, key=lambda level: -sizes[level])[:MOST_LEVELS]
+    levels = [level for level in sizes if level in largest]
+    estimates = {model: _aligned(each, levels) for model, each in rows.items()}
+    target = Target(choice.key["cause"], choice.key["horizon"])
+    pooled = {model: contents.row("heterogeneity", target, model=model, metric=metric) for model in rows}
+    summaries = ["Pooled", "A new centre"] if variable == CENTRE and any(pooled.values()) else []
+    for model, row in pooled.items() if summaries else ():
+        limits = {end: row[f"prediction_{end}"] for end in ("lower", "upper")} if row else {}
+        estimates[model] += _aligned(
+            [{**(row or {}), "level": "Pooled"}, {**limits, "level": "A new centre"}], summaries
+        )
+    series = [choice.series_of(model, each) for model, each in estimates.items()]
+    ideal = kind.ideal if metric in ("difference", "oe_ratio", "intercept", "slope") else None
+    axis = panels.score_axis(kind.label, series, ideal, kind.tick, log=metric == "oe_ratio")
+    some_left_out = f"the {MOST_LEVELS} largest of {len(sizes):,}" if len(sizes) > MOST_LEVELS else ""
+    title, names = choice.title(what, some_left_out), [str(level) for level in levels]
+    if variable in (contents.about.get("ordered") or ()) and len(levels) > 2 and not summaries:
+        return panels.trend_chart(title, variable, names, series, axis, ideal)
+    beside = [_beside(row, metric) for row in next(iter(estimates.values()))] if len(series) == 1 else []
+    return panels.forest_chart(title, names + summaries, series, axis, ideal, beside, len(summaries))
+
+
+def _beside(row: Row, metric: str) -> str:
+    if known(row["value"]):
+        return str(estimate_text(row, metric))
+    limits = estimate_text({**row, "value": 0.0}, metric).limits
+    return f"({limits})" if limits else "not estimable"
+
+
+def _forest(choice: Choice) -> Chart:
+    key = choice.key
+    rows = {model: choice.contents.rows(choice.table, model=model, **key) for model in choice.models}
+    label = measure(key["metric"]).label.removesuffix(", points")
+    return _by_level(choice, f"{label} by {key['variable']}", key["metric"], rows, key["variable"])
+
+
+def _subgroups(choice: Choice) -> Chart:
+    def gap(row: Row) -> Row:
+        ends = {"value": row["observed"], "lower": row["lower"], "upper": row["upper"]}
+        return {"level": row["subgroup"], "n": row["n"], **{n: end - row["mean_predicted"] for n, end in ends.items()}}
+
+    rows = {
+        model: list(map(gap, choice.contents.rows(choice.table, model=model, **choice.key))) for model in choice.models
+    }
+    return _by_level(choice, f"Calibration by {choice.key['by']}", "difference", rows, "")
+
+
+def _ranking_levels(choice: Choice) -> Chart:
+    (model,) = choice.models
+    rows = [{**row, "value": row["observed"]} for row in choice.contents.rows(choice.table, model=model, **choice.key)]
+    return _by_level(choice, "Observed risk by level", "observed", {model: rows}, "")
+
+
+class Kind(NamedTuple):
+    """A figure of the rows of `table` that share one value in each of the columns `fixed`."""
+
+    table: str
+    fixed: tuple[str, ...]
+    chart: Callable[[Choice], Chart]
+
+
+_TARGET = ("cause", "horizon")
+FIGURES = {
+    "calibration": Kind("calibration", _TARGET, _calibration),
+    "apparent_calibration": Kind("apparent_calibration", _TARGET, _apparent_calibration),
+    "groupings": Kind("groupings", (*_TARGET, "n_groups"), _groupings),
+    "calibration_in_time": Kind("calibration_in_time", ("cause",), _calibration_in_time),
+    "roc": Kind("roc", _TARGET, lambda choice: roc_chart(choice.title("ROC curve"), choice.series())),
+    "decision_curve": Kind("net_benefit", _TARGET, lambda it: decision_chart(it.title("Decision curve"), it.series())),
+    "scores_in_time": Kind("scores_in_time", ("cause", "metric"), _scores_in_time),
+    "accuracy": Kind("accuracy", (), _accuracy("accuracy", "Accuracy, leaving out the censored")),
+    "weighted_accuracy": Kind("accuracy", (), _accuracy("weighted_accuracy", "Accuracy, censoring-weighted")),
+    "incidence": Kind("incidence", (), _incidence),
+    "subgroups": Kind("subgroups", (*_TARGET, "by"), _subgroups),
+    "forest": Kind("metrics_by", (*_TARGET, "variable", "metric"), _forest),
+    "ranking_levels": Kind("ranking_levels", (*_TARGET, "model"), _ranking_levels),
+    "censoring": Kind(
+        "censoring_by_group",
+        (*_TARGET, "model"),
+        lambda it: panels.observation_chart(it.title("Follow-up in the groups"), it.series()[0]),
+    ),
+    "instability": Kind("instability", _TARGET, lambda it: instability_chart(it.title("Stability"), it.series())),
+}
+_IN_ONE_LEVEL = {"calibration": "calibration_by", "decision_curve": "net_benefit_by"}
+_DEFAULTS = {"forest": {"metric": "oe_ratio"}, "scores_in_time": {"metric": "auc"}}
+_TABLE_NAMES = {"net_benefit": "decision_curve", "heterogeneity": "forest", "metrics_by": "forest"}
+
+
+def chart_of(contents: Contents, name: str, **key: Any) -> Chart:
+    """The figure `name`. `key` is needed only where the report leaves a choice; ``model`` may be a list."""
+    offered = [
+        each for each, kind in FIGURES.items() if contents.has(kind.table) or contents.has(_IN_ONE_LEVEL.get(each, ""))
+    ]
+    if isinstance(name, str):
+        name = _TABLE_NAMES.get(name.replace("-", "_"), name.replace("-", "_"))
+    if name not in offered:
+        raise InputError(f"name needs one of this report's figures, {offered}, got {name!r}")
+    table, fixed, chart = FIGURES[name]
+    if name in _IN_ONE_LEVEL and ({"variable", "level"} & set(key) or not contents.has(table)):
+        table, fixed = _IN_ONE_LEVEL[name], (*fixed, "variable", "level")
+    if name == "subgroups" and "variable" in key:
+        key["by"] = key.pop("variable")
+    allowed = dict.fromkeys([*fixed, *(["model"] if name != "incidence" else [])])
+    if unknown := [each for each in key if each not in allowed]:
+        raise InputError(f"the figure {name!r} is chosen by {list(allowed) or 'its name alone'}, got {unknown}")
+    key, where = _DEFAULTS.get(name, {}) | key, {}
+    for column in fixed:
+        where[column] = _one_value(contents, name, column, distinct(contents.rows(table, **where), column), key)
+    models = distinct(contents.rows(table, **where), "model")
+    if "model" in key and "model" not in where:
+        asked = key["model"] if isinstance(key["model"], list | tuple) and key["model"] else [key["model"]]
+        models = [_one_value(contents, name, "model", models, {"model": each}) for each in asked]
+    where.pop("model", None)
+    return chart(Choice(contents, table, where, models))
+
+
+def _one_value(contents: Contents, name: str, column: str, found: list[Any], key: Mapping[str, Any]) -> Any:
+    if column not in key:
+        if len(found) == 1:
+            return found[0]
+        raise InputError(f"the figure {name!r} needs {column}=, which may be {_choices(found)}")
+    wanted = key[column]
+    for matches in (
+        lambda each: each == wanted,
+        lambda each: str(wanted) in (str(each), contents.cause_names.get(each)),
+    ):
+        for each in filter(matches, found):
+            return each
+    raise InputError(f"{column} needs {_choices(found)} for the figure {name!r}, got {wanted!r}")
+
+
+def _choices(found: list[Any]) -> str:
+    return some(map(repr, found), 20).replace(" and ", " or ") if found else "a value that this report lacks"
+
+
+def description(chart: Chart) -> str:
+    """A text alternative: what a figure shows, for those who cannot see it."""
+    x, y = chart.x, chart.y
+    across = f"{x.label}, from {' to '.join(list(x.ticks.values())[:: max(len(x.ticks) - 1, 1)])}"
+    axes = f"{y.label} against {across}" if y.label else f"{across}, for {some(y.ticks.values(), 12)}"
+    shown = f" Shows {some(labels, 12)}." if (labels := [mark.label for mark in chart.legend]) else ""
+    return f"{chart.title}. {axes}.{shown}"

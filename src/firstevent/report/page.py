@@ -1,59 +1,94 @@
-"""A report as one self-contained HTML page."""
+"""A report's document as one self-contained HTML page."""
+
+from __future__ import annotations
 
 import base64
-from typing import Any
+import csv
+import io
+import zipfile
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
-import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from firstevent.core import words
-from firstevent.metrics.grouped import is_sparse
-from firstevent.metrics.scores import FEWEST_CASES
-from firstevent.report import text
-from firstevent.report.figures import Figures
-from firstevent.report.report import Report, records
+from firstevent.core.words import printable
+from firstevent.plots.svg import as_svg
+from firstevent.report.contents import Contents, Row
+from firstevent.report.document import Figure, FileNames, labelled_rows
+from firstevent.report.figures import chart_of, description
+from firstevent.report.outline import outline
+
+LARGEST_CSV = 60_000
+"""A table of more bytes than this is offered as a ZIP file, which keeps the page of a large study small."""
 
 
-def render(report: Report) -> str:
-    """Fill in the template."""
-    loader = PackageLoader("firstevent.report")
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+class Download(NamedTuple):
+    """A file that a link holds."""
+
+    name: str
+    address: str
+
+
+class Picture(NamedTuple):
+    """A figure's SVG, and that as a file."""
+
+    svg: str
+    file: Download
+
+
+def render(contents: Contents) -> str:
+    """The page."""
+    names = FileNames()
+
+    def picture(figure: Figure) -> Picture:
+        chart = chart_of(contents, figure.name, **figure.key)
+        svg = as_svg(chart, description(chart))
+        return Picture(svg, _download(f"{names.of(chart.title, figure.models)}.svg", svg.encode(), "image/svg+xml"))
+
+    page = _template().render(
+        document=outline(contents),
+        tables=[_csv_file(name, contents.rows(name)) for name in contents.tables if contents.has(name)],
+        picture=picture,
+        numbers_of=lambda table: _csv_file(names.of(table.caption), table.source),
+        labelled_rows=labelled_rows,
     )
-    environment.filters |= {name: getattr(words, name) for name in ("number", "percent", "points", "p_value")}
-    environment.filters["sentence"] = lambda clause: clause[:1].upper() + clause[1:]
-
-    def rows(name: str, key: Any = None, **columns: Any) -> list[dict[str, Any]]:
-        return records(report.rows(name, key, **columns))
-
-    environment.globals |= {
-        "report": report,
-        "about": report.about,
-        "figures": Figures(report),
-        "text": text,
-        "words": words,
-        "records": rows,
-        "metrics": lambda name, key: {row["metric"]: row for row in rows(name, key)},
-        "fewest_cases": FEWEST_CASES,
-        "is_sparse": is_sparse,
-        "csv": lambda table: data_address(spreadsheet_safe(table).to_csv(index=False).encode("utf-8-sig"), "text/csv"),
-        "svg": lambda picture: data_address(picture.svg.encode(), "image/svg+xml"),
-    }
-    keys = report.keys
-    targets, causes = dict.fromkeys(key[1:] for key in keys), dict.fromkeys(key.cause for key in keys)
-    return environment.get_template("report.html").render(keys=keys, targets=list(targets), causes=list(causes))
+    return page.encode(errors="replace").decode()  # JSON can hold half of a character, and a file cannot
 
 
-def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+@cache
+def _template() -> Template:
+    options: dict[str, Any] = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True}
+    environment = Environment(loader=PackageLoader("firstevent.report"), undefined=StrictUndefined, **options)
+    environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["css_string"] = lambda text: "".join(f"\\{ord(letter):x} " for letter in printable(text))
+    return environment.get_template("report.html")
 
-    def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
-    labels = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
-    return table.assign(**{str(name): pd.Series(map(as_text, table[name]), dtype=object) for name in labels})
+def _csv_file(name: str, rows: Sequence[Row]) -> Download:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [_csv_cells(list(rows[0])), *(_csv_cells(row.values()) for row in rows)]
+    )
+    content = text.getvalue().encode("utf-8-sig", "replace")
+    if len(content) <= LARGEST_CSV:
+        return _download(f"{name}.csv", content, "text/csv")
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo(f"{name}.csv"), content, zipfile.ZIP_DEFLATED)
+    return _download(f"{name}.zip", packed.getvalue(), "application/zip")
 
 
-def data_address(content: bytes, media_type: str) -> str:
-    """A link that holds its own file."""
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+def _csv_cells(cells: Iterable[Any]) -> list[Any]:
+    """Numbers to eight figures, and an apostrophe before text that a spreadsheet would run as a formula."""
+    written = []
+    for cell in cells:
+        if isinstance(cell, float):
+            cell = f"{cell:.8g}" if cell == cell else ""
+        elif isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+            cell = f"'{cell}"
+        written.append(cell)
+    return written
+
+
+def _download(name: str, content: bytes, media_type: str) -> Download:
+    return Download(name, f"data:{media_type};base64,{base64.b64encode(content).decode()}")

@@ -1,39 +1,75 @@
-"""A finished report: tables and a description, from which the JSON, the page and the summary are all written."""
+"""A finished report: tables and a description, from which every written form is made."""
+
+from __future__ import annotations
 
 import html
-import json
-import math
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
+from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
 from firstevent.core.predictions import Key
-from firstevent.files.atomic import PathLike, write_text
+from firstevent.files.atomic import PathLike, check_outputs, staged, write_text
+from firstevent.report import stored
+from firstevent.report.contents import Contents
+from firstevent.report.tables import as_table
 
-FORMAT = 1
-_COLUMNS_WHEN_EMPTY = {
-    "contrasts": ["reference", "metric", "value", "se", "lower", "upper", "p_value"],
-    "findings": ["code", "severity", "message"],
-}
-_TEXT_COLUMNS = {"model", "cause", "note"}
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FIGURE_FORMATS = ("pdf", "svg", "png", "tiff")
+COLUMN_WIDTHS = {"single": 89, "double": 183}  # mm
+NARROWEST, WIDEST = 60, 300
 
 
 class Report:
-    """The result of `validate`, `cross_validate` or `bootstrap_validate`.
+    """The result of `validate`, `cross_validate`, `bootstrap_validate` or `pool`.
+
+    It holds summaries only, and everything that it writes is made from `tables` and `about`. So a report reopened by
+    `from_json` gives the same page, figures, Word file and workbook.
+
+    Parameters
+    ----------
+    tables : dict of DataFrame
+    about : dict
+    predictions : DataFrame, optional
+    format : int
+        The version of the JSON format, which tells the estimators that made the tables.
 
     Attributes
     ----------
-    tables : pandas frames by name, whose rows start with ``model``, ``cause`` and ``horizon``. Each is also an
-        attribute: ``report.metrics``, ``report.calibration``, ``report.contrasts``, ``report.findings``, …
-    about : the population, the settings and the versions
+    tables : dict of DataFrame
+        Tables by name, whose rows start with ``model``, ``cause`` and ``horizon``. Each is also an attribute:
+        ``report.metrics``, ``report.calibration``, ``report.contrasts``, ``report.findings``, …
+    about : dict
+        The population, the settings and the versions.
+    predictions : DataFrame or None
+        Each person's out-of-fold risks, after cross-validation. They are kept in memory only, and never written.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5, 6, 7, 8], [1, 1, 2, 0, 1, 0, 2, 0])
+    >>> report = fe.validate(y, [0.6, 0.5, 0.2, 0.3, 0.4, 0.1, 0.2, 0.1], cause=1, horizon=3)
+    >>> report.rows("metrics", metric="observed")["value"].tolist()
+    [0.25]
+    >>> _ = report.to_json("report.json")
+    >>> fe.Report.from_json("report.json").to_html() == report.to_html()
+    True
     """
 
-    def __init__(self, tables: Mapping[str, pd.DataFrame], about: dict[str, Any]) -> None:
-        self.tables, self.about = dict(tables), about
+    def __init__(
+        self,
+        tables: Mapping[str, pd.DataFrame],
+        about: dict[str, Any],
+        predictions: Any = None,
+        *,
+        format: int = stored.FORMAT,
+    ) -> None:
+        self.tables, self.about, self.predictions, self.format = dict(tables), about, predictions, format
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name not in (tables := vars(self).get("tables", {})):
@@ -49,44 +85,189 @@ class Report:
         return [Key(*row) for row in self.tables["verdicts"][list(Key._fields)].itertuples(index=False)]
 
     def rows(self, name: str, key: Key | None = None, **columns: Any) -> pd.DataFrame:
-        """The rows of a table that have the given key and column values; none if there is no such table."""
-        table = self.tables.get(name, as_table(name, []))
+        """Select rows of a table.
+
+        Parameters
+        ----------
+        name : str
+            The table.
+        key : Key, optional
+            One of `keys`.
+        **columns
+            The value that each of some columns must have.
+
+        Returns
+        -------
+        DataFrame
+            Empty if the report has no such table.
+        """
+        table = self.tables[name] if name in self.tables else as_table(name, [])
         for column, value in {**(key._asdict() if key else {}), **columns}.items():
             table = table[table[column] == value] if len(table) else table
         return table.reset_index(drop=True)
 
-    def to_json(self, path: PathLike | None = None) -> str:
-        """Return the report as JSON, at full precision, and write it to `path` if one is given."""
-        tables = {
-            name: [{column: _plain(cell) for column, cell in row.items()} for row in records(table)]
-            for name, table in self.tables.items()
-        }
-        text = json.dumps({"format": FORMAT, **tables, "about": self.about}, allow_nan=False) + "\n"
-        return _written(text, path)
-
-    @classmethod
-    def from_json(cls, path: PathLike) -> "Report":
-        """Open a file that `to_json` wrote, in this release or an earlier one."""
-        try:
-            content = json.loads(Path(path).read_bytes())
-            found, about = content.pop("format"), content.pop("about")
-            if found == FORMAT and content["verdicts"]:
-                return cls({name: as_table(name, rows) for name, rows in content.items()}, about)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(f"{path} is not a readable firstevent report: {error!r}") from None
-        raise InputError(f"{path} has report format {found!r}, and this release reads format {FORMAT}; upgrade it")
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        """Return the report as one self-contained page, and write it to `path` if one is given."""
-        from firstevent.report.page import render
-
-        return _written(render(self), path)
-
     def summary(self) -> str:
-        """The verdicts, main figures and findings, as plain text."""
+        """Which model leads, and each one's verdict, main figures and findings.
+
+        Returns
+        -------
+        str
+            Plain text, 100 characters wide.
+        """
         from firstevent.report.text import summary
 
-        return summary(self)
+        return summary(self._contents())
+
+    def to_json(self, path: PathLike | None = None) -> str:
+        """Give the tables and `about` as JSON, at full precision.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write.
+
+        Returns
+        -------
+        str
+        """
+        return _written(stored.dumps(self.tables, self.about, self.format), path)
+
+    @classmethod
+    def from_json(cls, path: PathLike) -> Report:
+        """Open a file that `to_json` wrote, in this release or an earlier one. This runs no code from the file.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Returns
+        -------
+        Report
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, with the place and the nature of the damage, or is from a later release.
+        """
+        tables, about, version = stored.load(path)
+        return cls(tables, about, format=version)
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """Give the report as one page, which needs no network and runs no script.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write.
+
+        Returns
+        -------
+        str
+        """
+        from firstevent.report.page import render
+
+        return _written(render(self._contents()), path)
+
+    def to_docx(self, path: PathLike) -> None:
+        """Write a Word document, with real tables, figures at 300 dpi, and Methods and Results to paste.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        from firstevent.report.word import as_docx
+
+        check_outputs([path])
+        _write_all({path: as_docx(self._contents())})
+
+    def to_excel(self, path: PathLike) -> None:
+        """Write a workbook: the report as a paper would round it, and then a sheet of numbers for each table.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        from firstevent.report.workbook import as_xlsx
+
+        check_outputs([path])
+        _write_all({path: as_xlsx(self._contents())})
+
+    def plot(self, name: str, *, ax: Axes | None = None, **key: Any) -> Axes:
+        """Draw one of the report's figures.
+
+        Parameters
+        ----------
+        name : str
+            "calibration", "roc", "decision_curve", "incidence", "calibration_in_time", "scores_in_time", "forest",
+            "subgroups", "groupings", "censoring", "instability", "apparent_calibration", "ranking_levels", "accuracy"
+            or "weighted_accuracy", if the report has its table.
+        ax : matplotlib.axes.Axes, optional
+            By default, those of a new figure.
+        **key
+            ``cause`` and ``horizon``, where the report has several. ``model`` is a name or a list; by default all
+            share the figure. Some figures also take ``variable``, ``level``, ``metric`` or ``n_groups``.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> y, risk = fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), np.array([0.6, 0.4, 0.3, 0.1])
+        >>> report = fe.validate(y, {"a": risk, "b": risk / 2}, cause=1, horizon=3)
+        >>> report.plot("roc", model="b").get_title()
+        'ROC curve of b: cause 1 by time 3'
+        """
+        from firstevent.plots.axes import draw
+        from firstevent.report.figures import chart_of
+
+        return draw(chart_of(self._contents(), name, **key), ax)
+
+    def save_figures(
+        self, folder: PathLike, format: str = "pdf", *, width: str | float = "single", dpi: int = 600
+    ) -> list[Path]:
+        """Write each figure of the page to a file that is named after what it shows.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is made if need be. Files of the same names are replaced.
+        format : {"pdf", "svg", "png", "tiff"}
+            A PDF embeds TrueType fonts, which journals take.
+        width : "single", "double" or float
+            A journal's column, of 89 or 183 mm, or a width in mm.
+        dpi : int
+            The resolution of a PNG or TIFF file.
+
+        Returns
+        -------
+        list of pathlib.Path
+        """
+        from firstevent.plots.axes import as_file
+        from firstevent.report.document import FileNames
+        from firstevent.report.figures import chart_of
+        from firstevent.report.outline import outline
+
+        if format not in FIGURE_FORMATS:
+            raise InputError(f"format needs one of {list(FIGURE_FORMATS)}, got {format!r}")
+        mm = COLUMN_WIDTHS.get(width) if isinstance(width, str) else width
+        if not isinstance(mm, Real) or not NARROWEST <= float(mm) <= WIDEST:
+            raise InputError(f"width needs 'single', 'double', or from {NARROWEST} to {WIDEST} mm, got {width!r}")
+        check_count(dpi, "dpi", 72, 1200)
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+        contents, names, files = self._contents(), FileNames(), {}
+        for figure in outline(contents).figures():
+            chart = chart_of(contents, figure.name, **figure.key)
+            path = Path(folder, f"{names.of(chart.title, figure.models)}.{format}")
+            files[path] = as_file(chart, format, float(mm) / 25.4, dpi)
+        _write_all(files)
+        return list(files)
+
+    def _contents(self) -> Contents:
+        return Contents(self.tables, self.about, self.format)
 
     def __repr__(self) -> str:
         return self.summary()
@@ -94,37 +275,17 @@ class Report:
     def _repr_html_(self) -> str:
         """In a notebook the page sits in a frame, so that its styles stay its own."""
         look = "width:100%;height:850px;border:0"
-        return f'<iframe title="Validation report" style="{look}" srcdoc="{html.escape(self.to_html())}"></iframe>'
-
-
-def as_table(name: str, rows: Any) -> pd.DataFrame:
-    """A list of dicts as a report's table: the key's columns first, and NaN for a missing number."""
-    names = dict.fromkeys([*Key._fields, *(() if rows else _COLUMNS_WHEN_EMPTY.get(name, ()))])
-    for row in rows:
-        names.update(row)
-    columns: dict[str, Any] = {}
-    for column in names:
-        cells = [row.get(column) for row in rows]
-        if column in _TEXT_COLUMNS:
-            columns[column] = pd.Series(np.array([_plain(cell) for cell in cells], object), dtype=object, copy=False)
-        else:
-            cells = [np.nan if cell is None or cell == -math.inf else cell for cell in cells]
-            columns[column] = cells if any(isinstance(cell, str) for cell in cells[:1]) else np.array(cells)
-    return pd.DataFrame(columns, copy=False)
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """The rows of `table` as dicts of built-in values."""
-    names = table.columns.tolist()
-    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object).tolist()]
-
-
-def _plain(cell: Any) -> Any:
-    cell = cell.item() if isinstance(cell, np.generic) else cell
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+        page = self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)  # keeps its links in the frame
+        return f'<iframe title="Validation report" style="{look}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def _written(text: str, path: PathLike | None) -> str:
     if path is not None:
         write_text(path, text)
     return text
+
+
+def _write_all(files: Mapping[Any, bytes]) -> None:
+    with staged(list(files)) as drafts:
+        for draft, content in zip(drafts, files.values(), strict=True):
+            draft.write_bytes(content)

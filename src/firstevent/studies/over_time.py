@@ -21,7 +21,7 @@ from firstevent.metrics.integrated_brier import integrated_brier_of
 from firstevent.metrics.roc import auc_of
 from firstevent.metrics.sample import samples_of
 from firstevent.metrics.scores import figures
-from firstevent.report.report import records
+from firstevent.report.tables import records
 from firstevent.studies.options import Options
 
 BASELINE = "Aalen–Johansen"

@@ -20,7 +20,8 @@ from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
 from firstevent.metrics.heterogeneity import as_metrics, heterogeneity, poolable
 from firstevent.report import provenance
-from firstevent.report.report import Report, as_table, records
+from firstevent.report.report import Report
+from firstevent.report.tables import as_table, records
 from firstevent.studies.road import LEADING_TABLES
 
 _CARRIED_OVER = ("calibration", "contrasts", "net_benefit", "findings")

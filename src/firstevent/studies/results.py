@@ -11,7 +11,7 @@ from firstevent.core.estimate import Contrast
 from firstevent.core.variables import Variable
 from firstevent.metrics.heterogeneity import heterogeneity, poolable
 from firstevent.metrics.scores import Score, figures, p_value_table, score_rows, score_table
-from firstevent.report.report import records
+from firstevent.report.tables import records
 
 Scores = Mapping[str, Score]
 Level = tuple[Variable, str]

@@ -14,7 +14,8 @@ from firstevent.estimation.censoring_choice import CensoringChoice, examine_cens
 from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
 from firstevent.report import provenance
-from firstevent.report.report import Report, as_table, records
+from firstevent.report.report import Report
+from firstevent.report.tables import as_table, records
 from firstevent.resampling.imputed_tables import missingness_tables, pool_table
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.about import describe

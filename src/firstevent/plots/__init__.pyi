@@ -1,0 +1,9 @@
+from .calibration_plot import calibration as calibration
+from .curves import decision_curve as decision_curve
+from .curves import incidence as incidence
+from .curves import roc as roc
+from .curves import scores_in_time as scores_in_time
+from .in_time import accuracy_in_time as accuracy_in_time
+from .in_time import durations as durations
+from .in_time import event_counts as event_counts
+from .instability_plot import instability as instability

@@ -1,0 +1,107 @@
+"""How far risks move when a model is refitted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from firstevent.core.errors import InputError
+from firstevent.metrics.result import TableResult
+from firstevent.plots.axes import draw
+from firstevent.plots.chart import (
+    Band,
+    Chart,
+    Line,
+    Mark,
+    Segments,
+    Series,
+    extent,
+    identity,
+    linear_axis,
+    numbered,
+    percent_tick,
+)
+from firstevent.plots.results import common_target, named
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def instability(result: Any, ax: Axes | None = None) -> Axes:
+    """Draw the range of the risks that bootstrap refits give to people with each predicted risk.
+
+    Parameters
+    ----------
+    result : Report or DataFrame, or a dict of them by name
+        A report from `bootstrap_validate` about one cause and horizon, or some rows of its ``instability`` table.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    References
+    ----------
+    Riley RD, Collins GS. Stability of clinical prediction models developed using statistical or machine learning
+    methods. Biom J 2023;65:2200302.
+
+    Examples
+    --------
+    >>> risk = np.array([0.1, 0.2, 0.4])
+    >>> rows = pd.DataFrame({"model": "cox", "cause": 1, "horizon": 5, "predicted": risk, "median": risk})
+    >>> rows = rows.assign(lower=0.6 * risk, lower_quartile=0.9 * risk, upper_quartile=1.1 * risk, upper=1.5 * risk)
+    >>> fe.plots.instability(rows).get_ylabel()
+    'Risk from a refit'
+    """
+    given: dict[str, Any] = named(result if isinstance(result, Mapping) else _by_model(result))
+    results = {name: _only(each) for name, each in given.items()}
+    common_target(results.values())
+    series = numbered({name: each.table for name, each in results.items()})
+    return draw(instability_chart("Risks from refits to bootstrap samples", series), ax)
+
+
+def instability_chart(title: str, series: Sequence[Series]) -> Chart:
+    """The median of the refits' risks, with their middle 50% and 95%."""
+    top = min(1.05 * extent((each.table[name] for each in series for name in ("predicted", "upper")), 0)[1], 1.0) or 1.0
+    lines: list[Mark] = [identity(top)]
+    ranges: list[Mark] = []
+    for each in series:
+        x, median = each.columns("predicted", "median")
+        lines.append(Line(x, median, marker=each.marker, label=each.name or "Median", **each.look))
+        for share, suffix, opacity in [("50%", "_quartile", 0.35), ("95%", "", 0.15)]:
+            low, high = each.columns(f"lower{suffix}", f"upper{suffix}")
+            look = {"colour": each.colour, "label": f"Middle {share} of refits" * (each is series[0])}
+            wide = len(x) > 1
+            ranges.append(
+                Band(x, low, high, opacity, **look) if wide else Segments(x, low, x, high, 10, opacity, **look)
+            )
+    labels = "Risk from the model fitted to everyone", "Risk from a refit"
+    across, up = (linear_axis(label, 0, top, percent_tick) for label in labels)
+    return Chart(title, across, up, lines + ranges, aspect=1, corner="upper left")
+
+
+def _by_model(result: Any) -> dict[str, TableResult]:
+    if isinstance(result, TableResult) and "median" in result.table:
+        return {"": result}
+    table = getattr(result, "tables", {}).get("instability", result)
+    if not {"model", "cause", "horizon", "median"} <= set(getattr(table, "columns", ())) or table.empty:
+        raise InputError(
+            "result needs a report from bootstrap_validate, or rows of its instability table, "
+            f"got {type(result).__name__}"
+        )
+    if len(targets := table[["cause", "horizon"]].drop_duplicates()) > 1:
+        raise InputError(
+            f"result needs one cause and horizon, got {len(targets)}; "
+            "choose with report.rows('instability', cause=…, horizon=…)"
+        )
+    cause, horizon = targets.iloc[0]
+    models = {name: TableResult(cause, horizon, rows) for name, rows in table.groupby("model", sort=False)}
+    return {str(name) if len(models) > 1 else "": each for name, each in models.items()}
+
+
+def _only(result: Any) -> TableResult:
+    first, *others = _by_model(result).values()
+    if others:
+        raise InputError(f"each named result needs the rows of one model, got those of {1 + len(others)}")
+    return first

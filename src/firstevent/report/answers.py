@@ -1,0 +1,218 @@
+"""Short answers to a reader's questions, read off a report's tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import groupby
+
+from firstevent.core.variables import CENTRE
+from firstevent.core.words import number, p_clause, plural, sentence
+from firstevent.report.contents import Contents, Row, Target, distinct, known, some
+from firstevent.report.measures import difference_text, estimate_text, measure, threshold_text
+
+LEVEL = 0.05
+MOST_MODELS_NAMED = 4
+SMALLEST_GAIN = 0.002
+"""A net benefit within this share of the observed risk of the better default counts as no different."""
+
+_ABOUT_SUBGROUPS = ("subgroup-miscalibration", "centres-differ")
+
+
+def ranked(contents: Contents, target: Target, metric: str) -> list[Row]:
+    """The models' rows of the Brier score or the AUC, from the best to the worst."""
+    rows = [row for row in contents.rows("metrics", target, metric=metric) if known(row["value"])]
+    return sorted(rows, key=lambda row: row["value"] if metric == "brier" else -row["value"])
+
+
+def best_first(contents: Contents, target: Target) -> list[str]:
+    """The models by their Brier score, and then those that have none by their AUC."""
+    rows = [*ranked(contents, target, "brier"), *ranked(contents, target, "auc")]
+    return list(dict.fromkeys([*distinct(rows, "model"), *contents.models(target)]))
+
+
+def contrast(contents: Contents, target: Target, model: str, other: str, metric: str) -> tuple[Row, int] | None:
+    """The row that compares two models, and the sign that makes it `model` less `other`."""
+    for first, second, sign in [(model, other, 1), (other, model, -1)]:
+        if row := contents.row("contrasts", target, model=first, reference=second, metric=metric):
+            return row, sign
+    return None
+
+
+def which_leads(contents: Contents, target: Target) -> str:
+    """Which model leads and how surely: by the Brier score, which rewards both calibration and ranking, and by AUC."""
+    if contents.n_cases(target) == 0:
+        return "With no cases by this horizon the models cannot be compared: the lowest risks would always score best."
+    by_brier, by_auc = (ranked(contents, target, metric) for metric in ("brier", "auc"))
+    sentences = []
+    if len(by_brier) > 1:
+        sentences.append(_lead(contents, target, by_brier, "the lowest Brier score"))
+    if len(by_auc) > 1 and sentences:
+        sentences.append(_ranking_lead(contents, target, by_auc, by_brier[0]["model"]))
+    elif len(by_auc) > 1:
+        sentences.append(_lead(contents, target, by_auc, "the highest AUC"))
+    if not sentences:
+        return "Fewer than two of the models have a Brier score or an AUC, so they cannot be compared."
+    flattered = [model for model in contents.models(target) if contents.raised(target, model, "in-sample-predictions")]
+    if flattered:
+        sentences.append(f"The comparison flatters {some(flattered)}, judged on the people used for fitting.")
+    return " ".join(sentences)
+
+
+def _sureness(contents: Contents, target: Target, rows: list[Row]) -> tuple[list[str], list[str], list[str]]:
+    """The rivals that the first of `rows` clearly beats, those that it does not, and those that were not tested.
+
+    The leader was picked for being best, so each p-value is multiplied by the number of its rivals.
+    """
+    leader, *rivals = distinct(rows, "model")
+    beaten, close, untested = [], [], []
+    for rival in rivals:
+        found = contrast(contents, target, leader, rival, rows[0]["metric"])
+        if not found or not known(found[0]["p_value"]):
+            untested.append(rival)
+        else:
+            (beaten if found[0]["p_value"] * len(rivals) < LEVEL else close).append(rival)
+    return beaten, close, untested
+
+
+def _lead(contents: Contents, target: Target, rows: list[Row], merit: str) -> str:
+    leader, metric = rows[0]["model"], rows[0]["metric"]
+    score = f"{merit} ({estimate_text(rows[0]).value})"
+    if len(tied := [row["model"] for row in rows if row["value"] == rows[0]["value"]]) > 1:
+        return f"No model leads: {some(tied)} share {score}."
+    beaten, close, untested = _sureness(contents, target, rows)
+    if not beaten and not close:
+        return f"{leader} has {score}, but these data give no test of its lead."
+    nearest = (close or beaten)[0]
+    found = contrast(contents, target, leader, nearest, metric)
+    assert found
+    gap, p_value = difference_text(*found), found[0]["p_value"]
+    allowance = f", not enough among {len(rows):,} models" if close and p_value < LEVEL else ""
+    evidence = f"difference {gap.value}, 95% CI {gap.limits}; {p_clause(p_value)}{allowance}"
+    rest = f" Its lead over {some(untested)} could not be tested." if untested else ""
+    if not close:
+        rival = f"{nearest} (" if len(beaten) == 1 else f"{some(beaten)} (nearest, {nearest}: "
+        return f"{leader} leads clearly: it has {score}, ahead of {rival}{evidence}).{rest}"
+    rival = f"{nearest} (" if len(close) == 1 else f"{some(close, MOST_MODELS_NAMED)} (nearest, {nearest}: "
+    ahead = f" It is clearly ahead of {some(beaten, MOST_MODELS_NAMED)}." if beaten else ""
+    return f"{leader} leads with {score}, but is not clearly better than {rival}{evidence}).{ahead}{rest}"
+
+
+def _ranking_lead(contents: Contents, target: Target, rows: list[Row], best_overall: str) -> str:
+    leader, auc = rows[0]["model"], estimate_text(rows[0]).value
+    if len(tied := [row["model"] for row in rows if row["value"] == rows[0]["value"]]) > 1:
+        return f"The highest AUC ({auc}) is shared by {some(tied, MOST_MODELS_NAMED)}."
+    beaten, close, untested = _sureness(contents, target, rows)
+    how = "clearly above every other" if len(beaten) > 1 else f"clearly above that of {some(beaten)}" if beaten else ""
+    if close or untested:
+        how = f"though not clearly above that of {some(close + untested, MOST_MODELS_NAMED)}"
+    return f"{'It also has' if leader == best_overall else f'{leader} has'} the highest AUC ({auc}), {how}."
+
+
+def verdict(contents: Contents, target: Target, model: str) -> str:
+    """A model's verdict."""
+    row = contents.row("verdicts", target, model=model)
+    return row["verdict"] if row else ""
+
+
+def can_they_be_trusted(contents: Contents, target: Target) -> str:
+    """The verdict on a lone model; of several, what each was warned of."""
+    models = contents.models(target)
+    if len(models) == 1:
+        return verdict(contents, target, models[0])
+    by_warning: dict[str, list[str]] = {}
+    for model in models:
+        grave = [row["code"] for row in contents.rows("findings", target, model=model) if row["severity"] != "info"]
+        notes = [row["note"] for code in grave if (row := contents.raised(target, model, code)) and row["note"]]
+        by_warning.setdefault("; ".join(notes or grave), []).append(model)
+    clear = by_warning.pop("", [])
+    sentences = [f"No check raised a warning about {some(clear)}."] if clear else []
+    if len(by_warning) > MOST_MODELS_NAMED:
+        return " ".join([*sentences, f"There are warnings about {plural(len(models) - len(clear), 'model')}."])
+    return " ".join([*sentences, *(f"{some(names)}: {warning}." for warning, names in by_warning.items())])
+
+
+def for_whom_they_fail(contents: Contents, target: Target) -> str:
+    """What the checks of subgroups and of centres found."""
+    models = contents.models(target)
+    by_note: dict[str, list[str]] = {}
+    tested = False
+    for code in _ABOUT_SUBGROUPS:
+        for row in contents.rows("checks", target, code=code):
+            tested |= row["status"] in ("clear", "raised")
+            if row["status"] == "raised":
+                by_note.setdefault(row["note"] or code, []).append(row["model"])
+    if len(by_note) > MOST_MODELS_NAMED:
+        failing = {model for names in by_note.values() for model in names}
+        return f"For {plural(len(failing), 'model')} the errors differ between subgroups or centres."
+    if by_note:
+        named = len(models) > 1
+        return " ".join(f"{some(each)}: {note}." if named else f"{sentence(note)}." for note, each in by_note.items())
+    variables = [
+        *distinct(contents.rows("subgroups", target), "by"),
+        *distinct(contents.rows("metrics_by"), "variable"),
+    ]
+    if not tested:
+        return "The subgroups are described, but could not be tested." if variables else "This was not examined."
+    looked = [f"when split by {some(dict.fromkeys(variables))}"] if variables else []
+    looked += ["in a search of the covariates"] * bool(contents.rows("subgroup_search", target))
+    what = "centre" if set(variables) == {CENTRE} and len(looked) == 1 else "subgroup"
+    return " ".join([f"No {what} stood out clearly", " or ".join(looked)]).strip() + "."
+
+
+def what_acting_does(contents: Contents, target: Target) -> str:
+    """At which thresholds the leading model beats treating everyone or no one, and what it does at those asked for."""
+    model = next(
+        (each for each in best_first(contents, target) if contents.rows("net_benefit", target, model=each)), None
+    )
+    if model is None:
+        return ""
+    name = "the risks" if len(contents.models(target)) == 1 else f"the risks of {model}"
+    if contents.n_cases(target) == 0:
+        return f"With no cases by this horizon, acting on {name} could only have treated people needlessly."
+    observed = contents.estimate(target, model, "observed")
+    margin = SMALLEST_GAIN * observed["value"] if observed else 0
+    rows = [row for row in contents.rows("net_benefit", target, model=model) if known(row["threshold"])]
+    rows.sort(key=lambda row: row["threshold"])
+    better = _longest_span(rows, lambda row: row["net_benefit"] > max(row["treat_all"], 0) + margin)
+    worse = _longest_span(rows, lambda row: row["upper"] < max(row["treat_all"], 0) - margin)
+    if better:
+        text = f"Acting on {name} has an estimated net benefit above that of treating everyone or no one at {better}"
+        text += f", but is clearly below it at {worse}." if worse else "."
+    else:
+        text = f"At no threshold shown does acting on {name} beat both treating everyone and treating no one"
+        text += f"; it does clearly worse at {worse}." if worse else "."
+    asked = (contents.about.get("thresholds") or [])[:2]
+    return " ".join([text, *filter(None, (per_thousand(contents, target, model, threshold) for threshold in asked))])
+
+
+def _longest_span(rows: list[Row], holds: Callable[[Row], bool]) -> str:
+    """The longest run of thresholds at which something `holds`; empty if there is none."""
+    runs = [[row["threshold"] for row in run] for inside, run in groupby(rows, holds) if inside]
+    if not runs:
+        return ""
+    first, *rest = map(threshold_text, max(runs, key=len))
+    return f"thresholds from {first} to {rest[-1]}" if rest else f"a threshold of {first}"
+
+
+def per_thousand(contents: Contents, target: Target, model: str, threshold: float) -> str:
+    """What a threshold means for 1,000 people; empty if the report does not say."""
+    rows = contents.rows("per_thousand", target, model=model, threshold=threshold)
+    people = {row["metric"]: row["value"] for row in rows if known(row["value"])}
+    if not {"treated", "cases_found", "cases_missed"} <= set(people):
+        return ""
+    treated, found, missed = (
+        number(people[name], 0 if people[name] >= 9.95 else 1) for name in ("treated", "cases_found", "cases_missed")
+    )
+    return (
+        f"At {threshold_text(threshold)}, of 1,000 people {treated} would be treated, {found} cases found and "
+        f"{missed} missed."
+    )
+
+
+def pooled_over_centres(row: Row) -> str:
+    """A row of ``heterogeneity`` as a clause."""
+    kind, pooled = measure(row["metric"]), estimate_text(row)
+    new = [kind.write(row[f"prediction_{end}"]) for end in ("lower", "upper")]
+    inside = [f"95% CI {pooled.limits}"] + [f"prediction interval {new[0]} to {new[1]}"] * ("–" not in new)
+    inside += [f"I² {number(100 * row['i2'], 0)}%"] if known(row["i2"]) else []
+    return f"{pooled.value} ({'; '.join(inside)})"

@@ -1,0 +1,172 @@
+"""Quick look-ups in a report's tables, and the names that all of its written forms give to things."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from firstevent.core.types import Cause
+from firstevent.core.words import cause_name, first_event_name, listing, time_name
+from firstevent.report.tables import records
+
+Row = dict[str, Any]
+UNNAMED = "model"
+"""The name of a column of risks that was given none."""
+
+
+class Target(NamedTuple):
+    """What is predicted."""
+
+    cause: Cause
+    horizon: float
+
+
+class Contents:
+    """A report's `tables` and `about`, from a file of format `version`, as they stand when this is made."""
+
+    def __init__(self, tables: Mapping[str, pd.DataFrame], about: Mapping[str, Any], version: int) -> None:
+        self.tables, self.about, self.version = tables, about, version
+        self.unit: str | None = about["time_unit"]
+        self._records: dict[str, list[Row]] = {}
+        self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]] = {}
+
+    def rows(self, table: str, target: Target | None = None, /, **where: Any) -> list[Row]:
+        """The rows of a table that are about `target` and have these values; none if there is no such table."""
+        where = {**target._asdict(), **where} if target else where
+        if table not in self._records:
+            self._records[table] = records(self.tables[table]) if table in self.tables else []
+        if (table, *where) not in self._indexes:
+            index = self._indexes[table, *where] = {}
+            for row in self._records[table]:
+                index.setdefault(tuple(row.get(column) for column in where), []).append(row)
+        return self._indexes[table, *where].get(tuple(where.values()), [])
+
+    def row(self, table: str, target: Target | None = None, /, **where: Any) -> Row | None:
+        """The first of `rows`, if there is one."""
+        return next(iter(self.rows(table, target, **where)), None)
+
+    def estimate(self, target: Target, model: str, metric: str) -> Row | None:
+        """A row of ``metrics``, if it has a value."""
+        row = self.row("metrics", target, model=model, metric=metric)
+        return row if row and known(row["value"]) else None
+
+    def has(self, table: str) -> bool:
+        """Whether a table has rows."""
+        return table in self.tables and len(self.tables[table]) > 0
+
+    def estimated(self, metric: str) -> bool:
+        """Whether any model has a value of this metric."""
+        return any(known(row["value"]) for row in self.rows("metrics", metric=metric))
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """Each cause and horizon."""
+        return list(dict.fromkeys(Target(row["cause"], row["horizon"]) for row in self.rows("metrics")))
+
+    def models(self, target: Target | None = None) -> list[str]:
+        """The models that predict `target`, or all of them."""
+        return distinct(self.rows("verdicts", target), "model")
+
+    @cached_property
+    def n_keys(self) -> int:
+        """The number of columns of risks."""
+        return len(self.rows("verdicts"))
+
+    @cached_property
+    def is_unnamed(self) -> bool:
+        """Whether there is one model, which has no name."""
+        return self.models() == [UNNAMED]
+
+    def n_cases(self, target: Target) -> float:
+        """The number of cases by the horizon; NaN if the report does not say."""
+        row = self.row("weights", target)
+        return row["n_events"] if row else math.nan
+
+    def raised(self, target: Target, model: str, code: str) -> Row | None:
+        """The row of ``checks``, if this check raised a finding."""
+        return self.row("checks", target, model=model, code=code, status="raised")
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        """Every cause in the data, whether predicted or not."""
+        recorded = [row["code"] for row in self.about["events"] if row["meaning"] == "cause"]
+        return list(dict.fromkeys([*recorded, *(target.cause for target in self.targets)]))
+
+    @property
+    def estimator(self) -> str:
+        """The name of the product-limit estimator of risk in these data."""
+        return "Aalen–Johansen" if len(self.causes) > 1 else "Kaplan–Meier"
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether the headline figures allow for censoring, or entry, that depends on risk."""
+        return self.about["censoring"] in ("cox", "strata")
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether this was made from the centres' own reports, so that its ``metrics`` are pooled ones."""
+        return bool(self.about.get("pooled_from"))
+
+    @cached_property
+    def cause_names(self) -> dict[Cause, str]:
+        """The names that were given to causes."""
+        return dict(self.about.get("cause_names") or ())
+
+    def cause_name(self, cause: Cause) -> str:
+        """Such as "death"."""
+        return cause_name(cause, self.cause_names)
+
+    def event_name(self, cause: Cause) -> str:
+        """Such as "death before recurrence"."""
+        return first_event_name(cause, self.causes, self.cause_names)
+
+    def target_name(self, target: Target) -> str:
+        """Such as "death before recurrence by 5 years"."""
+        return f"{self.event_name(target.cause)} by {time_name(target.horizon, self.unit)}"
+
+    def key_name(self, target: Target, model: str) -> str:
+        """What is predicted and, if it has a name, by which model."""
+        return self.target_name(target) if self.is_unnamed else f"{model}: {self.target_name(target)}"
+
+    def model_name(self, model: str) -> str:
+        """A model as the subject of a sentence that does not start with it."""
+        return "the model" if self.is_unnamed else model
+
+    @cached_property
+    def subject(self) -> str:
+        """Such as "of relapse and of death before relapse by 5 years"."""
+        causes = some(f"of {self.event_name(cause)}" for cause in dict.fromkeys(each.cause for each in self.targets))
+        horizons = sorted({target.horizon for target in self.targets})
+        times = [f"{horizon:.10g}" for horizon in horizons[:-1]] if self.unit else [time_name(h) for h in horizons[:-1]]
+        return f"{causes} by {listing([*times, time_name(horizons[-1], self.unit)])}"
+
+    @property
+    def title(self) -> str:
+        """Such as "Risk of relapse by 5 years"."""
+        return f"{'Risks' if len({target.cause for target in self.targets}) > 1 else 'Risk'} {self.subject}"
+
+
+def known(value: Any) -> bool:
+    """Whether a cell holds a finite number."""
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def distinct(rows: Iterable[Row], column: str) -> list[Any]:
+    """The values of a column, each once, in order."""
+    return list(dict.fromkeys(row[column] for row in rows))
+
+
+def as_columns(rows: list[Row]) -> dict[str, Any]:
+    """Rows as a dict of arrays, which charts take."""
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def some(names: Iterable[Any], most: int = 6) -> str:
+    """Such as "a, b and c", or "a, b and 7 others"."""
+    names = list(names)
+    return listing(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"])

@@ -1,0 +1,130 @@
+"""The name, the unit and the digits of each measure of performance."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from firstevent.core.words import decimals_for, number, p_clause
+from firstevent.report.contents import Row, known
+
+
+class Measure(NamedTuple):
+    """How a metric is written: times `factor`, to at least `decimals`, followed by `unit`."""
+
+    label: str
+    ideal: float | None = None
+    decimals: int = 2
+    factor: float = 1
+    unit: str = ""
+
+    def write(self, value: float, decimals: int | None = None) -> str:
+        """A value; a dash if it is missing."""
+        if not known(value):
+            return "–"
+        return number(self.factor * value, self.decimals if decimals is None else decimals) + self.unit
+
+    def tick(self, value: float) -> str:
+        """A round value, with no idle digits."""
+        return f"{self.factor * value:,.8g}{self.unit}".replace("-", "−")
+
+
+def _percent(label: str, ideal: float | None = None) -> Measure:
+    return Measure(label, ideal, 1, 100, "%")
+
+
+def _points(label: str) -> Measure:
+    return Measure(f"{label}, points", 0, 1, 100)
+
+
+MEASURES = {
+    "observed": _percent("Observed risk"),
+    "expected": _percent("Mean predicted risk"),
+    "difference": _points("Observed − predicted"),
+    "oe_ratio": Measure("Observed/expected", 1),
+    "intercept": Measure("Calibration intercept", 0),
+    "slope": Measure("Calibration slope", 1),
+    "gap_trend": _points("Trend of the gap"),
+    "gap_bend": _points("Bend of the gap"),
+    "ici": _points("Mean error (ICI)"),
+    "e50": _points("Median error (E50)"),
+    "e90": _points("90th percentile (E90)"),
+    "emax": _points("Largest error (Emax)"),
+    "auc": Measure("AUC", 1, 3),
+    "c_index": Measure("C-index", 1, 3),
+    "brier": Measure("Brier score", 0, 4),
+    "scaled_brier": _percent("Scaled Brier score", 1),
+    "share_treated": _percent("Share treated"),
+    "sensitivity": _percent("Sensitivity"),
+    "specificity": _percent("Specificity"),
+    "ppv": _percent("Positive predictive value"),
+    "npv": _percent("Negative predictive value"),
+    "net_benefit": Measure("Net benefit", None, 3),
+    "treated": Measure("Treated", None, 0),
+    "cases_found": Measure("Cases found", None, 0),
+    "cases_missed": Measure("Cases missed", None, 0),
+}
+"""In the order shown."""
+
+HEADLINE = ("observed", "expected", "oe_ratio", "slope", "auc", "brier")
+CALIBRATION = ("difference", "oe_ratio", "intercept", "slope", "ici", "e50", "e90", "emax")
+SCORES = ("auc", "c_index", "brier", "scaled_brier")
+PERFORMANCE = ("observed", "expected", *CALIBRATION, *SCORES)
+
+
+class Figures(NamedTuple):
+    """An estimate and its limits as text; the limits are empty if it has none."""
+
+    value: str
+    limits: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.limits})" if self.limits else self.value
+
+
+def measure(metric: str) -> Measure:
+    """How to write `metric`, even one that this release does not know."""
+    return MEASURES.get(metric) or Measure(metric, None, 3)
+
+
+def estimate_text(row: Row | None, metric: str | None = None, column: str = "value") -> Figures:
+    """A row's estimate and limits, with further digits if the usual ones would not tell them apart."""
+    if row is None or not known(row[column]):
+        return Figures("–")
+    kind = measure(metric or row["metric"])
+    value, lower, upper = row[column], row.get("lower"), row.get("upper")
+    if not (known(lower) and known(upper)):
+        return Figures(kind.write(value, decimals_for([kind.factor * value * 10], kind.decimals, kind.decimals + 2)))
+    assert lower is not None and upper is not None
+    decimals = decimals_for([5 * kind.factor * (upper - lower)], kind.decimals, kind.decimals + 2)
+    return Figures(kind.write(value, decimals), f"{kind.write(lower, decimals)} to {kind.write(upper, decimals)}")
+
+
+def difference_text(row: Row, sign: int = 1) -> Figures:
+    """A difference, times `sign`, with digits enough for its size and for the sign of each limit."""
+    if not known(row["value"]):
+        return Figures("–")
+    kind = measure(row["metric"])
+    value, *limits = (sign * kind.factor * row[name] for name in ("value", "lower", "upper"))
+    decimals = decimals_for([value, *limits], kind.decimals, 10)
+    if not all(map(known, limits)):
+        return Figures(number(value, decimals, signed=True))
+    lower, upper = (number(limit, decimals) for limit in sorted(limits))
+    return Figures(number(value, decimals, signed=bool(round(value, decimals))), f"{lower} to {upper}")
+
+
+def difference_label(metric: str) -> str:
+    """The label of a difference, which for a percentage is in points."""
+    kind = measure(metric)
+    return f"{kind.label}, points" if kind.unit else kind.label
+
+
+def in_prose(figures: Figures, p_value: float | None = None) -> str:
+    """Such as "0.73 (95% CI 0.70 to 0.75)", or with "; p = 0.04" inside the brackets."""
+    inside = [f"95% CI {figures.limits}"] * bool(figures.limits)
+    inside += [p_clause(p_value)] if p_value is not None and known(p_value) else []
+    return f"{figures.value} ({'; '.join(inside)})" if inside else figures.value
+
+
+def threshold_text(threshold: float) -> str:
+    """Such as "7.5%"."""
+    return f"{100 * threshold:.6g}%"

@@ -1,0 +1,218 @@
+"""The Methods of a paper. Each sentence depends on what the report holds, so only what was done is described."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from firstevent.core.variables import CENTRE
+from firstevent.core.words import listing, plural
+from firstevent.report.contents import Contents, distinct, known, some
+from firstevent.report.measures import threshold_text
+from firstevent.report.references import Citations
+from firstevent.report.text import DEPENDENCE_LEVEL, censoring_terms, has_repeats, people
+
+_SOURCES = {
+    "external": "The predictions came from a model developed on other data.",
+    "held-out": "These people were held out when the predictions were developed.",
+    "apparent": "The predictions were developed on these same people, so the performance is apparent.",
+}
+_POOLED_AS = {
+    "oe_ratio": "the observed/expected ratio (on the log scale)",
+    "slope": "the calibration slope",
+    "auc": "the AUC (on the logit scale)",
+    "scaled_brier": "the scaled Brier score",
+}
+
+
+def methods(contents: Contents, cite: Citations) -> list[str]:
+    """The paragraphs."""
+    paragraphs = [
+        [*_design(contents, cite), *_calibration(contents, cite), *_scores(contents, cite)],
+        [*_levels(contents, cite), *_censoring(contents), *_uncertainty(contents, cite)],
+    ]
+    return [" ".join(sentences) for sentences in paragraphs]
+
+
+def _design(contents: Contents, cite: Citations) -> Iterator[str]:
+    about, models = contents.about, contents.models()
+    whose = "" if contents.is_unnamed else f", from {some(models, 12)},"
+    competing = (
+        f", with all other first events treated as competing events{cite('guide')}" if len(contents.causes) > 1 else ""
+    )
+    yield f"Predicted risks {contents.subject}{whose} were evaluated in {people(about)}{competing}."
+    if about["source"] in _SOURCES and not contents.has("optimism"):
+        yield _SOURCES[about["source"]]
+    yield from about["methods"]
+    if contents.has("optimism"):
+        yield f"Harrell's bootstrap correction{cite('optimism')} is given for comparison."
+    if about["delayed_entry"]:
+        yield "People counted as at risk only from their time of entry (left truncation)."
+    if about.get("rounded") in ("up", "down"):
+        yield (
+            f"Times had been rounded {about['rounded']}, so each censored person was counted half at each end of "
+            "their interval."
+        )
+    if about["weighted"]:
+        yield "Sampling weights were applied throughout."
+
+
+def _calibration(contents: Contents, cite: Citations) -> Iterator[str]:
+    about = contents.about
+    marginal = f"the {contents.estimator} estimate"
+    overall = (
+        f"{marginal}{cite(contents.estimator)}" if about["censoring"] == "marginal" else "the weighted share of cases"
+    )
+    if contents.estimated("oe_ratio"):
+        yield (
+            f"Calibration-in-the-large was measured by the ratio of the observed risk ({overall}) to the mean "
+            "predicted risk."
+        )
+    elif contents.estimated("observed"):
+        yield f"The observed risk was {overall}."
+    if contents.has("calibration"):
+        counts = [len(contents.rows("calibration", t, model=m)) for t in contents.targets for m in contents.models(t)]
+        groups = plural(max(counts), "group") if len(set(counts) - {0}) == 1 else f"up to {max(counts)} groups"
+        within = (
+            marginal + cite(contents.estimator)
+            if about["censoring_in_groups"] == "marginal"
+            else "the weighted share of cases"
+        )
+        yield (
+            f"In {groups} of predicted risk, the mean prediction was compared with {within}, with Wilson "
+            "intervals on the effective sample size."
+        )
+    if line := [name for name in ("intercept", "slope") if contents.estimated(name)]:
+        yield (
+            f"The calibration {listing(line)} {'were' if len(line) > 1 else 'was'} estimated by "
+            f"{_line(contents, cite)}."
+        )
+    if contents.estimated("ici"):
+        knots = "three knots" if contents.version == 1 else "as many knots as the number of cases allowed"
+        yield (
+            "A smooth calibration curve was fitted by censoring-weighted logistic regression on a restricted cubic "
+            f"spline of the logit of the risk, with {knots}, and summarised by the integrated calibration "
+            f"index{cite('ici')}."
+        )
+    if contents.has("calibration_in_time"):
+        yield (
+            "The mean predicted and the observed cumulative incidence were also compared over time, up to the "
+            "last horizon."
+        )
+
+
+def _line(contents: Contents, cite: Citations) -> str:
+    if contents.version > 1:
+        return f"censoring-weighted binomial regression on the complementary log–log scale{cite('binomial')}"
+    if contents.about["censoring"] == "cox" or contents.about["delayed_entry"]:
+        return "least squares on the complementary log–log scale, from weighted case status"
+    return f"least squares on the complementary log–log scale, from jackknife pseudo-values{cite('pseudo-values')}"
+
+
+def _scores(contents: Contents, cite: Citations) -> Iterator[str]:
+    competing, ranking = len(contents.causes) > 1, []
+    if contents.estimated("auc"):
+        ranking.append(
+            "the time-dependent (cumulative/dynamic) "
+            f"AUC{', with competing events as non-cases' * competing}{cite('auc')}"
+        )
+    if contents.estimated("c_index"):
+        ranking.append(f"the concordance index up to the horizon{cite('c_index')}")
+    if ranking:
+        yield f"Discrimination was measured by {', and by '.join(ranking)}."
+    if contents.estimated("brier"):
+        brier = f"Overall prediction error was measured by the Brier score{cite('brier')}"
+        scaled = contents.estimated("scaled_brier")
+        yield brier + (f", also scaled against a model without predictors{cite('scaled_brier')}." if scaled else ".")
+    if rankings := contents.about.get("rankings"):
+        yield f"Only discrimination was assessed for {some(rankings)}, which ranked people without giving risks."
+    if contents.has("net_benefit"):
+        yield f"Clinical utility was assessed by net benefit, in decision curves{cite('net_benefit')}."
+    if thresholds := sorted(filter(known, distinct(contents.rows("classification"), "threshold"))):
+        at = (
+            f"at {'risk thresholds' if len(thresholds) > 1 else 'a risk threshold'} of "
+            f"{some(map(threshold_text, thresholds), 10)}"
+        )
+        chosen = (
+            ""
+            if contents.about.get("thresholds")
+            else ", which were not prespecified but chosen to suit the predicted risks"
+        )
+        yield f"Classification was described {at}{chosen}."
+    if any(known(row["p_value"]) for row in contents.rows("contrasts")):
+        yield "Models were compared by paired differences on the same people, with Wald tests."
+        if any(len(contents.models(target)) > 2 for target in contents.targets):
+            yield (
+                "The best model was called clearly better than another only after Bonferroni's correction for "
+                "the number of its rivals."
+            )
+
+
+def _levels(contents: Contents, cite: Citations) -> Iterator[str]:
+    variables = distinct(contents.rows("metrics_by"), "variable")
+    if variables and not contents.about.get("pooled_from"):
+        yield f"Performance was estimated again by {some(variables, 12)}, with censoring estimated within each level."
+    if others := [name for name in distinct(contents.rows("subgroups"), "by") if name not in [*variables, CENTRE]]:
+        yield f"Observed and predicted risks were compared by {some(others, 12)}."
+    if contents.has("subgroup_search"):
+        yield "A miscalibrated subgroup of the covariates was sought in one part of the people and tested in the rest."
+    pooled = distinct((row for row in contents.rows("heterogeneity") if known(row["value"])), "metric")
+    if pooled:
+        yield (
+            f"Over the centres, {listing(_POOLED_AS.get(metric, metric) for metric in pooled)} "
+            f"{'were' if len(pooled) > 1 else 'was'} pooled by random-effects meta-analysis, with restricted maximum "
+            f"likelihood and Hartung–Knapp intervals{cite('meta-analysis')}."
+        )
+
+
+def _censoring(contents: Contents) -> Iterator[str]:
+    about = contents.about
+    if about.get("pooled_from"):
+        return
+    covariates, tested = censoring_terms(about, 40), about["censoring_p_value"] not in (None, 1)
+    risks_and = f"the predicted risks and on {covariates}" if covariates else "the predicted risks"
+    if contents.version == 1:
+        risks_and = "the predicted risks and any covariates"
+    weights = "Inverse probability of censoring weights came from"
+    if about["censoring_choice"] == "given":
+        yield f"{weights} a prespecified Cox model of censoring{f' on {covariates}' * bool(covariates)}."
+    elif contents.about["censoring"] == "cox":
+        yield (
+            f"{weights} a Cox model of censoring on {risks_and} (as principal components), chosen because its test "
+            f"gave p < {DEPENDENCE_LEVEL}."
+        )
+    elif about["censoring"] != "marginal":
+        yield (
+            f"Because follow-up depended on the predicted risks (p < {DEPENDENCE_LEVEL}), weights were estimated "
+            "within strata of risk."
+        )
+    else:
+        yield f"{weights} the reverse Kaplan–Meier estimate{', allowing for delayed entry' * about['delayed_entry']}."
+        if tested and about["censoring_p_value"] < DEPENDENCE_LEVEL:
+            yield (
+                f"Follow-up depended on the predicted risks or on covariates (p < {DEPENDENCE_LEVEL}), which "
+                "these weights do not allow for."
+            )
+        elif tested:
+            yield f"A Cox model showed no clear dependence of censoring on {risks_and} (at level {DEPENDENCE_LEVEL})."
+
+
+def _uncertainty(contents: Contents, cite: Citations) -> Iterator[str]:
+    about = contents.about
+    within = f", summed within {about['n_clusters']:,} clusters" if about["n_clusters"] else ""
+    within = within or ", summed over each person's rows" * has_repeats(about)
+    yield (
+        "Standard errors are from influence functions that include the estimation of the censoring "
+        f"weights{within}; intervals are at the 95% level."
+    )
+    if count := about.get("n_imputations"):
+        yield (
+            f"Estimates from {plural(count, 'imputed data set')} were pooled by Rubin's rules{cite('rubin')}, with "
+            f"Barnard–Rubin degrees of freedom{cite('barnard-rubin')}."
+        )
+    if about["n_resamples"] and any(known(row.get("band_lower")) for row in contents.rows("calibration")):
+        draws = (
+            "bootstrap resamples" if contents.version == 1 else "draws from the estimates' joint normal distribution"
+        )
+        yield f"Simultaneous bands are from {about['n_resamples']:,} {draws}."
+    seed = "" if about["random_state"] is None else f"; random seed {about['random_state']}"
+    yield f"Software: {', '.join(f'{name} {number}' for name, number in about['versions'].items())}{seed}."

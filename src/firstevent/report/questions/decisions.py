@@ -1,0 +1,86 @@
+"""What happens if I act on them? The decision curve, and who is treated at each threshold."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from firstevent.core.words import percent
+from firstevent.report import answers
+from firstevent.report.contents import Contents, Target, distinct
+from firstevent.report.document import Beside, Block, Cell, Paragraph, Part, Section, Table
+from firstevent.report.measures import estimate_text, measure, threshold_text
+from firstevent.report.questions.shared import (
+    among,
+    by_target,
+    contrast_table,
+    counted,
+    drawn_models,
+    grouped,
+    pair,
+    shared_figure,
+)
+
+_CLASSIFICATION = ("share_treated", "sensitivity", "specificity", "ppv", "npv", "net_benefit")
+_PER_THOUSAND = ("treated", "cases_found", "cases_missed")
+_SHORT_LABELS = {"ppv": "PPV", "npv": "NPV"}
+
+
+def section(contents: Contents) -> Section:
+    """The section."""
+    blocks = by_target(contents, partial(_one_target, contents), "decision curve and thresholds")
+    return Section("decisions", "Decisions", "What happens if I act on them?", blocks)
+
+
+def _one_target(contents: Contents, target: Target) -> list[Block]:
+    caption = "A model is worth using at the thresholds where it lies above both treating all and treating none."
+    figure = shared_figure(contents, "decision_curve", "net_benefit", target, caption)
+    models = drawn_models(contents, "classification", target)
+    note = "People are treated if their risk is above the threshold. With 95% intervals."
+    people = _at_thresholds(contents, target, models, "per_thousand", _PER_THOUSAND, "Of 1,000 people", note)
+    note += " PPV and NPV are the positive and negative predictive values."
+    rates = _at_thresholds(contents, target, models, "classification", _CLASSIFICATION, "Classification", note)
+    if not figure and not rates:
+        return []
+    if len(models) > 1 and not contents.about.get("thresholds"):
+        rates = [Part("Sensitivity, specificity and predictive values at each threshold", rates, "folded")]
+    answer = Paragraph(answers.what_acting_does(contents, target), "answer")
+    return [answer, Beside(figure + people), *rates, *_between_models(contents, target, models)]
+
+
+def _at_thresholds(
+    contents: Contents, target: Target, models: list[str], table: str, metrics: tuple[str, ...], title: str, note: str
+) -> list[Block]:
+    several = len(models) > 1
+    rows: list[list[Cell]] = []
+    for threshold in distinct(contents.rows(table, target), "threshold"):
+        for model in models:
+            found = {row["metric"]: row for row in contents.rows(table, target, model=model, threshold=threshold)}
+            labels = [threshold_text(threshold), *[model] * several]
+            rows += [[*labels, *(estimate_text(found.get(metric)) for metric in metrics)]] * bool(found)
+    if not rows:
+        return []
+    source = [row for row in contents.rows(table, target) if row["model"] in models]
+    header = ["Threshold", *["Model"] * several, *(_SHORT_LABELS.get(each, measure(each).label) for each in metrics)]
+    name = contents.target_name(target) if several else contents.key_name(target, models[0])
+    return [Table(f"{title}, {name}", header, rows, note, source, len(metrics) > 3, 1 + several)]
+
+
+def _between_models(contents: Contents, target: Target, models: list[str]) -> list[Block]:
+    name, heading = contents.target_name(target), ["Threshold", "Models"]
+    rows = among(contents.rows("classification_contrasts", target), models)
+    groups = grouped(rows, lambda row: (threshold_text(row["threshold"]), pair(row)))
+    metrics = ("net_benefit", "share_treated", "sensitivity", "specificity")
+    caption = f"Differences between the models at each threshold: {name}"
+    differences = contrast_table(caption, heading, groups, metrics)
+    moves = among(contents.rows("reclassification", target), models)
+    cells: list[list[Cell]] = []
+    for row in moves:
+        model, reference = row["model"], row["reference"]
+        who = {"neither": "neither", "up": f"{model} only", "down": f"{reference} only", "both": "both"}[row["move"]]
+        labels = threshold_text(row["threshold"]), f"{model}, {reference}", who
+        cells.append([*labels, counted(row["n"]), percent(row["share"]), estimate_text(row, "observed", "observed")])
+    header = [*heading, "Treated by", "People", "Share", "Observed risk (95% interval)"]
+    note = "A model is right to add people whose observed risk is above the threshold. A dash withholds a small group."
+    tables = [differences, Table(f"Who moves across each threshold: {name}", header, cells, note, moves, n_labels=3)]
+    title = "Differences between the models at each threshold, and who moves across it"
+    return [Part(title, tables, "folded" if contents.about.get("thresholds") else "detail")]

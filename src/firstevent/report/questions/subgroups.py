@@ -1,0 +1,219 @@
+"""For whom do they fail? Subgroups, periods and centres."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from firstevent.core.variables import CENTRE
+from firstevent.core.words import listing, number, p_clause
+from firstevent.report import answers
+from firstevent.report.contents import Contents, Row, Target, distinct, known
+from firstevent.report.document import Beside, Block, Cell, Paragraph, Part, Section, Table, pruned
+from firstevent.report.measures import estimate_text, measure, threshold_text
+from firstevent.report.questions.shared import (
+    MOST_DETAILED_KEYS,
+    among,
+    by_target,
+    contrast_table,
+    counted,
+    drawn_models,
+    group_table,
+    grouped,
+    joined,
+    pair,
+    reasons,
+    shared_figure,
+)
+
+MOST_THRESHOLDS_LISTED = 6
+"""Net benefit by level is a table, or with more thresholds than this a figure."""
+
+MOST_OPEN_ROWS, MOST_LEVELS_DRAWN, MOST_LEVELS_LISTED = 12, 12, 200
+_IN_EACH_LEVEL = ("observed", "expected", "oe_ratio", "slope", "auc", "brier")
+_DIFFERENCES = ("oe_ratio", "slope", "auc", "scaled_brier", "brier")
+
+
+def section(contents: Contents) -> Section:
+    """The section; it is empty if no subgroup was looked at."""
+    blocks = by_target(contents, partial(_one_target, contents), "performance by subgroup")
+    return Section("subgroups", "For whom", "For whom do they fail?", blocks)
+
+
+def _one_target(contents: Contents, target: Target) -> list[Block]:
+    with_metrics = distinct(contents.rows("metrics_by", target), "variable")
+    blocks: list[Block] = []
+    for variable in dict.fromkeys([*with_metrics, *distinct(contents.rows("subgroups", target), "by")]):
+        inside = (_with_metrics if variable in with_metrics else _calibration_alone)(contents, target, variable)
+        blocks.append(Part(f"By {variable}", inside))
+    blocks += _search(contents, target)
+    return [Paragraph(answers.for_whom_they_fail(contents, target), "answer"), *blocks] if pruned(blocks) else []
+
+
+def _test(contents: Contents, target: Target, variable: str, models: list[str]) -> str:
+    """The test of a variable's levels, which stands by their table whatever the findings say."""
+    tests = []
+    for model in models:
+        rows = contents.rows("subgroups", target, model=model, by=variable)
+        if rows and known(rows[0]["p_value"]) and any(known(row.get("z")) and row["z"] for row in rows):
+            tests.append(f"{f'{model}, ' * (len(models) > 1)}{p_clause(rows[0]['p_value'])}")
+    return f"Test that, at equal predicted risk, the levels have equal risk: {'; '.join(tests)}." * bool(tests)
+
+
+def _calibration_alone(contents: Contents, target: Target, variable: str) -> list[Block]:
+    blocks: list[Block] = [Beside(shared_figure(contents, "subgroups", "subgroups", target, by=variable))]
+    for model in drawn_models(contents, "subgroups", target, by=variable):
+        rows = contents.rows("subgroups", target, model=model, by=variable)
+        caption = f"Calibration by {variable}, {contents.key_name(target, model)}"
+        blocks.append(group_table(rows, "subgroup", variable, caption, _test(contents, target, variable, [model])))
+    return blocks
+
+
+def _with_metrics(contents: Contents, target: Target, variable: str) -> list[Block]:
+    models = drawn_models(contents, "metrics_by", target, variable=variable)
+    levels = distinct(contents.rows("metrics_by", target, variable=variable), "level")
+    pooled = _pooled(contents, target, models) if variable == CENTRE else []
+    figures: list[Block] = []
+    for metric in ("oe_ratio", "auc", "slope", "scaled_brier") if pooled else ("oe_ratio", "auc"):
+        if any(known(row["value"]) for row in contents.rows("metrics_by", target, variable=variable, metric=metric)):
+            figures += shared_figure(contents, "forest", "metrics_by", target, variable=variable, metric=metric)
+    blocks: list[Block] = [*pooled, Beside(figures[:2])]
+    if figures[2:]:
+        blocks.append(
+            Part("Forest plots of the calibration slope and the scaled Brier score", [Beside(figures[2:])], "folded")
+        )
+    table = _levels_table(contents, target, variable, models, levels)
+    if len(table.rows) > MOST_OPEN_ROWS:
+        blocks.append(Part(f"Performance in each of the {len(levels):,} levels of {variable}", [table], "folded"))
+    else:
+        blocks.append(table)
+    if contents.n_keys <= MOST_DETAILED_KEYS:
+        blocks += _level_figures(contents, target, variable, levels)
+    return blocks + (
+        _level_differences(contents, target, variable, models) if len(levels) <= MOST_LEVELS_LISTED else []
+    )
+
+
+def _levels_table(contents: Contents, target: Target, variable: str, models: list[str], levels: list[str]) -> Table:
+    metrics = [metric for metric in _IN_EACH_LEVEL if contents.rows("metrics_by", target, metric=metric)]
+    rows: list[list[Cell]] = []
+    shown: list[Row | None] = []
+    for level in levels[:MOST_LEVELS_LISTED]:
+        for model in models:
+            if own := contents.rows("metrics_by", target, model=model, variable=variable, level=level):
+                by_metric = {row["metric"]: row for row in own}
+                found = [by_metric.get(metric) for metric in metrics]
+                labels = [str(level), model] if len(models) > 1 else [str(level)]
+                rows.append([*labels, counted(own[0]["n"]), counted(own[0]["n_events"]), *map(estimate_text, found)])
+                shown += found
+    short = {"observed": "Observed", "expected": "Predicted", "oe_ratio": "O/E", "slope": "Slope"}
+    heading = [variable, "Model"] if len(models) > 1 else [variable]
+    header = [*heading, "People", "Events", *(short.get(metric, measure(metric).label) for metric in metrics)]
+    note = joined(
+        "Estimates with 95% intervals; censoring is estimated within each level.",
+        _test(contents, target, variable, models),
+        reasons(shown, lambda row: str(row["level"])),
+        f"The first {MOST_LEVELS_LISTED} of {len(levels):,} levels are listed." * (len(levels) > MOST_LEVELS_LISTED),
+    )
+    name = contents.key_name(target, models[0]) if len(models) == 1 else contents.target_name(target)
+    return Table(
+        f"Performance by {variable}, {name}", header, rows, note, list(filter(None, shown)), True, len(heading)
+    )
+
+
+def _pooled(contents: Contents, target: Target, models: list[str]) -> list[Block]:
+    found = [row for model in models for row in contents.rows("heterogeneity", target, model=model)]
+    rows: list[list[Cell]] = []
+    for row in found:
+        kind = measure(row["metric"])
+        new = [kind.write(row[f"prediction_{end}"]) for end in ("lower", "upper")]
+        scale = row.get("scale") if row.get("scale") in ("log", "logit") else ""
+        rows.append(
+            [
+                *[row["model"]] * (len(models) > 1),
+                kind.label,
+                counted(row["n_centres"]),
+                estimate_text(row),
+                "–" if "–" in new else " to ".join(new),
+                number(row["tau"], 3) + (f" ({scale})" if scale and known(row["tau"]) else ""),
+                f"{number(100 * row['i2'], 0)}%" if known(row["i2"]) else "–",
+            ]
+        )
+    heading = ["Model", "Measure"] if len(models) > 1 else ["Measure"]
+    header = [*heading, "Centres", "Pooled (95% interval)", "In a new centre", "τ", "I²"]
+    note = joined(
+        "Pooled by random effects. A new centre's true value should lie in the range given, 19 times in 20. τ is the "
+        "standard deviation between centres, and I² the share of the variation that is not chance.",
+        reasons(found, lambda row: measure(row["metric"]).label),
+    )
+    name = contents.key_name(target, models[0]) if len(models) == 1 else contents.target_name(target)
+    return [Table(f"Pooled over the centres, {name}", header, rows, note, found, True, len(heading))] if rows else []
+
+
+def _level_figures(contents: Contents, target: Target, variable: str, levels: list[str]) -> list[Block]:
+    if len(levels) > MOST_LEVELS_DRAWN:
+        return []
+    blocks: list[Block] = []
+    kinds = [("calibration", "calibration_by", "Calibration plot")]
+    if len(distinct(contents.rows("net_benefit_by", target, variable=variable), "threshold")) > MOST_THRESHOLDS_LISTED:
+        kinds.append(("decision_curve", "net_benefit_by", "Decision curve"))
+    for name, table, title in kinds:
+        drawn = [
+            f for level in levels for f in shared_figure(contents, name, table, target, variable=variable, level=level)
+        ]
+        blocks += [Part(f"{title} in each level of {variable}", [Beside(drawn)], "detail")]
+    return blocks
+
+
+def _level_differences(contents: Contents, target: Target, variable: str, models: list[str]) -> list[Block]:
+    name, several = contents.target_name(target), len(models) > 1
+    rows = [row for row in contents.rows("level_contrasts", target, variable=variable) if row["model"] in models]
+    groups = grouped(rows, lambda row: (f"{row['level']} − {row['reference']}", *[row["model"]] * several))
+    heading = [variable, *["Model"] * several]
+    between_levels = contrast_table(f"Differences between levels of {variable}: {name}", heading, groups, _DIFFERENCES)
+    groups = grouped(
+        among(contents.rows("contrasts_by", target, variable=variable), models),
+        lambda row: (str(row["level"]), pair(row)),
+    )
+    caption = f"Differences between models, by {variable}: {name}"
+    between_models = contrast_table(caption, [variable, "Models"], groups, ("brier", "auc", "c_index"))
+    found = {
+        "differences between levels": between_levels,
+        "differences between models": between_models,
+        "net benefit": _net_benefit(contents, target, variable, models),
+    }
+    labels = [label for label, table in found.items() if table.rows]
+    return [Part(f"By {variable}: {listing(labels)}", list(found.values()), "detail")] if labels else []
+
+
+def _net_benefit(contents: Contents, target: Target, variable: str, models: list[str]) -> Table:
+    rows = contents.rows("net_benefit_by", target, variable=variable)
+    rows = [row for row in rows if row["model"] in models and known(row.get("threshold"))]
+    thresholds, several = distinct(rows, "threshold"), len(models) > 1
+    rows = rows if len(thresholds) <= MOST_THRESHOLDS_LISTED else []
+    cells: list[list[Cell]] = []
+    for labels, own in grouped(rows, lambda row: (str(row["level"]), *[row["model"]] * several)).items():
+        by_threshold = {row["threshold"]: row for row in own}
+        cells.append(
+            [
+                *labels,
+                *(estimate_text(by_threshold.get(threshold), "net_benefit", "net_benefit") for threshold in thresholds),
+            ]
+        )
+    header = [variable, *["Model"] * several, *(f"At {threshold_text(threshold)}" for threshold in thresholds)]
+    caption = f"Net benefit by {variable}: {contents.target_name(target)}"
+    return Table(caption, header, cells, "Estimates with 95% intervals.", rows, True, 1 + several)
+
+
+def _search(contents: Contents, target: Target) -> list[Block]:
+    tables: list[Block] = []
+    models = drawn_models(contents, "subgroup_search", target)
+    for model in models:
+        rows = contents.rows("subgroup_search", target, model=model)
+        test = f", where its one-sided test gives {p_clause(rows[0]['p_value'])}" if known(rows[0]["p_value"]) else ""
+        note = f"It was chosen on one part of the people, and is shown on the others{test}."
+        caption = f"The most suspect subgroup of the covariates, {contents.key_name(target, model)}"
+        tables.append(group_table(rows, "subgroup", "Subgroup", caption, note))
+    if any(contents.raised(target, model, "subgroup-miscalibration") for model in models):
+        return tables
+    title = "The most suspect subgroup in a search of the covariates"
+    return [Part(title, tables, "detail")]

@@ -1,0 +1,226 @@
+"""Can I trust these risks? Calibration, the findings and the checks behind them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from firstevent.core.words import number, p_clause, plural, sentence
+from firstevent.metrics.scores import FEWEST_CASES
+from firstevent.report import answers
+from firstevent.report.contents import Contents, Target, distinct, known
+from firstevent.report.document import Beside, Block, Cell, Figure, Finding, Paragraph, Part, Section, Table, Words
+from firstevent.report.measures import PERFORMANCE, SCORES, estimate_text, measure
+from firstevent.report.questions.shared import (
+    MOST_DETAILED_KEYS,
+    MOST_IN_A_FIGURE,
+    by_target,
+    counted,
+    drawn_models,
+    group_table,
+    joined,
+    metric_table,
+    shared_figure,
+)
+
+MOST_PRINTED_KEYS = 2
+"""In a report on more columns of risks than this, each one's groups are left off paper."""
+
+_FOR_ONE_MODEL = ("difference", "e50", "e90", "emax")
+_CORRECTED = ("oe_ratio", "intercept", "slope", "ici", *SCORES)
+
+
+def section(contents: Contents) -> Section:
+    """The section."""
+    blocks = by_target(contents, partial(_one_target, contents), "calibration plot, performance and findings")
+    return Section("trust", "Trust", "Can I trust these risks?", blocks + _over_time(contents))
+
+
+def _one_target(contents: Contents, target: Target) -> list[Block]:
+    models = contents.models(target)
+    shown = drawn_models(contents, "metrics", target)
+    figure = shared_figure(contents, "calibration", "calibration", target, _calibration_caption(contents))
+    blocks: list[Block] = [Beside([*figure, _performance(contents, target, shown)])]
+    if len(shown) < len(models):
+        blocks.append(Part(f"All {len(models):,} models", [_all_models(contents, target)], "folded", "key figures"))
+    blocks += _optimism(contents, target, shown)
+    for model in models:
+        found = _findings(contents, target, model, with_verdict=len(models) > 1)
+        details = _details(contents, target, model)
+        if len(models) == 1:
+            blocks += found + details
+        else:
+            shown_as: Literal["folded", "detail"] = "folded" if len(models) <= MOST_IN_A_FIGURE else "detail"
+            inside = f"verdict, {plural(len(contents.rows('findings', target, model=model)), 'finding')} and details"
+            blocks.append(Part(contents.key_name(target, model), found + details, shown_as, inside))
+    return blocks
+
+
+def _calibration_caption(contents: Contents) -> str:
+    competing = " and for competing events" * (len(contents.causes) > 1)
+    return (
+        "Points above the dashed line are risks that were predicted too low. The observed risk allows for "
+        f"censoring{competing}. A simultaneous band holds for all the groups, or the whole curve, at once."
+        if len(contents.models()) == 1 and contents.about["n_resamples"]
+        else "Points are groups of predicted risk, with 95% intervals; those above the dashed line were predicted too "
+        f"low. The observed risk allows for censoring{competing}."
+    )
+
+
+def _performance(contents: Contents, target: Target, models: list[str]) -> Table:
+    how = ", corrected for optimism" * contents.has("optimism")
+    how += ", adjusted for dependent follow-up" * contents.is_adjusted
+    whose = f" of {models[0]}" if len(models) == 1 and not contents.is_unnamed else ""
+    rows = [row for model in models for row in contents.rows("metrics", target, model=model)]
+    noise = [row["value"] for row in contents.rows("noise", target, metric="ici") if row["model"] in models]
+    noise = list(filter(known, noise))
+    missing = [row["missing_information"] for row in rows if known(row.get("missing_information"))]
+    note = joined(
+        "“Points” are percentage points.",
+        f"Chance alone would give a mean error of about {measure('ici').write(max(noise))} points." if noise else "",
+        f"Up to {number(100 * max(missing), 0)}% of the information on a figure is missing." if missing else "",
+        "With so few cases, the intervals of the slope, the AUC and the C-index can be far too narrow."
+        * (0 < contents.n_cases(target) < FEWEST_CASES),
+    )
+    caption = f"Performance{whose}: {contents.target_name(target)}{how}"
+    metrics = PERFORMANCE if len(models) == 1 else [each for each in PERFORMANCE if each not in _FOR_ONE_MODEL]
+    return metric_table(contents, "metrics", target, models, metrics, caption, note)
+
+
+def _all_models(contents: Contents, target: Target) -> Table:
+    metrics = ("oe_ratio", "slope", "ici", "auc", "brier")
+    rows: list[list[Cell]] = [
+        [model, *(estimate_text(contents.row("metrics", target, model=model, metric=metric)) for metric in metrics)]
+        for model in answers.best_first(contents, target)
+    ]
+    caption = f"Every model, from the lowest Brier score: {contents.target_name(target)}"
+    header = ["Model", *(measure(metric).label for metric in metrics)]
+    return Table(caption, header, rows, "Estimates with 95% intervals.", contents.rows("metrics", target), stacks=True)
+
+
+def _optimism(contents: Contents, target: Target, models: list[str]) -> list[Block]:
+    blocks: list[Block] = []
+    for model in models:
+        found = [contents.row("optimism", target, model=model, metric=metric) for metric in _CORRECTED]
+        rows: list[list[Cell]] = []
+        for row in filter(None, found):
+            values = row["apparent"], row["apparent"] - row["corrected"], row["corrected"], row["harrell"]
+            rows.append([measure(row["metric"]).label, *map(measure(row["metric"]).write, values)])
+        note = (
+            "The corrected figures are the headline. Harrell's method corrects too little for a model that memorises "
+            "its data."
+        )
+        header = ["Measure", "Apparent", "Optimism", "Corrected", "By Harrell's method"]
+        caption = f"Optimism of {contents.model_name(model)}: {contents.target_name(target)}"
+        blocks.append(Table(caption, header, rows, note, contents.rows("optimism", target, model=model)))
+    caption = "How far a person's risk moves when the model is refitted to a bootstrap sample."
+    blocks += shared_figure(contents, "instability", "instability", target, caption)
+    return [Beside(blocks)]
+
+
+def _findings(contents: Contents, target: Target, model: str, with_verdict: bool) -> list[Block]:
+    blocks: list[Block] = [Paragraph(answers.verdict(contents, target, model))] * with_verdict
+    rows = contents.rows("findings", target, model=model)
+    blocks += [Finding(row["severity"], row["code"], row["message"]) for row in rows]
+    if not rows and contents.rows("checks", target, model=model, status="clear"):
+        text = (
+            "No check raised a finding. That is not proof that the risks are right: each says what the data "
+            "still allow."
+        )
+        blocks.append(Paragraph(text, "note"))
+    return blocks
+
+
+def _details(contents: Contents, target: Target, model: str) -> list[Block]:
+    key, name = {"model": model, **target._asdict()}, contents.key_name(target, model)
+    blocks: list[Block] = []
+    if rows := contents.rows("calibration", target, model=model):
+        alone = drawn_models(contents, "calibration", target) == [model]
+        weighted = contents.about["censoring_in_groups"] != "marginal"
+        note = f"Observed risks are {'censoring-weighted' if weighted else contents.estimator} estimates in each group."
+        if (test := contents.row("group_tests", target, model=model, test="all")) and known(test["p_value"]):
+            note += f" Joint test of no gap in any group: {p_clause(test['p_value'])}."
+        inside: list[Block] = [Figure("calibration", key)] * (not alone)
+        inside.append(_own(contents, group_table(rows, "group", "Group", f"Groups of predicted risk, {name}", note)))
+        title = "Groups of predicted risk" if alone else "Its own calibration plot, with bands, and its groups"
+        blocks.append(Part(title, inside, "folded" if contents.n_keys <= MOST_PRINTED_KEYS else "detail"))
+    if rows := contents.rows("ranking_levels", target, model=model):
+        cells: list[list[Cell]] = [
+            [str(row["level"]), counted(row["n"]), counted(row["n_events"]), estimate_text(row, "observed", "observed")]
+            for row in rows
+        ]
+        header = ["Level", "People", "Events", "Observed (95% interval)"]
+        note = "A ranking gives no risks, so it has no calibration."
+        table = Table(f"Observed risk by level, {name}", header, cells, note, rows)
+        blocks.append(Beside([Figure("ranking_levels", key), table]))
+    if contents.n_keys <= MOST_DETAILED_KEYS:
+        blocks += _other_views(contents, target, model)
+    return blocks + _censoring(contents, target, model) + _checks(contents, target, model)
+
+
+def _own(contents: Contents, table: Table) -> Table:
+    """One model's table. Among many models it has no download of its own, as the whole tables hold its numbers."""
+    return table if contents.n_keys <= MOST_DETAILED_KEYS else replace(table, source=())
+
+
+def _other_views(contents: Contents, target: Target, model: str) -> list[Block]:
+    key, blocks = {"model": model, **target._asdict()}, []
+    if counts := distinct(contents.rows("groupings", target, model=model), "n_groups"):
+        figures = [Figure("groupings", key | {"n_groups": count}) for count in counts]
+        blocks.append(Part("Calibration in fewer and in more groups", [Beside(figures)], "detail"))
+    if contents.rows("apparent_calibration", target, model=model):
+        figure = Figure("apparent_calibration", key, "The model on the people it was fitted to, which flatters it.")
+        blocks.append(Part("Apparent calibration, before the correction for optimism", [Beside([figure])], "detail"))
+    return list(blocks)
+
+
+def _censoring(contents: Contents, target: Target, model: str) -> list[Block]:
+    inside: list[Block] = []
+    if contents.n_keys <= MOST_DETAILED_KEYS and contents.rows("censoring_by_group", target, model=model):
+        caption = (
+            "The chance that someone who stays event-free is still followed at the horizon. Level bars suggest that "
+            "censoring does not depend on the predicted risk."
+        )
+        inside.append(Figure("censoring", {"model": model, **target._asdict()}, caption))
+    title = "Censoring and its weights"
+    if contents.rows("other_censoring", target, model=model):
+        other = "not adjusted" if contents.is_adjusted else "adjusted"
+        title += f", and the figures {other} for it"
+        caption = f"Performance {other} for dependent follow-up, {contents.key_name(target, model)}"
+        inside.append(
+            _own(contents, metric_table(contents, "other_censoring", target, [model], PERFORMANCE, caption, ""))
+        )
+    blocks: list[Block] = [Beside(inside)]
+    if row := contents.row("weights", target, model=model):
+        text = (
+            f"The largest censoring weight is {number(row['largest_weight'], 1)}, and none is capped. The weights "
+            f"leave an effective sample of {counted(row['effective_n'])} out of {counted(row['n'])}."
+        )
+        blocks.append(Paragraph(text, "note"))
+    return [Part(title, blocks, "detail")]
+
+
+def _checks(contents: Contents, target: Target, model: str) -> list[Block]:
+    rows = contents.rows("checks", target, model=model)
+    cells: list[list[Cell]] = [
+        [row["code"], Words(row["status"].replace("-", "\N{NO-BREAK SPACE}")), Words(f"{sentence(row['note'] or '')}.")]
+        for row in rows
+    ]
+    table = Table(f"Checks, {contents.key_name(target, model)}", ["Check", "Result", "Evidence"], cells, source=rows)
+    return [Part(f"All {len(rows)} checks, with their evidence", [_own(contents, table)], "detail")]
+
+
+def _over_time(contents: Contents) -> list[Block]:
+    figures: list[Block] = []
+    for cause in distinct(contents.rows("calibration_in_time"), "cause"):
+        models = distinct(contents.rows("calibration_in_time", cause=cause), "model")[:MOST_IN_A_FIGURE]
+        tests = [
+            f"{'' if len(models) == 1 else f'{model}, '}{p_clause(row['p_value'])}"
+            for model in models
+            if (row := contents.row("calibration_in_time_tests", model=model, cause=cause)) and known(row["p_value"])
+        ]
+        caption = "Above 0, the mean prediction is too low at that time."
+        caption += f" Test of no gap at any time: {'; '.join(tests)}." if tests else ""
+        figures.append(Figure("calibration_in_time", {"model": models, "cause": cause}, caption))
+    return [Part("At earlier times", [Beside(figures)])]

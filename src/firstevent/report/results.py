@@ -1,0 +1,105 @@
+"""The Results of a paper."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from firstevent.core.variables import CENTRE
+from firstevent.core.words import listing, plural
+from firstevent.report import answers
+from firstevent.report.contents import Contents, Target, distinct, known
+from firstevent.report.measures import difference_text, estimate_text, in_prose, measure, threshold_text
+from firstevent.report.text import people
+
+MOST_MODELS, MOST_THRESHOLDS = 4, 3
+_NAMES = {
+    "expected": "mean predicted risk",
+    "oe_ratio": "observed/expected ratio",
+    "slope": "calibration slope",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "scaled_brier": "scaled Brier score",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "ppv": "positive predictive value",
+    "net_benefit": "net benefit",
+}
+
+
+def results(contents: Contents) -> list[str]:
+    """A paragraph on the cohort, and one on each cause and horizon."""
+    return [" ".join(_cohort(contents)), *(" ".join(_one_target(contents, target)) for target in contents.targets)]
+
+
+def _cohort(contents: Contents) -> Iterator[str]:
+    about = contents.about
+    centres = distinct(contents.rows("metrics_by", variable=CENTRE), "level")
+    yield f"The cohort held {people(about)}{f' from {len(centres):,} centres' * bool(centres)}."
+    if about["median_follow_up"] is not None and not (about["delayed_entry"] and contents.version == 1):
+        median = f"{about['median_follow_up']:,.10g} {contents.unit or ''}".strip()
+        yield f"Median follow-up{' from entry' * about['delayed_entry']} was {median} (reverse Kaplan–Meier)."
+    events = [
+        f"{contents.cause_name(row['code'])} in {row['n']:,}" for row in about["events"] if row["meaning"] == "cause"
+    ]
+    if events:
+        yield f"Over all of follow-up, the {'first ' * (len(events) > 1)}event was {listing(events)}."
+
+
+def _one_target(contents: Contents, target: Target) -> Iterator[str]:
+    everyone = contents.models(target)
+    models = everyone if len(everyone) <= MOST_MODELS else answers.best_first(contents, target)[:1]
+    name, cases = contents.target_name(target), contents.n_cases(target)
+    if observed := contents.estimate(target, models[0], "observed"):
+        adjusted = ", adjusted for dependent follow-up," * contents.is_adjusted
+        count = f", from {plural(int(cases), 'event')}" if known(cases) else ""
+        yield f"The observed risk of {name}{adjusted} was {in_prose(estimate_text(observed))}{count}."
+    else:
+        yield f"The following is for {name}."
+    for model in models:
+        yield from _one_model(contents, target, model)
+    if len(everyone) > 1 and cases != 0:
+        yield from _differences(contents, target)
+
+
+def _figures(rows: list[dict]) -> str:
+    """Such as "the AUC was 0.7 (…), and the Brier score 0.2 (…)"."""
+    clauses = [f"the {_NAMES[row['metric']]} {'was ' * (row is rows[0])}{in_prose(estimate_text(row))}" for row in rows]
+    return listing(clauses)
+
+
+def _one_model(contents: Contents, target: Target, model: str) -> Iterator[str]:
+    metrics = ("expected", "oe_ratio", "slope", "auc", "brier", "scaled_brier")
+    if rows := [row for metric in metrics if (row := contents.estimate(target, model, metric))]:
+        corrected = ", after correction for optimism" * bool(contents.rows("optimism", target, model=model))
+        yield f"For {contents.model_name(model)}{corrected}, {_figures(rows)}."
+    found = (contents.row("optimism", target, model=model, metric=metric) for metric in ("slope", "auc", "brier"))
+    if apparent := [row for row in found if row and known(row["apparent"])]:
+        values = (
+            f"{measure(row['metric']).write(row['apparent'])} for the {_NAMES[row['metric']]}" for row in apparent
+        )
+        yield f"The apparent values were {listing(values)}."
+    pooled = [row for row in contents.rows("heterogeneity", target, model=model) if known(row["value"])]
+    if clauses := [f"{answers.pooled_over_centres(r)} for the {_NAMES.get(r['metric'], r['metric'])}" for r in pooled]:
+        yield f"Pooled over the centres, the estimates were {listing(clauses)}."
+    for threshold in (contents.about.get("thresholds") or [])[:MOST_THRESHOLDS]:
+        rows = contents.rows("classification", target, model=model, threshold=threshold)
+        if rows := [row for row in rows if row["metric"] in _NAMES and known(row["value"])]:
+            yield f"At a threshold of {threshold_text(threshold)}, {_figures(rows)}."
+
+
+def _differences(contents: Contents, target: Target) -> Iterator[str]:
+    for metric, best in [("brier", "lowest"), ("auc", "highest")]:
+        if len(rows := answers.ranked(contents, target, metric)) > 1:
+            leader, *rivals = distinct(rows, "model")
+            gaps = []
+            for rival in rivals[: MOST_MODELS - 1]:
+                if (found := answers.contrast(contents, target, leader, rival, metric)) and known(found[0]["value"]):
+                    gaps.append(f"from {rival} by {in_prose(difference_text(*found), found[0]['p_value'])}")
+            if rows[0]["value"] == rows[1]["value"]:
+                yield f"No single model had the {best} {_NAMES[metric]}."
+            else:
+                differing = f", differing {listing(gaps)}" if gaps else ""
+                yield (
+                    f"The {_NAMES[metric]} was {best} for "
+                    f"{leader}{f' among {len(rows):,} models' * (len(rows) > 2)}{differing}."
+                )

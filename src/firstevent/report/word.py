@@ -1,0 +1,214 @@
+"""A report's document as a Word file, with real tables and with figures at print resolution."""
+
+from __future__ import annotations
+
+import io
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import docx
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Mm, Pt, RGBColor
+
+from firstevent.core.words import printable
+from firstevent.plots.axes import as_file
+from firstevent.plots.layout import text_width
+from firstevent.report.contents import Contents
+from firstevent.report.document import (
+    Beside,
+    Block,
+    Cell,
+    Facts,
+    Figure,
+    Finding,
+    Items,
+    Paragraph,
+    Part,
+    Table,
+    Words,
+    labelled_rows,
+)
+from firstevent.report.figures import chart_of, description
+from firstevent.report.measures import Figures
+from firstevent.report.outline import outline
+
+TEXT_WIDTH, FIGURE_WIDTH, TALLEST_FIGURE = 170, 100, 215  # mm
+DPI, LONGEST_UNBROKEN_TABLE = 300, 22
+
+
+def as_docx(contents: Contents) -> bytes:
+    """The content of the file. It holds what the page prints: all but the folded details."""
+    document = outline(contents)
+    writer = _Writer(contents, document.running_head)
+    writer.file.core_properties.title = printable(document.title)[:255]
+    writer.add(document.title, "Title")
+    writer.add(document.subtitle, "Subtitle")
+    for section in document.sections:
+        writer.add(section.title, "Heading 1")
+        writer.write(section.blocks, 2)
+    writer.file.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+class _Writer:
+    """Appends blocks to an A4 document, numbering its tables and figures."""
+
+    def __init__(self, contents: Contents, running_head: str) -> None:
+        self.contents, self.file = contents, docx.Document()
+        self.numbers: Counter[str] = Counter()
+        properties, page = self.file.core_properties, self.file.sections[0]
+        properties.author = properties.comments = properties.last_modified_by = ""
+        page.page_width, page.page_height = Mm(210), Mm(297)
+        page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(20)
+        self._set_styles()
+        page.header.paragraphs[0].text = printable(running_head)
+        page.footer.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        _field(page.footer.paragraphs[0], "PAGE", "1")
+
+    def _set_styles(self) -> None:
+        styles: Any = self.file.styles
+        for name in ("Note", "Table Text"):
+            styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = styles["Normal"]
+        looks = {  # the size, and the space before and after, in points
+            "Normal": (10, 0, 6),
+            "Title": (20, 0, 4),
+            "Subtitle": (10, 0, 6),
+            "Heading 1": (14, 16, 6),
+            "Heading 2": (11.5, 12, 4),
+            "Heading 3": (10, 10, 3),
+            "Caption": (9, 8, 3),
+            "Note": (8, 3, 8),
+            "Table Text": (8, 1.5, 1.5),
+            "Header": (8, 0, 0),
+            "Footer": (8, 0, 0),
+        }
+        for name, (size, before, after) in looks.items():
+            style = styles[name]
+            style.font.size, style.font.color.rgb = Pt(size), RGBColor(0, 0, 0)
+            style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
+            style.paragraph_format.line_spacing = 1.1 if name == "Normal" else 1
+        styles["Normal"].font.name = "Arial"
+        self._style_ids = {name: styles[name].style_id for name in [*looks, "List Bullet", "List Number"]}
+
+    def add(self, text: str, style: str = "Normal", lead: str = "") -> Any:
+        """Append a paragraph, which starts with `lead` in bold."""
+        paragraph = self.file.add_paragraph()
+        paragraph._p.style = self._style_ids[style]  # setting it by name searches every style each time
+        if lead:
+            paragraph.add_run(f"{printable(lead)} ").bold = True
+        paragraph.add_run(printable(text))
+        return paragraph
+
+    def write(self, blocks: Sequence[Block], level: int) -> None:
+        """Append `blocks`, with headings of this `level`."""
+        for block in blocks:
+            match block:
+                case Paragraph(text, style, lead):
+                    self.add(text, "Note" if style == "note" else "Normal", f"{lead}." * bool(lead))
+                case Finding(severity, code, message):
+                    self.add(message, lead=f"{severity.capitalize()} ({code}).")
+                case Facts(lines):
+                    for label, text in lines.items():
+                        self.add(text, lead=label if label.endswith("?") else f"{label}:")
+                case Items(items, numbered):
+                    for item in items:
+                        self.add(item, "List Number" if numbered else "List Bullet")
+                case Table():
+                    self._table(block)
+                case Figure():
+                    self._figure(block)
+                case Beside(inside):
+                    self.write(inside, level)
+                case Part(title, inside, shown) if shown != "detail":
+                    self.add(title, f"Heading {min(level, 3)}")
+                    self.write(inside, level + 1)
+
+    def _caption(self, kind: str, text: str) -> Any:
+        """Its number is a field, which Word keeps right when it is pasted into a manuscript."""
+        self.numbers[kind] += 1
+        paragraph = self.add(f"{kind} ", "Caption")
+        _field(paragraph, f"SEQ {kind} \\* ARABIC", str(self.numbers[kind]))
+        paragraph.add_run(f". {printable(text)}")
+        return paragraph
+
+    def _figure(self, figure: Figure) -> None:
+        chart = chart_of(self.contents, figure.name, **figure.key)
+        paragraph = self.add("")
+        paragraph.paragraph_format.keep_with_next = True
+        content = as_file(chart, "png", FIGURE_WIDTH / 25.4, DPI)
+        picture = paragraph.add_run().add_picture(io.BytesIO(content), width=Mm(FIGURE_WIDTH))
+        if picture.height > Mm(TALLEST_FIGURE):
+            picture.width, picture.height = picture.width * Mm(TALLEST_FIGURE) // picture.height, Mm(TALLEST_FIGURE)
+        picture._inline.docPr.set("descr", printable(description(chart)))
+        self._caption("Figure", f"{chart.title}.").add_run(f" {printable(figure.caption)}").bold = False
+
+    def _table(self, table: Table) -> None:
+        self._caption("Table", table.caption).paragraph_format.keep_with_next = True
+        made = self.file.add_table(0, len(table.header))
+        made.autofit = False
+        for column, width in zip(made.columns, _widths(table), strict=True):
+            column.width = Mm(width)
+        _rules(made._tbl.tblPr, "w:tblBorders", ("top", "bottom"))
+        first = table.rows[0] if table.rows and len(table.rows[0]) == len(table.header) else table.header
+        header = [
+            Words(name) if isinstance(cell, Words) else name for name, cell in zip(table.header, first, strict=True)
+        ]
+        rows = [header] + [
+            ["" if j < table.n_labels and repeats[j] else cell for j, cell in enumerate(row)]
+            for repeats, row in labelled_rows(table)
+        ]
+        for number, row in enumerate(rows):
+            is_last = number == len(rows) - 1
+            stays = bool(table.note) if is_last else number < 2 or len(rows) <= LONGEST_UNBROKEN_TABLE
+            self._row(made.add_row(), row, table.n_labels, is_header=number == 0, stays_with_next=stays)
+        self.add(table.note, "Note")
+
+    def _row(self, made: Any, row: Sequence[Cell], n_labels: int, is_header: bool, stays_with_next: bool) -> None:
+        made._tr.get_or_add_trPr().extend(OxmlElement(name) for name in ["w:cantSplit", *["w:tblHeader"] * is_header])
+        cells = made.cells
+        for j, cell in enumerate(row):
+            place = cells[j].merge(cells[j + cell.span - 1]) if isinstance(cell, Words) and cell.span > 1 else cells[j]
+            paragraph = place.paragraphs[0]
+            paragraph._p.style = self._style_ids["Table Text"]
+            paragraph.paragraph_format.keep_with_next = stays_with_next
+            if j >= n_labels and not isinstance(cell, Words):
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+            paragraph.add_run(printable(cell)).bold = is_header or None
+            if is_header:
+                _rules(place._tc.get_or_add_tcPr(), "w:tcBorders", ("bottom",))
+
+
+def _widths(table: Table) -> list[float]:
+    """The columns' shares of the line, in mm. A column's longest word always fits, where the page allows."""
+    least, wanted = [], []
+    for j, name in enumerate(table.header):
+        cells = [row[j] for row in table.rows if j < len(row) and getattr(row[j], "span", 1) == 1]
+        pieces = [
+            f"({c.limits.partition('; ')[0]})" if isinstance(c, Figures) else max(str(c).split() or [""], key=len)
+            for c in cells
+        ]
+        least.append(4 + 2.6 * min(max(map(text_width, [*pieces, *name.split(), ""])), 12))
+        wanted.append(max(4 + 2.6 * min(max(text_width(str(cell)) for cell in [name, *cells]), 40), least[-1]))
+    spare, extra = TEXT_WIDTH - sum(least), sum(wanted) - sum(least)
+    if spare <= 0 or extra <= spare:
+        widths = least if spare <= 0 else wanted
+        return [width * TEXT_WIDTH / sum(widths) for width in widths]
+    return [low + (high - low) * spare / extra for low, high in zip(least, wanted, strict=True)]
+
+
+def _rules(properties: Any, tag: str, sides: Sequence[str]) -> None:
+    """Rule a table or a cell as journals do."""
+    borders = OxmlElement(tag)
+    for side in sides:
+        borders.append(OxmlElement(f"w:{side}", {qn("w:val"): "single", qn("w:sz"): "6", qn("w:color"): "000000"}))
+    properties.insert_element_before(borders, "w:shd", "w:tblLayout", "w:tblCellMar", "w:tblLook", "w:vAlign")
+
+
+def _field(paragraph: Any, instruction: str, shown: str) -> None:
+    run = paragraph.add_run(shown)._r
+    run.addprevious(field := OxmlElement("w:fldSimple", {qn("w:instr"): instruction}))
+    field.append(run)

@@ -43,7 +43,7 @@ def run_fit(
     if "-" in paths:
         raise InputError("--out and --equation need the name of a file, got -")
     check_outputs(paths, input_files(file))
-    plan = Plan([options.model], design, random_state=seed)
+    plan = Plan([options.model], design, options.censoring, random_state=seed)
     model, causes = plan.models[options.model], [] if options.cause is None else [options.cause]
     _check_fit(model, options, imputation)
     with stage("Reading"):
@@ -57,7 +57,7 @@ def run_fit(
     with stage("Fitting"):
         model.fit(X, y)
         equation = None if options.equation is None else model.equation(options.horizons)
-    fe.save_model(model, options.out, **({"exact": True} if options.exact else {}))
+    fe.save_model(model, options.out, exact=options.exact)
     if equation is not None:
         fe.save_model(equation, str(options.equation))
     if hasattr(model, "summary"):
@@ -92,7 +92,7 @@ def _show_coefficients(model: Any) -> None:
     table = model.summary()
     if model.penalty == "cv":
         say(f"Cross-validation chose the penalty {listing(f'{each:.4g}' for each in np.ravel(model.penalty_))}.")
-    if model.get_params().get("l1_ratio") and (dropped := table["coef"] == 0).any():
+    if model.l1_ratio and (dropped := table["coef"] == 0).any():
         say(f"{dropped.sum():,} of {len(table):,} coefficients are 0, and are not shown.")
         table = table[~dropped]
     _show_table(table)

@@ -115,6 +115,7 @@ class ModelOptions:
     missing: Annotated[
         str | None, _model("--missing", "error|indicator", "indicator fills in missing values, and flags them.")
     ] = None
+    ties: Annotated[str | None, _model("--ties", "efron|breslow", "Of fine-gray.", show_default="efron")] = None
     settings: Annotated[
         list[str] | None, _model("--set", "NAME=VALUE", "A parameter of the model. Repeat for several.")
     ] = None
@@ -213,6 +214,9 @@ class FitOptions:
     model: Annotated[str, option("--model", "NAME", f"One of {_MODELS}.")]
     out: Annotated[str, option("--out", "PATH", "The fitted model, for predict and validate.")] = "model.json"
     cause: Annotated[str | None, option("--cause", "C", "The one cause that fine-gray models.")] = None
+    censoring: Annotated[
+        str | None, option("--censoring", "auto|marginal", "The weights of fine-gray.", show_default="auto")
+    ] = None
     exact: Annotated[bool, option("--exact", None, "Save the exact baseline, which can reveal patients.")] = False
     diagnostics: Annotated[
         bool, option("--diagnostics", None, "Also print the likelihood, joint tests and proportional-hazards tests.")

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from firstevent.cli.inputs import pairs
 from firstevent.cli.options import ModelOptions
 from firstevent.cli.terminal import say
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
 from firstevent.core.outcome import Outcome
@@ -30,7 +31,9 @@ _FOR_CAUSE = re.compile(r"(?:([^=~()<>!*+'\"`]*)(?:~|=(?!=)))?(.*)", re.DOTALL)
 class Plan:
     """Unfitted models, by name, and the features that they are to see. The options override `defaults`."""
 
-    def __init__(self, names: Sequence[str], options: ModelOptions, **defaults: Any) -> None:
+    def __init__(
+        self, names: Sequence[str], options: ModelOptions, censoring: str | None = None, **defaults: Any
+    ) -> None:
         if unknown := [name for name in names if name not in MODELS]:
             raise InputError(f"--model needs one of {', '.join(MODELS)}, got {unknown[0]!r}")
         if len(set(names)) < len(names):
@@ -39,11 +42,12 @@ class Plan:
         self.models: dict[str, Any] = {name: model_class(name)() for name in names}
         for name, value in defaults.items():
             self._set(name, value)
-        own = {"penalty": options.penalty, "l1_ratio": options.l1_ratio, "missing": options.missing}
+        own = {name: getattr(options, name) for name in ("penalty", "l1_ratio", "missing", "ties")}
+        own |= {"formula": "" if self.formulas else None, "censoring": censoring}
         own = {name: text for name, text in own.items() if text is not None}
-        for name, text in (own | ({"formula": ""} if self.formulas else {})).items():
+        for name, text in own.items():
             if not self._set(name, _value(text)):
-                raise InputError(f"--{name.replace('_', '-')} needs --model cox or fine-gray")
+                raise InputError(f"{argument(name)} has no meaning for --model {' or '.join(names)}")
         for name, text in pairs(options.settings, "--set", "NAME=VALUE").items():
             if name in own:
                 raise InputError(f"--set gives {name!r}, which its own option gives already")

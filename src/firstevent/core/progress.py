@@ -112,7 +112,7 @@ def stage(title: str, total: int | None = None, *, shown: bool = False) -> Itera
         finally:
             with progress_hidden():
                 display.stages.pop()
-        if step.total and not any(outer.total for outer in display.stages):
+        if (step.total or 0) > 1 and not any(outer.total for outer in display.stages):
             with progress_hidden():
                 display.write(f"{step}\n")
 

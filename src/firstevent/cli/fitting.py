@@ -16,10 +16,12 @@ from firstevent.cli.options import (
     ModelOptions,
     OutcomeOptions,
     OutputOptions,
+    PredictOptions,
     ReportOptions,
 )
 from firstevent.cli.outputs import Outputs
 from firstevent.cli.plan import Plan
+from firstevent.cli.predicting import add_risks
 from firstevent.cli.terminal import say, show
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
@@ -27,6 +29,7 @@ from firstevent.core.types import Cause
 from firstevent.core.words import listing
 from firstevent.files.atomic import check_outputs
 from firstevent.files.event_codes import chosen_causes
+from firstevent.files.writing import table_format
 
 
 def run_fit(
@@ -40,9 +43,10 @@ def run_fit(
 ) -> None:
     """Fit a model to `file`, and save it."""
     paths = [options.out, *([] if options.equation is None else [options.equation])]
-    if "-" in paths:
-        raise InputError("--out and --equation need the name of a file, got -")
-    check_outputs(paths, input_files(file))
+    risks = [] if options.predict is None else [options.predict_out or "risks.csv"]
+    if "-" in [*paths, *risks]:
+        raise InputError("--out, --equation and --predict-out need the name of a file, got -")
+    check_outputs([*paths, *risks], input_files(file, options.predict or file))
     plan = Plan([options.model], design, options.censoring, random_state=seed)
     model, causes = plan.models[options.model], [] if options.cause is None else [options.cause]
     _check_fit(model, options, imputation)
@@ -57,6 +61,9 @@ def run_fit(
     with stage("Fitting"):
         model.fit(X, y)
         equation = None if options.equation is None else model.equation(options.horizons)
+    if options.predict is not None:
+        asked = PredictOptions(options.horizons, risks[0], causes)
+        add_risks(model, options.model, options.predict, asked, reading, intervals=True)
     fe.save_model(model, options.out, exact=options.exact)
     if equation is not None:
         fe.save_model(equation, str(options.equation))
@@ -68,11 +75,15 @@ def run_fit(
 
 
 def _check_fit(model: Any, options: FitOptions, imputation: ImputationOptions) -> None:
-    if (options.equation is None) != (not options.horizons):
-        raise InputError("--equation and --horizon go together: the equation gives the baseline at each horizon")
+    if bool(options.equation or options.predict) != bool(options.horizons):
+        raise InputError("--equation and --predict need --horizon, and it is only for them")
+    if options.predict_out is not None:
+        table_format(options.predict_out, "predict_out")
+        if options.predict is None:
+            raise InputError("--predict-out needs --predict")
     if options.equation is not None and not options.equation.lower().endswith(".toml"):
         raise InputError(f"--equation needs a name that ends in .toml, got {options.equation!r}")
-    asked = {"--equation": options.equation, "--diagnostics": options.diagnostics}
+    asked = {"--equation": options.equation, "--predict": options.predict, "--diagnostics": options.diagnostics}
     for flag, value in (asked | {"--impute": imputation.impute, "--imputation": imputation.imputation}).items():
         if value and not hasattr(model, "summary"):
             raise InputError(f"{flag} needs --model cox or fine-gray")

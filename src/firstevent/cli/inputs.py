@@ -51,6 +51,8 @@ class Imputing:
         if options.impute is not None and not features:
             raise InputError("--impute fills in the predictors of a --model. Risks and scores cannot be imputed")
         self.inputs, self.m = follow_up.inputs, options.impute
+        if options.imputation is None:
+            self.inputs.imputable = set() if self.m else {self.inputs.table.names[j] for j in features}
         self.positions = [j for j in self.inputs.find(options.auxiliary, "--auxiliary") if j not in features]
         follow_up.keep_out(self.positions, "auxiliary")
 

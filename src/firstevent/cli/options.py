@@ -222,7 +222,15 @@ class FitOptions:
         bool, option("--diagnostics", None, "Also print the likelihood, joint tests and proportional-hazards tests.")
     ] = False
     equation: Annotated[str | None, option("--equation", "PATH", "Also write the equation, as .toml.")] = None
-    horizons: Annotated[list[float] | None, option("--horizon", "H", "Of the equation. Repeat for several.")] = None
+    predict: Annotated[
+        str | None, option("--predict", "FILE", "Also predict for these people, with a 95% interval for each risk.")
+    ] = None
+    predict_out: Annotated[
+        str | None, option("--predict-out", "PATH", "Where those risks go.", show_default="risks.csv")
+    ] = None
+    horizons: Annotated[
+        list[float] | None, option("--horizon", "H", "For --equation and --predict. Repeat for several.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -235,7 +243,6 @@ class PredictOptions:
     name: Annotated[str | None, option("--name", "TEXT", "What to call the model in the new columns.")] = None
     start: Annotated[str | None, option("--start", "T|COL", "Risks for people who are event-free at this time.")] = None
     ahead: Annotated[list[float] | None, option("--next", "T", "A horizon this long after --start. Repeat it.")] = None
-    interval: Annotated[bool, option("--interval", None, "Also add each risk's standard error and 95% limits.")] = False
     extrapolate: Annotated[bool, option("--extrapolate", None, "Carry risks forward past the training follow-up.")] = (
         False
     )

@@ -29,13 +29,20 @@ from firstevent.models.registry import model_name
 
 def run_predict(model_file: str, file: str, options: PredictOptions, reading: FileOptions) -> None:
     """Write a copy of the table in `file`, with the risks that the saved model predicts."""
-    out = options.out
-    table_format(out, "out")
-    check_outputs([] if out == "-" else [out], input_files(model_file, file))
+    table_format(options.out, "out")
+    check_outputs([] if options.out == "-" else [options.out], input_files(model_file, file))
     model = fe.load_model(model_file)
-    features, targets = Features([model]), _targets(model, model_file, options)
-    parts = ("risk", "se", "lower", "upper") if options.interval else ("risk",)
-    added = [f"{part}_{name}" for name in targets for part in parts]
+    name = options.name or (Path(model_file).stem if model_name(model) == "equation" else model_name(model))
+    add_risks(model, name, file, options, reading)
+
+
+def add_risks(
+    model: Any, name: str, file: str, options: PredictOptions, reading: FileOptions, intervals: bool = False
+) -> None:
+    """The work of ``predict``, for a `model` called `name`. Only one that was just fitted can give `intervals`."""
+    features, targets, out = Features([model]), _targets(model, name, options), options.out
+    parts = ("risk", "se", "lower", "upper") if intervals else ("risk",)
+    added = [f"{part}_{target}" for target in targets for part in parts]
     start: Any = None if options.start is None else as_label(options.start, numeric=True)
     with stage("Reading"):
         inputs = open_table(file, [*features.names, *([start] if isinstance(start, str) else [])], reading)
@@ -48,23 +55,20 @@ def run_predict(model_file: str, file: str, options: PredictOptions, reading: Fi
         inputs.close()
     if options.horizons and not hasattr(model, "horizons_") and (first := model.time_grid_[0]) > min(options.horizons):
         say(f"Warning: the model saw no event before time {first:g}. Is --horizon in the unit of its durations?")
-    columns = {name: np.full(len(copy), np.nan) for name in added}
+    columns = {column: np.full(len(copy), np.nan) for column in added}
     with stage("Predicting"):
-        for name, values in _predicted(model, X, start, targets, options):
-            columns[name][slice(None) if kept is None else kept] = values
+        for column, values in _predicted(model, X, start, targets, options.extrapolate, intervals):
+            columns[column][slice(None) if kept is None else kept] = values
     with stage("Writing"):
         _write(copy, out, columns)
     say(f"Wrote {len(copy):,} rows to {'standard output' if out == '-' else out}, adding {', '.join(added)}")
 
 
-def _targets(model: Any, path: str, options: PredictOptions) -> dict[str, tuple[Cause, float, bool]]:
+def _targets(model: Any, name: str, options: PredictOptions) -> dict[str, tuple[Cause, float, bool]]:
     """By the end of each new column's name: its cause, its time, and whether that time counts from the start."""
     if options.ahead and options.start is None:
         raise InputError("--next counts from --start, so it needs that")
-    if options.interval and (options.start is not None or not hasattr(model, "predict_risk_interval")):
-        raise InputError("--interval needs a Cox or Fine–Gray model, and cannot go with --start")
     horizons = options.horizons or ([] if options.ahead else Features([model]).horizons())
-    name = options.name or (Path(path).stem if model_name(model) == "equation" else model_name(model))
     since = "" if options.start is None else f"_from_{options.start}"
     times = {horizon_text(check_time(time)): (time, False) for time in horizons}
     times |= {f"next_{horizon_text(check_time(time, 'next'))}": (time, True) for time in options.ahead or []}
@@ -76,11 +80,11 @@ def _targets(model: Any, path: str, options: PredictOptions) -> dict[str, tuple[
 
 
 def _predicted(
-    model: Any, X: Any, start: Any, targets: dict[str, tuple[Cause, float, bool]], options: PredictOptions
+    model: Any, X: Any, start: Any, targets: dict[str, tuple[Cause, float, bool]], extrapolate: bool, intervals: bool
 ) -> Iterator[tuple[str, Floats]]:
     for name, (cause, time, from_start) in targets.items():
-        asked = {"cause": cause, "horizon": start + time if from_start else time, "extrapolate": options.extrapolate}
-        if options.interval:
+        asked = {"cause": cause, "horizon": start + time if from_start else time, "extrapolate": extrapolate}
+        if intervals:
             table = model.predict_risk_interval(X, **asked)
             yield from ((f"{part}_{name}", table[part].to_numpy()) for part in table)
         else:

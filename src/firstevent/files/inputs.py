@@ -43,6 +43,7 @@ class Inputs:
         self.columns: dict[int, Column] = {}
         self.notes: list[str] = []
         self.n_left_out = 0
+        self.imputable: set[str] = set()  # the columns for which imputation is a remedy
         self._say_how_read()
 
     def find(self, names: Sequence[str] | None, role: str) -> list[int]:
@@ -78,9 +79,10 @@ class Inputs:
         if count == len(lacking):
             raise InputError(f"every row lacks a needed value, in {where}")
         if not self.drop_missing:
+            impute = f", impute them with {argument('m', 20)}" if self.imputable & missing.keys() else ""
             raise InputError(
                 f"{count:,} of {len(lacking):,} rows {'has' if count == 1 else 'have'} a missing value in {where}: "
-                f"{rows.named(np.flatnonzero(lacking))}. Fill in the values, or leave out the rows with "
+                f"{rows.named(np.flatnonzero(lacking))}. Fill in the values{impute}, or leave out the rows with "
                 f"{argument('drop_missing', True)}"
             )
         self.note(f"{action} {count:,} of {len(lacking):,} rows with missing values in {where}.")

@@ -31,7 +31,7 @@ def as_pandas(values: Any) -> Any:
 
 def _series(column: Any) -> pd.Series:
     series = column.to_pandas().reset_index(drop=True)
-    if series.dtype == "category" and column.implementation.is_polars() and not series.cat.ordered:
+    if column.implementation.is_polars() and str(column.dtype) == "Categorical":
         # Polars numbers a Categorical's labels as it meets them; only an Enum declares an order.
         series = series.cat.reorder_categories(sorted(series.cat.categories))
     return series

@@ -67,7 +67,7 @@ class Column:
         levels = []
         if pa.types.is_dictionary(cells.type):
             levels = cells.unify_dictionaries().chunk(0).dictionary.to_pylist()
-            cells = cells.cast(cells.type.value_type)
+            cells = in_short_chunks(cells).cast(cells.type.value_type)
         if pa.types.is_decimal(cells.type):  # by way of its digits, which gives the nearest double
             cells = cells.cast(pa.string()).cast(pa.float64()) if cells.type.scale > 0 else cells
         if pa.types.is_floating(cells.type):
@@ -176,6 +176,12 @@ def characters_of(cells: pa.StringArray) -> pa.Buffer:
     _, offsets, text = cells.buffers()
     first, last = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]].tolist()
     return text[first:last]
+
+
+def in_short_chunks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The same cells, in chunks whose labels, once spelt out in each row, stay under Arrow's 2 GB for one array."""
+    step = 2**20
+    return pa.chunked_array([c[at : at + step] for c in cells.chunks for at in range(0, len(c), step)], cells.type)
 
 
 def widened_cells(cells: pa.ChunkedArray) -> pa.ChunkedArray:

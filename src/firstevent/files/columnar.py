@@ -1,6 +1,7 @@
 """Parquet files, folders of them, and Feather files."""
 
 import re
+from itertools import accumulate
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,11 +9,11 @@ import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS, MAX_UNPACKED_BYTES
-from firstevent.files.column import is_text, widened_cells
+from firstevent.files.column import in_short_chunks, is_text, widened_cells
 from firstevent.files.packing import Content, content_of, unpacking_limit
 from firstevent.files.source import Source
 
-_CELL_BYTES = 100
+_CELL_BYTES = 16
 """What a cell may unpack to, however well its column packs."""
 
 
@@ -32,6 +33,10 @@ def parquet_source(data: Content) -> Source:
         leaves = [k for k in range(metadata.num_columns) if metadata.schema.column(k).path in wanted]
         chunks = [group.column(k) for group in groups for k in leaves]
         _check_unpacking(sum(c.total_uncompressed_size for c in chunks), len(data), metadata.num_rows * len(wanted))
+        if prefixed := list({c.path_in_schema for c in chunks if "DELTA_BYTE_ARRAY" in c.encodings}):
+            # Only what each text adds to the one before is stored, so the size is known only by reading.
+            for size in accumulate(batch.nbytes for batch in file.iter_batches(512, columns=prefixed)):
+                _check_unpacking(size, len(data), metadata.num_rows * len(prefixed))
         # Text stays a dictionary until its size is known. Nanoseconds would not reach the years of INT96 dates.
         coded = {c.path_in_schema for c in chunks if c.physical_type == "BYTE_ARRAY" and c.has_dictionary_page}
         table = pyarrow.parquet.ParquetFile(
@@ -40,7 +45,7 @@ def parquet_source(data: Content) -> Source:
         found = [table.schema.get_all_field_indices(names[j])[names[:j].count(names[j])] for j in positions]
         columns = _checked([table.column(k) for k in found], len(data))
         return [
-            cells.cast(schema.field(j).type) if names[j] in coded else cells
+            in_short_chunks(cells).cast(schema.field(j).type) if names[j] in coded else cells
             for j, cells in zip(positions, columns, strict=True)
         ]
 
@@ -72,7 +77,7 @@ def folder_source(folder: Path) -> Source:
         raise InputError("it is a Delta table, whose files may hold deleted rows. Export it as Parquet")
     found = pyarrow.dataset.dataset(folder.resolve(), pa.schema([]), format="parquet").files
     paths = sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path))
-    if strays := [Path(path).name for path in paths if content_of(path)[:4] != b"PAR1"] or not paths:
+    if (strays := [Path(path).name for path in paths if content_of(path)[:4] != b"PAR1"]) or not paths:
         holds = f"{strays[0]!r} is not one" if paths else "it has none"
         raise InputError(f"a folder is read as the Parquet files of one table, but {holds}")
     names = _part(paths[0]).names

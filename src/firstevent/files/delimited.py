@@ -215,5 +215,5 @@ def _count_lines(text: pa.Buffer) -> int:
     for start in range(0, len(characters), block):
         part = characters[start : start + block + 1]
         ends = (part == ord("\n")) | (part == ord("\r"))
-        count += np.count_nonzero(ends[1:] > ends[:-1])
+        count += int(np.count_nonzero(ends[1:] > ends[:-1]))
     return count + (characters[-1] not in b"\r\n")

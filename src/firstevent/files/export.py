@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
-from firstevent.files.column import as_text, characters_of, holds_any, widened_cells
+from firstevent.files.column import as_text, characters_of, holds_any, in_short_chunks, widened_cells
 
 _FORMULA = r"^(\s*(?:[=@].|[+-].*[(|!]))"
 """The start of text that a spreadsheet would run. Signed numbers and labels such as ``+`` or ``-/-`` are not."""
@@ -64,7 +64,9 @@ def _shown(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return widened_cells(cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells)
+    if pa.types.is_dictionary(cells.type):
+        cells = in_short_chunks(cells).cast(cells.type.value_type)
+    return widened_cells(cells)
 
 
 def write_workbook(table: pa.Table, file: IO[bytes]) -> None:

@@ -113,7 +113,7 @@ class Inputs:
 
         `categorical` are those that the user says are categories; None if the user has no way to say.
         """
-        values = {}
+        values: dict[str, Any] = {}
         for column, declared in ((self.columns[j], j in (categorical or ())) for j in positions):
             if declared or is_categorical(column):
                 values[column.name] = categories(column.by_value_labels())

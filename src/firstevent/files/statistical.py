@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ _SAS = [
     (rf"({_SAS_DATES})[\d.]*", _DATE, _DAY, _FROM_1960),
     (r"(TIME|TIMEAMPM|HHMM|[BE]8601TM|IS8601TM)[\d.]*", _LENGTH, 1, 0),
 ]
-_CALENDARS: dict[str, list[tuple[str, Any, float, int]]] = {".dta": _STATA, ".sas7bdat": _SAS, ".xpt": _SAS}
+_CALENDARS: dict[str, Sequence[tuple[str, Any, float, int]]] = {".dta": _STATA, ".sas7bdat": _SAS, ".xpt": _SAS}
 
 
 def statistical_source(data: bytes, suffix: str, encoding: str | None) -> Source:

@@ -24,6 +24,7 @@ _ROUNDING = 1e-6
 """How far outside [0, 1] single-precision arithmetic may leave a probability; it then counts as 0 or 1."""
 _SLACK = 0.01
 """How far the mean curves may fall, or their sum stray from 1, through rounding or a model's noise."""
+_CELLS_IN_CACHE = 100_000
 
 
 class Curves:
@@ -102,9 +103,13 @@ class Curves:
 
     def _checked(self, array: Floats) -> Floats:
         """Check the curves, whose times ascend, and leave out the event-free one."""
-        if not (array.min() >= -_ROUNDING and array.max() <= 1 + _ROUNDING):
+        total, low, high = np.zeros(array.shape[1:]), 0.0, 1.0
+        for part in np.array_split(array, min(-(-array.size // _CELLS_IN_CACHE), len(array))):
+            low, high = np.minimum(low, part.min()), np.maximum(high, part.max())
+            total += part.sum(axis=0, dtype=np.float64)
+        if not (low >= -_ROUNDING and high <= 1 + _ROUNDING):
             probabilities(array, "values", ndim=3)
-        mean = array.mean(axis=0, dtype=np.float64)
+        array, mean = array if (low, high) == (0, 1) else np.clip(array, 0, 1), total / len(array)
         if len(mean) != len(self.causes or ()):
             if len(mean) < 2 or np.abs(mean.sum(axis=0) - 1).max() > _SLACK:
                 raise InputError(
@@ -257,6 +262,8 @@ class Curves:
                 "Choose an earlier one, or predict further"
             )
         values = self.values[:, cause_code(self.causes or range(1, self.values.shape[1] + 1), cause) - 1]
+        if values.dtype == np.float64 and np.ndim(times) and np.array_equal(asked, self.times[: len(asked)]):
+            return np.broadcast_to(values[:, : len(asked)], (len(values), len(asked)))  # a view that cannot be changed
         passed = count_through(self.times, asked)
         risks = _columns(values, np.maximum(passed - 1, 0))
         risks[:, passed == 0] = 0.0
@@ -264,7 +271,6 @@ class Curves:
         if self.between == "linear" and (off := ~is_tied(asked, earlier)).any():
             share = (asked[off] - earlier[off]) / (self.times[passed[off]] - earlier[off])
             risks[:, off] += share * (_columns(values, passed[off]) - risks[:, off])
-        np.clip(risks, 0, 1, out=risks)
         return risks if np.ndim(times) else risks[:, 0]
 
     def __len__(self) -> int:
@@ -297,7 +303,7 @@ def _as_array(values: Any) -> Floats:
 
 
 def _columns(values: Floats, which: Any) -> Floats:
-    return as_floats(values.take(which, axis=1) if values.flags.c_contiguous else values[:, which], "values", ndim=2)
+    return as_floats(values[:, which], "values", ndim=2)
 
 
 def _grid(times: ArrayLike) -> Floats:

@@ -25,7 +25,7 @@ from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import sample_of
 from firstevent.resampling.bands import exceedance_of, z_of
 
-N_DRAWS = 2000
+N_DRAWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -78,7 +78,9 @@ def _in_one_sweep(last: Status, risks: Floats, times: Floats) -> Gaps:
     total, sums = np.zeros((len(times),) * 2), np.empty((min(size, timeline.n_units), len(times)))
     for rows in (slice(start, start + size) for start in range(0, n, size)):
         sums[:] = 0.0
-        _add_influence(risks[rows], unit[rows], *(each[rows] for each in by_row), *by_time, n, sums)
+        _add_influence(
+            np.ascontiguousarray(risks[rows]), unit[rows], *(each[rows] for each in by_row), *by_time, n, sums
+        )
         total += sums.T @ sums
     return Gaps(observed, expected, total, survival * tail_sums(weight**2)[stops] / at_risk**2)
 

@@ -61,6 +61,7 @@ class HazardBoost(BoostedModel):
     """
 
     _saved = ("feature_importances_", "cause_importances_", "n_iter_", "tree_share_")
+    _rows_at_once = 16_384
 
     def __init__(
         self,
@@ -195,6 +196,8 @@ def _integrate(
                 for k in range(n_causes):
                     risks[i, k, t] = risk[k] + gone * (share[k] / total)
                 t += 1
+            if t == len(readings):
+                break
             gone = -free * np.expm1(total * (edges[j] - edges[j + 1]))
             for k in range(n_causes):
                 risk[k] += gone * (share[k] / total)

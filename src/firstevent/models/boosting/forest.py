@@ -78,7 +78,12 @@ class Forest:
         """Each person's outputs in each bin of time, from 1, as an array of shape (outputs, times, people)."""
         steps = np.zeros((n_outputs, n_times, bins.shape[1]))
         splits = self.leaf, self.feature, self.low, self.high, self.sets
-        _add_steps(np.ascontiguousarray(bins), self.size, self.output, *splits, self.value, steps)
+        trees = np.ascontiguousarray(bins), self.size, self.output, *splits, self.value
+        if n_times == 1 and (self.feature < len(bins)).all():
+            reached = np.empty(4 * _BLOCK, np.int16 if self.size.max(initial=0) <= _HIGHEST else np.int32)
+            _add_leaves(*trees, reached, steps[:, 0])
+        else:
+            _add_steps(*trees, steps)
         for t in range(1, n_times):
             steps[:, t] += steps[:, t - 1]
         return steps
@@ -96,6 +101,48 @@ def _category_sets(text: str, width: int) -> Bools:
         for part in np.split(np.array(words.split(), dtype="<u4"), np.array(bounds.split(), dtype=int)[1:-1]):
             rows.append(np.unpackbits(part.view(np.uint8), count=width, bitorder="little"))
     return np.array(rows, dtype=bool).reshape(-1, width)
+
+
+@kernel
+def _add_leaves(
+    bins: Bins,
+    size: Ints,
+    output: Ints,
+    leaf: Ints,
+    feature: Ints,
+    low: Ints,
+    high: Ints,
+    sets: Bools,
+    value: Floats,
+    reached: Ints,
+    sums: Floats,
+) -> None:
+    """Without splits on time, each person reaches one leaf of each tree; add its value.
+
+    Each split is applied to a block of people at once, without branches and in numbers as narrow as `reached`.
+    """
+    narrow = reached.dtype.type
+    for a in range(0, bins.shape[1], len(reached)):
+        n = min(len(reached), bins.shape[1] - a)
+        s = used = 0
+        for tree in range(len(size)):
+            reached[:] = 0
+            values = value[s + tree :]
+            for number in range(1, size[tree]):
+                old, new, lo, hi = narrow(leaf[s]), narrow(number), np.int16(low[s]), np.int16(high[s])
+                x = bins[feature[s], a : a + n]
+                if lo < 0:
+                    for i in range(n):
+                        reached[i] = new if (reached[i] == old) & (not sets[used, x[i]]) else reached[i]
+                    used += 1
+                else:
+                    for i in range(n):
+                        here = reached[i]
+                        reached[i] = max(here, narrow(new * ((here == old) & ((x[i] < lo) | (x[i] > hi)))))
+                s += 1
+            target = sums[output[tree], a : a + n]
+            for i in range(n):
+                target[i] += values[np.uint32(reached[i])]
 
 
 @kernel

@@ -24,7 +24,7 @@ _REPEATABLE = {
     "verbosity": -1,
 }
 _CELLS_PER_THREAD = 100_000
-_CHUNK = 4096
+ROWS_IN_CACHE = 4096
 _BLAS_LOCK = threading.Lock()
 
 
@@ -60,9 +60,9 @@ def lightgbm_threads(count: int = 1) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "lightgbm")
 
 
-def row_chunks(n: int) -> list[slice]:
+def row_chunks(n: int, size: int = ROWS_IN_CACHE) -> list[slice]:
     """Cut `n` rows into parts whose predictions at every time fit in the processor's cache."""
-    return [slice(start, start + _CHUNK) for start in range(0, n, _CHUNK)]
+    return [slice(start, start + size) for start in range(0, n, size)]
 
 
 def training_table(bins: Bins, categories: list[Any], threads: int) -> Any:

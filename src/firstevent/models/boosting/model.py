@@ -15,7 +15,7 @@ from firstevent.core.types import Floats
 from firstevent.models.base import IncidenceModel
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.clock import Clock
-from firstevent.models.boosting.learning import row_chunks, thread_limit
+from firstevent.models.boosting.learning import ROWS_IN_CACHE, row_chunks, thread_limit
 from firstevent.models.stored import require_ascending
 
 
@@ -45,6 +45,7 @@ class BoostedModel(IncidenceModel):
     """A subclass supplies `_check_parameters`, `_learn` and `_incidence`, and saves what it learns."""
 
     _encoding: ClassVar = "codes"
+    _rows_at_once: ClassVar = ROWS_IN_CACHE
     random_state: Any
     show_progressbar: bool
 
@@ -84,7 +85,7 @@ class BoostedModel(IncidenceModel):
         def fill(rows: slice) -> None:
             risks[rows] = self._incidence(self.binning_(X[rows]), readings)
 
-        chunks = row_chunks(len(X))
+        chunks = row_chunks(len(X), self._rows_at_once)
         with ThreadPoolExecutor(thread_limit() if len(chunks) > 1 else 1) as pool:
             list(pool.map(fill, chunks))
         return risks

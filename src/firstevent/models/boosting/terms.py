@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.jit import kernel
 from firstevent.core.types import Floats, Ints
 from firstevent.models.boosting.binning import Binning, Bins
-from firstevent.models.boosting.learning import row_chunks
 from firstevent.models.stored import require
 
 LINE, CURVE, LEVEL, PAIR = range(4)
@@ -71,11 +71,33 @@ class Terms:
         return design
 
     def combine(self, coefficients: Floats, bins: Bins) -> Floats:
-        """``coefficients @ design``, a chunk at a time and without BLAS, whose sums depend on its threads."""
-        result = np.empty((*coefficients.shape[:-1], bins.shape[1]))
-        for rows in row_chunks(bins.shape[1]):
-            result[..., rows] = np.einsum("...t,ti->...i", coefficients, self.design(bins[:, rows]))
+        """``coefficients @ design`` for the level and the trend. Each feature's single terms are summed first."""
+        singles, products = np.hsplit(coefficients, [len(self.feature)])
+        by_feature = np.zeros((len(bins), self.values.shape[1], 2))
+        np.add.at(by_feature, self.feature, self.values[:, :, None] * singles.T[:, None])
+        result = np.zeros((2, bins.shape[1]))
+        _add_terms(
+            np.ascontiguousarray(bins), by_feature, self.values, self.feature, self.pairs, products.copy(), result
+        )
         return result
+
+
+@kernel
+def _add_terms(
+    bins: Bins, by_feature: Floats, values: Floats, feature: Ints, pairs: Ints, products: Floats, result: Floats
+) -> None:
+    level, trend = result[0], result[1]
+    for j in range(len(bins)):
+        for i in range(len(level)):
+            level[i] += by_feature[j, np.uint16(bins[j, i]), 0]
+            trend[i] += by_feature[j, np.uint16(bins[j, i]), 1]
+    for p in range(len(pairs)):
+        a, b = pairs[p, 0], pairs[p, 1]
+        of_a, of_b, on_level, on_trend = bins[feature[a]], bins[feature[b]], products[0, p], products[1, p]
+        for i in range(len(level)):
+            product = values[a, np.uint16(of_a[i])] * values[b, np.uint16(of_b[i])]
+            level[i] += on_level * product
+            trend[i] += on_trend * product
 
 
 def _levels(share: Floats) -> list[tuple[Floats, int]]:

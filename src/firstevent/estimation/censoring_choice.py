@@ -105,7 +105,7 @@ def examine_censoring(
             return replace(choice, note="the clusters are too few to test the censoring model")
         return replace(choice, p_value=p_value)
     check_censoring(censoring)
-    choice = choose_censoring(y, "auto", until=until, risks=risks, X=X)
+    choice = replace(choose_censoring(y, "auto", until=until, risks=risks, X=X), score=None)
     return choice if censoring == "auto" else replace(choice, model=None, alternative=choice.model, in_groups=False)
 
 

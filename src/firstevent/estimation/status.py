@@ -17,7 +17,7 @@ from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring as Censoring
 from firstevent.estimation.censoring_choice import CensoringChoice, choose_censoring
 from firstevent.estimation.product_limit import ProductLimit
-from firstevent.estimation.weighting import Actuarial, CensoringModel, Weighting
+from firstevent.estimation.weighting import Actuarial, CensoringModel, Weighting, divide
 
 EXTREME_WEIGHT, IMBALANCE = 50, 0.1
 
@@ -55,7 +55,13 @@ class Status:
 
     @cached_property
     def _unadjusted(self) -> "Status":
-        return Status(self.y, self.cause, self.horizon)
+        return self.under(None)
+
+    def under(self, censoring: CensoringModel | None) -> "Status":
+        """The same cases under other weights."""
+        other = Status(self.y, self.cause, self.horizon, censoring)
+        vars(other).update(case=self.case, **({"population": self.population} if self.timeline.entry is None else {}))
+        return other
 
     @property
     def marginal(self) -> "Status":
@@ -72,7 +78,7 @@ class Status:
 
         That is Aalen–Johansen's, under a censoring model too; but under delayed entry it is the population's.
         """
-        return (self.marginal if self.timeline.entry is None else self).observed()
+        return (self if self.censoring is None or self.timeline.entry is not None else self.under(None)).observed()
 
     @property
     def timeline(self) -> Timeline:
@@ -131,7 +137,7 @@ class Status:
     def largest_weight(self) -> float:
         """The largest number of people, on average, that one person of known status stands for."""
         weight = self.timeline.weight
-        return float(len(weight) * np.max(self.mass / np.where(weight > 0, weight, 1.0)))
+        return float(len(weight) * np.max(self.mass if self.y.weight is None else divide(self.mass, weight)))
 
     @property
     def weights_fault(self) -> str:

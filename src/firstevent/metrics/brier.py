@@ -1,5 +1,7 @@
 """Prediction error: the Brier score, scaled and decomposed."""
 
+from __future__ import annotations
+
 from functools import partial
 
 import numpy as np
@@ -19,7 +21,13 @@ IN_UNIT_RANGE = partial(symmetric, low=0.0, high=1.0)
 
 
 def brier_score(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, censoring: Censoring = None, level: float = 0.95
+    y: OutcomeLike,
+    risk: ArrayLike,
+    *,
+    cause: Cause | None = None,
+    horizon: float,
+    censoring: Censoring = None,
+    level: float = 0.95,
 ) -> Estimate:
     """Estimate ``E[(1{T <= horizon, D = cause} − risk)²]``; lower is better.
 
@@ -31,32 +39,119 @@ def brier_score(
     y : Outcome or table with columns ``duration`` and ``event``
     risk : array-like of shape (n,)
         Predicted cumulative incidence of `cause` by `horizon`.
+    cause : int or str
+        May be left out if `y` has one cause.
     horizon : float
         In the time unit of `y`. An event at exactly this time counts.
-    censoring : CoxCensoring, optional
-        By default censoring is taken to be independent of the outcome and of `risk`.
+    censoring : "marginal", "auto" or CoxCensoring, optional
+        By default censoring is taken to be independent of the outcome and of `risk`. "auto" allows for a clear
+        dependence on `risk`, and gives the figure that `validate` gives for this column.
+    level : float
+        The confidence level of the limits.
+
+    Returns
+    -------
+    Estimate
+
+    References
+    ----------
+    Schoop, Beyersmann, Schumacher and Binder, Biom J 2011;53:88.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5], [1, 0, 2, 1, 0])
+    >>> risk = [0.7, 0.4, 0.5, 0.45, 0.1]
+    >>> round(fe.brier_score(y, risk, cause=1, horizon=4).value, 4)
+    0.168
     """
     return brier_of(sample_of(y, risk, cause, horizon, censoring), level)
 
 
 def scaled_brier_score(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, censoring: Censoring = None, level: float = 0.95
+    y: OutcomeLike,
+    risk: ArrayLike,
+    *,
+    cause: Cause | None = None,
+    horizon: float,
+    censoring: Censoring = None,
+    level: float = 0.95,
 ) -> Estimate:
     """Estimate ``1 − Brier / null Brier``, where the null model gives everyone the Aalen–Johansen risk.
 
-    It is 1 for perfect predictions, and below 0 for ones that do worse than the null model.
+    It is 1 for perfect predictions, and below 0 for ones that do worse than the null model. It is also called the
+    index of prediction accuracy.
+
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+    risk : array-like of shape (n,)
+        Predicted cumulative incidence of `cause` by `horizon`.
+    cause : int or str
+        May be left out if `y` has one cause.
+    horizon : float
+        In the time unit of `y`. An event at exactly this time counts.
+    censoring : "marginal", "auto" or CoxCensoring, optional
+        By default censoring is taken to be independent of the outcome and of `risk`. "auto" allows for a clear
+        dependence on `risk`, and gives the figure that `validate` gives for this column.
+    level : float
+        The confidence level of the limits.
+
+    Returns
+    -------
+    Estimate
+
+    References
+    ----------
+    Kattan and Gerds, Diagn Progn Res 2018;2:7.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5], [1, 0, 2, 1, 0])
+    >>> risk = [0.7, 0.4, 0.5, 0.45, 0.1]
+    >>> round(fe.scaled_brier_score(y, risk, cause=1, horizon=4).value, 3)
+    0.325
     """
     return scaled_brier_of(sample_of(y, risk, cause, horizon, censoring), level)
 
 
 def brier_decomposition(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, censoring: Censoring = None
+    y: OutcomeLike, risk: ArrayLike, *, cause: Cause | None = None, horizon: float, censoring: Censoring = None
 ) -> TableResult:
     """Split the Brier score into ``miscalibration − discrimination + uncertainty``, in a table of one row.
 
     Miscalibration is what the best monotone correction of the risks would remove; discrimination is what those
     corrected risks gain over one risk for everyone. The correction is fitted to these same people, so both are
     a little too large in small samples.
+
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+    risk : array-like of shape (n,)
+        Predicted cumulative incidence of `cause` by `horizon`.
+    cause : int or str
+        May be left out if `y` has one cause.
+    horizon : float
+        In the time unit of `y`. An event at exactly this time counts.
+    censoring : "marginal", "auto" or CoxCensoring, optional
+        By default censoring is taken to be independent of the outcome and of `risk`. "auto" allows for a clear
+        dependence on `risk`, and gives the figure that `validate` gives for this column.
+
+    Returns
+    -------
+    TableResult
+        Its ``table`` has ``brier``, ``miscalibration``, ``discrimination`` and ``uncertainty``.
+
+    References
+    ----------
+    Dimitriadis, Gneiting and Jordan, PNAS 2021;118:e2016191118.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5], [1, 0, 2, 1, 0])
+    >>> risk = [0.7, 0.4, 0.5, 0.45, 0.1]
+    >>> fe.brier_decomposition(y, risk, cause=1, horizon=4).table.round(3)
+       brier  miscalibration  discrimination  uncertainty
+    0  0.168           0.035           0.116        0.249
     """
     return decomposition_of(sample_of(y, risk, cause, horizon, censoring))
 

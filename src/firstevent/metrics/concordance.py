@@ -1,10 +1,15 @@
 """Wolbers' concordance index, in n log n time."""
 
+from __future__ import annotations
+
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
+from firstevent.core.intervals import logit_symmetric
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.sorting import sort_with_order
@@ -12,7 +17,7 @@ from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.status import Censoring
 from firstevent.estimation.weighting import PairWeights
-from firstevent.metrics.brier import IN_UNIT_RANGE
+from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.sample import Sample, sample_of
 
 Signs = tuple[float, float]
@@ -22,13 +27,50 @@ _COUNTED = 2.0 * np.triu(np.ones((16, 16)), 1) + np.array([np.eye(16), np.zeros(
 
 
 def concordance_index(
-    y: OutcomeLike, risk: ArrayLike, *, cause: Cause, horizon: float, censoring: Censoring = None, level: float = 0.95
+    y: OutcomeLike,
+    risk: ArrayLike,
+    *,
+    cause: Cause | None = None,
+    horizon: float,
+    censoring: Censoring = None,
+    level: float = 0.95,
 ) -> Estimate:
     """Estimate the chance that a case by `horizon` has a higher risk than someone who is not a case by then.
 
     "By then" is the case's own time: the comparator is still event-free and has entered, or has had a
-    competing event. Two cases at one time form no pair, and equal risks count a half. Under a censoring model
-    a pair weighs the product of the two people's weights at the horizon.
+    competing event. Two cases at one time form no pair, and equal risks count a half. Under a censoring model,
+    or with rounded times, a pair weighs the product of the two people's weights at the horizon. Two cases in one
+    step of rounded time count a half. The limits are symmetric on the logit scale.
+
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+    risk : array-like of shape (n,)
+        Predicted risks, or any finite numbers that rise with the risk.
+    cause : int or str
+        May be left out if `y` has one cause.
+    horizon : float
+        In the time unit of `y`. An event at exactly this time counts.
+    censoring : "marginal", "auto" or CoxCensoring, optional
+        By default censoring is taken to be independent of the outcome and of `risk`. "auto" allows for a clear
+        dependence on `risk`, and gives the figure that `validate` gives for this column.
+    level : float
+        The confidence level of the limits.
+
+    Returns
+    -------
+    Estimate
+
+    References
+    ----------
+    Wolbers, Blanche, Koller, Witteman and Gerds, Biostatistics 2014;15:526.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5], [1, 0, 2, 1, 0])
+    >>> risk = [0.7, 0.4, 0.5, 0.45, 0.1]
+    >>> round(fe.concordance_index(y, risk, cause=1, horizon=4).value, 3)
+    0.765
     """
     return concordance_of(sample_of(y, risk, cause, horizon, censoring, any_scale=True), level)
 
@@ -57,7 +99,8 @@ def concordance_of(sample: Sample, level: float = 0.95) -> Estimate:
     somers = float(ordered / pairs)
     centre = np.array([1.0, -somers]) / (2 * pairs)
     influence = status.weighting.pair_influence(centre @ first, centre @ later, centre @ competing)
-    return Estimate("c_index", (1 + somers) / 2, status.y, influence, level, IN_UNIT_RANGE, sample_variance=True)
+    limits = partial(logit_symmetric, size=smaller_class(status) or 1.0)
+    return Estimate("c_index", (1 + somers) / 2, status.y, influence, level, limits, sample_variance=True)
 
 
 class _Fold:

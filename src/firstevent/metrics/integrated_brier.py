@@ -1,5 +1,7 @@
 """The Brier score averaged over time."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,16 +15,48 @@ from firstevent.metrics.brier import IN_UNIT_RANGE
 
 
 def integrated_brier_score(
-    y: OutcomeLike, risk: ArrayLike, times: ArrayLike, *, cause: Cause, censoring: Censoring = None, level: float = 0.95
+    y: OutcomeLike,
+    risk: ArrayLike,
+    times: ArrayLike,
+    *,
+    cause: Cause | None = None,
+    censoring: Censoring = None,
+    level: float = 0.95,
 ) -> Estimate:
     """Estimate the trapezoid of the Brier score over `times`, divided by their span.
 
+    The ``ibs`` of riskRegression is another sum: it takes each score to hold until the next time, and starts from 0.
+
     Parameters
     ----------
+    y : Outcome or table with columns ``duration`` and ``event``
     risk : array-like of shape (n, n_times)
         Each column is the predicted cumulative incidence of `cause` by the matching time.
     times : array-like of shape (n_times,)
         At least two distinct times, in any order.
+    cause : int or str
+        May be left out if `y` has one cause.
+    censoring : "marginal", "auto" or CoxCensoring, optional
+        By default censoring is taken to be independent of the outcome and of `risk`. "auto" allows for a clear
+        dependence on the risks at the last time.
+    level : float
+        The confidence level of the limits.
+
+    Returns
+    -------
+    Estimate
+
+    References
+    ----------
+    Graf, Schmoor, Sauerbrei and Schumacher, Stat Med 1999;18:2529.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5], [1, 0, 2, 1, 0])
+    >>> risk = [0.7, 0.4, 0.5, 0.45, 0.1]
+    >>> risks = np.outer(risk, [0.5, 1.0])
+    >>> round(fe.integrated_brier_score(y, risks, [2, 4], cause=1).value, 4)
+    0.1417
     """
     grid = non_negative(times, "times")
     order = np.argsort(grid)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key, Predictions
 from firstevent.estimation.censoring_choice import CensoringChoice
-from firstevent.estimation.status import Status, status_under
-from firstevent.metrics.sample import samples_of
+from firstevent.estimation.status import name_of, status_under
+from firstevent.estimation.weighting import CensoringModel
+from firstevent.metrics.sample import Sample, samples_of
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.analysis import Analysis
 from firstevent.studies.options import Options
@@ -39,12 +40,11 @@ def _of_rivals(
 ) -> Iterator[tuple[Key, Results]]:
     """The models of one cause and horizon, which share their censoring weights."""
     headline = status_under(choice, options.y, *keys[0][1:])
-    other = headline.marginal if choice.model else Status(options.y, *keys[0][1:], choice.alternative)
     shows_both = choice.model or choice.alternative
     earlier: dict[str, Scores] = {}  # only these hold influence values
     for key in keys:
         repeats = samples_of(predictions, key, headline)
-        other_scores = score_repeats([each.under(other) for each in repeats], ())[0] if shows_both else {}
+        other_scores = _scores_under(choice.alternative, repeats) if shows_both else {}
         scores, curve = score_repeats(repeats, CONTRASTED if len(keys) > 1 else ())
         sample = repeats[0]
         analysis = Analysis(key, predictions, options, sample, sample.in_risk_groups, curve or str(scores["ici"]))
@@ -64,10 +64,15 @@ def _of_rivals(
                 scores=without_influence(scores),
                 censoring=headline.censoring_name,
                 other_scores=without_influence(other_scores),
-                other_censoring=other.censoring_name,
+                other_censoring=name_of(choice.alternative),
                 contrasts=contrasts_with(scores, earlier),
                 tables=tables,
                 omitted=omitted,
             ),
         )
         earlier[key.model] = scores
+
+
+def _scores_under(censoring: CensoringModel | None, repeats: list[Sample]) -> Scores:
+    status = repeats[0].status.under(censoring)
+    return score_repeats([each.under(status) for each in repeats], ())[0]

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.designs import follow_up
 from pytest import approx
 
 import firstevent as fe
 import simulation
-from benchmarks.designs import follow_up
 from firstevent.estimation.censoring_choice import CensoringChoice, choose_censoring
 from firstevent.estimation.censoring_strata import CensoringStrata
 from firstevent.estimation.follow_up import median_follow_up
@@ -47,7 +47,9 @@ def test_a_stratum_that_follow_up_cannot_support_is_joined():
 def test_influence_values_include_the_scale_of_the_strata(name, rounded):
     data = simulation.cohort(120, 1, ticks=20, entry=True)
     weight, choice = data.rng.uniform(0.5, 2, len(data.risk)), CensoringChoice(CensoringStrata.of([data.risk], 3))
-    y = data.y.replace(rounded=rounded, step=rounded and 0.05, entry=1.5 * data.entry * (data.duration > 1.25) // 0.05 / 20)
+    y = data.y.replace(
+        rounded=rounded, step=rounded and 0.05, entry=1.5 * data.entry * (data.duration > 1.25) // 0.05 / 20
+    )
 
     def estimate(weight):
         return simulation.ESTIMATES[name](y.replace(weight=weight), data.risk, **AT, censoring=choice)

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from benchmarks.designs import follow_up
+from benchmarks.designs.design import Design, measure
 from pytest import approx
 
 import firstevent as fe
 import simulation
-from benchmarks.designs import follow_up
-from benchmarks.designs.design import Design, measure
 from firstevent.core.rounding import apparent_step
 
 AT = {"cause": 1, "horizon": 1.0}
@@ -75,7 +75,9 @@ def test_the_step_is_found(step):
 @pytest.mark.parametrize("direction", ["up", "down"])
 def test_the_truth_is_recovered_or_the_doubt_is_stated(direction):
     cohort, y = follow_up.in_steps(np.random.default_rng(1), 40_000, direction, 1.0, (0.06, 0.05))
-    stated, unstated = (fe.validate(each, cohort.risk, cause=1, horizon=5) for each in (y.replace(rounded=direction), y))
+    stated, unstated = (
+        fe.validate(each, cohort.risk, cause=1, horizon=5) for each in (y.replace(rounded=direction), y)
+    )
     assert follow_up.covers(follow_up.metric(stated, "oe_ratio"), 1) and not follow_up.raised(stated, "coarse-times")
     assert not follow_up.covers(follow_up.metric(unstated, "oe_ratio"), 1) and not follow_up.accused(unstated)
     assert "rounded='down'" in unstated.rows("findings", code="coarse-times").message.item()

@@ -241,7 +241,9 @@ class FittedCensoring:
         """The censoring weights at `horizon`."""
         horizon = self.y.timeline.check_horizon(horizon)
         if self.until is not None and is_after(horizon, self.until):
-            raise InputError(f"horizon {horizon:.12g} is past until={self.until:.12g}, where the censoring model ends")
+            raise NotEstimableError(
+                f"horizon {horizon:.12g} is past until={self.until:.12g}, where the censoring model ends"
+            )
         if pieces := self.y.pieces:
             return Actuarial(self.y.timeline, pieces, CoxWeighting(pieces.y.timeline, self._periods, horizon))
         return CoxWeighting(self.y.timeline, self._periods, horizon)

@@ -37,7 +37,7 @@ def pseudo_values(y: OutcomeLike, *, cause: Cause | None = None, horizon: float)
     Examples
     --------
     >>> fe.pseudo_values(fe.Outcome([1, 2, 3, 4], [1, 0, 1, 0]), cause=1, horizon=3).round(3)
-    array([ 1.  ,  0.5 ,  1.5 , -0.5 ])
+    array([ 1. ,  0.5,  1.5, -0.5])
     """
     status = status_at(y, cause, horizon)
     return status.timeline.unsort(sorted_pseudo_values(status))

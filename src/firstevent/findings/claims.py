@@ -57,6 +57,6 @@ def _under_every_reading(evidence: Evidence, metric: str, result: Claim) -> Clai
     if result.holds and "readings" in evidence.tables:
         table = evidence.table("readings")
         rows = table[table["metric"] == metric]
-        if not ((np.sign(rows["value"]) == np.sign(result.estimate.value)) & (rows["p_value"] < SUPPORT)).all():
+        if not ((np.sign(rows["value"]) == np.sign(result.estimate.value)) & (rows["p_value"] < LEVELS[metric])).all():
             raise NotEstimableError("the answer depends on how the times were rounded")
     return result

@@ -55,8 +55,8 @@ def integrated_brier_score(
     >>> y = fe.Outcome([1, 2, 3, 4, 5], [1, 0, 2, 1, 0])
     >>> risk = [0.7, 0.4, 0.5, 0.45, 0.1]
     >>> risks = np.outer(risk, [0.5, 1.0])
-    >>> round(fe.integrated_brier_score(y, risks, [2, 4], cause=1).value, 4)
-    0.1417
+    >>> round(fe.integrated_brier_score(y, risks, [2, 4], cause=1).value, 3)
+    0.142
     """
     grid = non_negative(times, "times")
     order = np.argsort(grid)

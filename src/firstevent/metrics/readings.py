@@ -10,8 +10,9 @@ import pandas as pd
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.outcome import Outcome
-from firstevent.core.rounding import apparent_step, is_whole
+from firstevent.core.rounding import READINGS, apparent_step, is_whole
 from firstevent.estimation.status import Status
+from firstevent.estimation.weighting import CensoringModel
 from firstevent.metrics.overall import difference_of
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.shape import gap_bend_of, gap_trend_of
@@ -29,24 +30,22 @@ _STATISTICS: dict[str, Callable[[Sample], Estimate]] = {
 }
 
 
-def readings_of(sample: Sample) -> pd.DataFrame:
+Weights = Callable[[Outcome, float], CensoringModel | None]
+"""Chooses the censoring model of an outcome, up to a horizon."""
+
+
+def readings_of(sample: Sample, weights: Weights) -> pd.DataFrame:
     """Each statistic, and its p-value against 0, under each ``reading`` that the times allow.
 
-    A reading moves the sample's own estimate by as much as it moves the one under marginal weights.
+    Rounding can itself make censoring seem to depend on risk, so each reading has its own `weights`.
     """
-    status = sample.status
-    y, step = status.y, coarse_step(status)
-    marginal, rows = sample.under(status.marginal), []
-    others = {reading: _read_as(sample, reading, step) for reading in _possible(y, step)}
-    for name, statistic in _STATISTICS.items():
+    step, rows = coarse_step(sample.status), []
+    for reading in _possible(sample.status.y, step):
         with suppress(NotEstimableError):
-            estimate = statistic(sample)
-            unmoved = (estimate if status.censoring is None else statistic(marginal)).value
-            rows.append(("no", name, estimate))
-            for reading, parts in others.items():
+            parts = [(1.0, sample)] if reading == "no" else _read_as(sample, reading, step, weights)
+            for name, statistic in _STATISTICS.items():
                 with suppress(NotEstimableError):
-                    moved = sum(share * statistic(part).value for share, part in parts) - unmoved
-                    rows.append((reading, name, replace(estimate, value=estimate.value + moved)))
+                    rows.append((reading, name, _interpolated([(share, statistic(part)) for share, part in parts])))
     return pd.DataFrame(
         {"reading": reading, "step": step, "metric": name, "value": each.value, "p_value": each.p_value_against(0.0)}
         for reading, name, each in rows
@@ -66,14 +65,21 @@ def coarse_step(status: Status) -> float:
 def _possible(y: Outcome, step: float) -> list[str]:
     """Rounding down would have left durations of 0, if many are of one step."""
     first, second = np.searchsorted(y.timeline.time, [step / 2, 3 * step / 2])
-    return ["up"] if first == 0 and second >= ENOUGH_IN_FIRST_STEP else ["up", "down"]
+    return ["no", "up"] if first == 0 and second >= ENOUGH_IN_FIRST_STEP else list(READINGS)
 
 
-def _read_as(sample: Sample, reading: str, step: float) -> list[tuple[float, Sample]]:
+def _read_as(sample: Sample, reading: str, step: float, weights: Weights) -> list[tuple[float, Sample]]:
     """The sample under one reading, at the horizon or, with their shares, at the whole steps on either side."""
     status = sample.status
     whole, part = divmod(round(status.horizon / step, 2), 1)
     horizons = {horizon: share for horizon, share in [(whole * step, 1 - part), ((whole + 1) * step, part)] if share}
     y = status.y.replace(rounded=reading, step=step)
+    model = None if status.censoring is None else weights(y, y.timeline.check_horizon(max(horizons)))
     risk = y.timeline.sort(status.timeline.unsort(sample.risk))
-    return [(share, Sample(Status(y, status.cause, horizon), risk)) for horizon, share in horizons.items()]
+    return [(share, Sample(Status(y, status.cause, horizon, model), risk)) for horizon, share in horizons.items()]
+
+
+def _interpolated(parts: list[tuple[float, Estimate]]) -> Estimate:
+    value = sum(share * estimate.value for share, estimate in parts)
+    influence = sum(share * estimate.sorted_influence for share, estimate in parts)
+    return replace(parts[0][1], value=value, sorted_influence=np.asarray(influence))

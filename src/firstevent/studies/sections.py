@@ -4,12 +4,14 @@ To add one, write a function of an `Analysis` and name it in `SECTIONS`. It then
 the page's downloads. A section that raises `NotEstimableError` has no rows for that key.
 """
 
+import copy
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
+from firstevent.estimation.censoring_choice import choose_censoring
 from firstevent.metrics import plausibility
 from firstevent.metrics.brier import decomposition_of
 from firstevent.metrics.group_tests import group_tests
@@ -100,6 +102,18 @@ def net_risks(analysis: Analysis) -> pd.DataFrame:
     return plausibility.net_risks(analysis.sample)
 
 
+def readings(analysis: Analysis) -> pd.DataFrame:
+    """Calibration under each reading of coarse times."""
+    options, predictions = analysis.options, analysis.predictions
+    censoring = copy.copy(options.censoring)  # a model remembers only its last fit
+    return readings_of(
+        analysis.sample,
+        lambda y, until: (
+            choose_censoring(y, censoring, until=until, risks=predictions.mean_risks, X=options.coded()).model
+        ),
+    )
+
+
 SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "distribution": lambda analysis: pd.DataFrame(analysis.grouped.distribution),
     "groupings": lambda analysis: groupings_of(analysis.grouping_sample),
@@ -112,5 +126,5 @@ SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "risk_range": lambda analysis: plausibility.risk_range(analysis.sample),
     "coherence": coherence,
     "net_risks": net_risks,
-    "readings": lambda analysis: readings_of(analysis.sample),
+    "readings": readings,
 }

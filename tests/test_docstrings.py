@@ -24,7 +24,7 @@ def public_methods(cls):
             yield method
 
 
-@pytest.mark.parametrize("thing", public_names())
+@pytest.mark.parametrize("thing", list(public_names()))
 def test_examples_run(thing, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
@@ -35,7 +35,7 @@ def test_examples_run(thing, tmp_path, monkeypatch):
     assert runner.failures == 0
 
 
-@pytest.mark.parametrize("thing", public_names())
+@pytest.mark.parametrize("thing", list(public_names()))
 def test_parameters_and_results_are_described(thing):
     is_class = inspect.isclass(thing)
     for each in [thing, *(public_methods(thing) if is_class else ())]:

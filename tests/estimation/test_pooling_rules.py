@@ -43,3 +43,13 @@ def test_rubins_rules_match_mice(case):
 def test_p_values_that_agree_are_kept_and_others_weakened():
     same, spread = pool_p_values(np.array([[0.01, stats.norm.cdf(z)] for z in (-3.3, -2.3, -1.3)]))
     assert same == pytest.approx(0.01) and spread == pytest.approx(stats.t.cdf(-2.3 / np.sqrt(7 / 3), 2 * (7 / 4) ** 2))
+
+
+def test_cautious_prediction_intervals_hold_where_centres_hardly_differ():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(400):
+        values, new = rng.normal(0, np.sqrt(1.5), 10), rng.normal(0, np.sqrt(0.5))
+        both = (fe.meta_analyse(values, np.ones(10), cautious=cautious) for cautious in (False, True))
+        held.append([pooled.prediction_lower < new < pooled.prediction_upper for pooled in both])
+    usual, cautious = np.mean(held, axis=0)
+    assert usual < 0.9 < cautious

@@ -106,7 +106,7 @@ def test_centres_are_pooled_on_their_scales(data):
     pooled = report.heterogeneity.set_index("metric")
     ratios, aucs = (report.rows("metrics_by", variable="centre", metric=name) for name in ("oe_ratio", "auc"))
     on_log = fe.meta_analyse(np.log(ratios.value), ratios.se / ratios.value)
-    on_logit = fe.meta_analyse(logit(aucs.value), aucs.se / (aucs.value * (1 - aucs.value)))
+    on_logit = fe.meta_analyse(logit(aucs.value), aucs.se / (aucs.value * (1 - aucs.value)), cautious=True)
     assert pooled.value.oe_ratio == pytest.approx(np.exp(on_log.value)) and pooled.tau.oe_ratio == pytest.approx(
         on_log.tau
     )

@@ -47,7 +47,7 @@ class MetaAnalysis:
     p_value: float
 
 
-def meta_analyse(values: ArrayLike, ses: ArrayLike, *, level: float = 0.95) -> MetaAnalysis:
+def meta_analyse(values: ArrayLike, ses: ArrayLike, *, level: float = 0.95, cautious: bool = False) -> MetaAnalysis:
     """Pool independent estimates whose true values vary normally between centres or studies.
 
     The variance between centres is estimated by restricted maximum likelihood. Both intervals use Hartung and Knapp's
@@ -62,6 +62,10 @@ def meta_analyse(values: ArrayLike, ses: ArrayLike, *, level: float = 0.95) -> M
         Their standard errors, which are taken as known.
     level : float
         The confidence level.
+    cautious : bool
+        For the prediction interval alone, take the variance between centres to be at least half the standard error
+        that its estimate has when the centres are alike. With ten centres that matters if I² is below 19%. It is then
+        often estimated as 0, and the usual interval holds a new centre as seldom as 84% of the time. Reports use it.
 
     Returns
     -------
@@ -90,11 +94,12 @@ def meta_analyse(values: ArrayLike, ses: ArrayLike, *, level: float = 0.95) -> M
     mean = float(np.average(value, weights=weight))
     mean_se = float(np.sqrt(weight @ (value - mean) ** 2 / (df * weight.sum())))
     t = float(special.stdtrit(df, (1 + check_level(level)) / 2))
-    margin, prediction_margin = t * mean_se, t * float(np.sqrt(mean_se**2 + between))
 
     precision = 1 / variance
     typical_variance = df / (precision.sum() - precision @ precision / precision.sum())
     q = precision @ (value - np.average(value, weights=precision)) ** 2
+    least = typical_variance / np.sqrt(2 * df) if cautious else 0.0
+    margin, prediction_margin = t * mean_se, t * float(np.sqrt(mean_se**2 + max(between, least)))
     return MetaAnalysis(
         value=mean,
         se=mean_se,

@@ -45,7 +45,7 @@ def heterogeneity(centres: pd.DataFrame) -> pd.DataFrame:
         value, se = centres.loc[centres["metric"] == metric, ["value", "se"]].dropna().to_numpy(float).T
         scale, figures = scale_of(metric), dict.fromkeys(_FIGURES, np.nan)
         if len(value) > 1:
-            pooled = asdict(meta_analyse(scale.link(value), se * scale.derivative(value)))
+            pooled = asdict(meta_analyse(scale.link(value), se * scale.derivative(value), cautious=True))
             as_they_are = ("tau", "i2", "p_value")
             figures = {
                 name: pooled[name] if name in as_they_are else float(scale.inverse(pooled[name])) for name in figures

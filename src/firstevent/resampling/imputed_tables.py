@@ -100,9 +100,13 @@ def _aligned(tables: Sequence[pd.DataFrame], shape: Shape) -> tuple[pd.DataFrame
     first = tables[0]
     labels = [column for column in shape.rows if column in first]
     numbers = [str(name) for name, kind in first.dtypes.items() if kind.kind in "biuf" and name not in labels]
-    cells = [table.reindex(columns=first.columns).to_numpy(object) for table in tables]
-    keys = [list(map(tuple, each[:, first.columns.get_indexer(pd.Index(labels))].tolist())) for each in cells]
-    values = [each[:, first.columns.get_indexer(pd.Index(numbers))].astype(float) for each in cells]
+    columns = first.columns.tolist()
+    cells = [
+        (table if table.columns.equals(first.columns) else table.reindex(columns=columns)).to_numpy(object)
+        for table in tables
+    ]
+    keys = [list(map(tuple, each[:, [columns.index(name) for name in labels]].tolist())) for each in cells]
+    values = [each[:, [columns.index(name) for name in numbers]].astype(float) for each in cells]
     if any(each != keys[0] for each in keys):
         if shape.along:
             places = [np.maximum(table[shape.along].to_numpy(float), -1e300) for table in tables]

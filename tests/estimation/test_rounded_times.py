@@ -90,3 +90,27 @@ def test_the_truth_is_recovered_or_the_doubt_is_stated(direction):
 def test_models_are_within_half_a_point():
     design = Design("models", follow_up.rounding_in_models, parameters={"n": 20_000, "direction": "down"})
     assert np.abs(list(measure(design, runs=3)["bias"].values())).max() < 0.005
+
+
+def test_a_model_interpolates_within_a_step(tmp_path):
+    data = simulation.cohort(400, 2, ticks=2)
+    model = fe.CauseSpecificCox().fit(data.X, data.y.replace(rounded="up", step=0.5))
+    fe.save_model(model, tmp_path / "model.json", exact=True)
+    ends = model.predict_cumulative_incidence(data.X, [0.5, 1.0])
+    for each in (model, fe.load_model(tmp_path / "model.json")):
+        assert each.predict_risk(data.X, cause=1, horizon=0.6) == approx(ends[:, 1] @ [0.8, 0.2])
+    assert model.predict_cumulative_incidence(data.X, [0.75, 1.0])[..., 0] == approx(ends.mean(axis=2))
+    with pytest.raises(fe.InputError, match=r"multiples of 0\.5"):
+        model.predict_risk(data.X, cause=1, horizon=1.0, start=0.2)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_accuracy_reads_completed_steps_as_the_next_one_begun(weighted):
+    data = simulation.cohort(400, 3, ticks=2)
+    up = data.y.replace(rounded="up", step=0.5)
+    down = up.replace(duration=up.duration - 0.5, rounded="down")
+    free = np.broadcast_to([[1.0], [0.0], [0.0]], (400, 3, 1))
+    a, b = (fe.accuracy_in_time(y, free, [1.0], weighted=weighted).accuracy[0] for y in (up, down))
+    assert a == approx(b)
+    if weighted:
+        assert a == approx(1 - fe.aalen_johansen(up).table_at([1.0]).incidence.sum())

@@ -1,5 +1,6 @@
 """Times recorded in whole steps, such as years, and the interval in which each really lies."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -53,6 +54,17 @@ class Rounding:
         """Whether each horizon falls inside an interval, so that nobody can tell which of its events came first."""
         whole = np.floor(horizons / self.step + 1e-9) * self.step
         return horizons - whole > _SLACK_OF_HORIZON * horizons
+
+    def interpolated(self, predict: Callable[[Floats], Floats], times: Floats) -> Floats:
+        """Risks at ascending `times`, on the last axis, from those that `predict` gives at the ends of whole steps."""
+        if not (inside := self.splits_a_step(times)).any():
+            return predict(times)
+        whole, part = np.divmod(times / self.step, 1)
+        lower, upper = np.where(inside, whole * self.step, times), np.where(inside, (whole + 1) * self.step, times)
+        asked, place = np.unique(np.append(lower, upper), return_inverse=True)
+        risks = predict(asked)
+        before, after = risks[..., place[: len(times)]], risks[..., place[len(times) :]]
+        return before + part * (after - before)
 
     def pieces(self, duration: Floats, censored: Bools, entry: Floats | None) -> tuple[Ints, Floats, Floats, Floats]:
         """The actuarial rule: a censoring, or a late entry, counts half at each end of its interval.

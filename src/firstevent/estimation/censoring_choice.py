@@ -51,6 +51,7 @@ class CensoringChoice:
     driver : what depends on what
     note : what could not be tested, or adjusted for
     left_in : whether a dependence on the risks is left in the overall figures, as no weights could remove it
+    uses_covariates : whether the model of the weights holds the covariates, and not just the risks
     score : each row's log hazard ratio of censoring, in row order, if censoring clearly depends on anything
     """
 
@@ -62,6 +63,7 @@ class CensoringChoice:
     note: str = ""
     left_in: bool = False
     score: Floats | None = None
+    uses_covariates: bool = False
 
 
 Censoring: TypeAlias = CoxCensoring | CensoringChoice | Literal["auto", "marginal"] | str | None
@@ -152,7 +154,12 @@ class _Chooser:
         obstacle = _UNREACHED if self.y.entry is None else _UNSEEN
         if terms.shape[1] > n_of_risks:
             if (on_covariates or self.y.entry is None) and (model := self._model(terms, clear, SLACK_WITH_COVARIATES)):
-                return replace(found, model=model, in_groups=on_covariates or self._beyond_a_risk(terms, clear))
+                return replace(
+                    found,
+                    model=model,
+                    in_groups=on_covariates or self._beyond_a_risk(terms, clear),
+                    uses_covariates=True,
+                )
             found = replace(found, note=f"{obstacle} {_WITHOUT_COVARIATES}" if on_covariates else "")
             terms = terms[:, :n_of_risks]
             if not n_of_risks or not (clear := self._test(terms, n_of_risks)[1]):

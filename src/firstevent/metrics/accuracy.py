@@ -139,11 +139,22 @@ def _case_weights(y: Outcome) -> Floats:
 def _plain_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats, instead: str) -> Floats:
     if y.entry is not None:
         raise InputError(f"entry is not supported in plain counts, which miss those who never entered. {instead}")
+    if y.rounding:
+        _check_steps(y, horizons)
+        y = y.replace(duration=y.rounding.ends(y.duration), rounded=None)
     return _table(y, y_pred, columns, horizons, _case_weights(y), np.nextafter(latest_tied(horizons), np.inf))
+
+
+def _check_steps(y: Outcome, horizons: Floats) -> None:
+    for horizon in horizons[y.rounding.splits_a_step(horizons)] if y.rounding else ():
+        y.timeline.check_horizon(horizon, "time")
 
 
 def _weighted_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats) -> Floats:
     last = y.timeline.check_horizon(float(horizons.max()), "horizon")
+    if pieces := y.pieces:
+        _check_steps(y, horizons)
+        y, y_pred = pieces.y, y_pred[pieces.rows]
     mass = y.timeline.unsort(marginal_weighting(y.timeline, last).mass)
     table = _table(y, y_pred, columns, horizons, mass, earliest_tied(horizons))
     free, staying = np.maximum(1 - table[:, 1:].sum(axis=(1, 2)), 0), table[:, 0].sum(axis=1)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,13 +15,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.arguments import argument
-from firstevent.core.checks import check_time, non_negative
+from firstevent.core.checks import check_time, non_negative, refuse_rows
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.imputed import Imputed
 from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.limits import MAX_EVENT_CODES, MAX_PREDICTION_CELLS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
+from firstevent.core.rounding import Rounding
 from firstevent.core.tables import as_table, count_rows, duration_and_event, named_columns, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
@@ -82,6 +85,9 @@ class RiskModel(BaseEstimator):
     """Attributes made of numbers, text, None, lists, tuples, dicts with text keys, numeric arrays and models."""
 
     _pools_imputations: ClassVar[bool] = False
+
+    _rounding: Rounding | None = None
+    """Set if the training times were rounded, so that the model has learnt risks only at the ends of whole steps."""
 
     def _fit(self, X: Any, y: Outcome) -> None:
         """Learn from checked, encoded rows, which must not be changed in place."""
@@ -153,6 +159,7 @@ class RiskModel(BaseEstimator):
             refuse_outcome_columns(table, y)
             self._set_covariates(Covariates.of(table))
             X = table
+        self._rounding = y.rounding
         self._fit_tables([self._encode(each) for each in (X, *imputations)], y)
         self.training_digest_ = y.digest
         return self
@@ -193,15 +200,15 @@ class RiskModel(BaseEstimator):
         index = self._cause_index(cause)
         if start is None and np.ndim(horizon) == 0:
             times = self._within_follow_up(np.array([check_time(horizon)]), "horizon", extrapolate, X)
-            return np.clip(self._predict_cause(self._encode(X), index, times)[:, 0], 0, 1)
-        end, begin = time_of_each(horizon, "horizon", X), None
+            return np.clip(self._between_steps(partial(self._predict_cause, self._encode(X), index), times)[:, 0], 0, 1)
+        end, begin = self._whole_steps(time_of_each(horizon, "horizon", X), "horizon"), None
         if start is not None:
             if len(self.predicted_causes_) < len(self.causes_):
                 raise InputError(
                     f"start needs a model of every cause, {list(self.causes_)}, to know who is still event-free, but "
                     f"this one predicts only {list(self.predicted_causes_)}"
                 )
-            begin = spans(start, end, X)[0]
+            begin = self._whole_steps(spans(start, end, X)[0], "start")
             self._within_follow_up(begin, "start", False, X)
         end = self._within_follow_up(end, "horizon", extrapolate, X)
         begin = None if begin is None else np.minimum(begin, end)
@@ -259,8 +266,19 @@ class RiskModel(BaseEstimator):
                 f"X and times need to make at most {MAX_PREDICTION_CELLS:,} predictions, got {len(X):,} rows and "
                 f"{len(times):,} times. Predict for fewer at once"
             )
-        risks = self._predict(X, times)
+        risks = self._between_steps(partial(self._predict, X), times)
         return np.clip(risks, 0, 1, out=risks if risks.flags.writeable else None)
+
+    def _between_steps(self, predict: Callable[[Floats], Floats], times: Floats) -> Floats:
+        """Risks at `times`; within a step of rounded training times they rise in a straight line."""
+        return predict(times) if self._rounding is None else self._rounding.interpolated(predict, times)
+
+    def _whole_steps(self, times: Floats, name: str) -> Floats:
+        """Return `times`, for a use that cannot interpolate within a step of rounded training times."""
+        if self._rounding:
+            need = f"multiples of {self._rounding.step:.12g}, the step of the rounded training times"
+            refuse_rows(self._rounding.splits_a_step(times), times, argument(name), need)
+        return times
 
     def _within_follow_up(self, times: Floats, name: str, extrapolate: bool, X: Any = None) -> Floats:
         """Check `times`, and cut them at the end of follow-up. With `X`, they are one time or one for each row."""
@@ -305,7 +323,12 @@ class RiskModel(BaseEstimator):
         """
         check_is_fitted(self)
         covariates = asdict(self.covariates_) if self.covariates_.names else None
-        return {"covariates_": covariates, **{name: getattr(self, name) for name in (*_COMMON, *self._saved)}}
+        rounding = {"rounding_step": self._rounding.step} if self._rounding else {}
+        return {
+            "covariates_": covariates,
+            **rounding,
+            **{name: getattr(self, name) for name in (*_COMMON, *self._saved)},
+        }
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Restore a fit, for `load_model`. A subclass extends this to check or rebuild what it saved.
@@ -318,6 +341,7 @@ class RiskModel(BaseEstimator):
         self._set_covariates(state["covariates_"] and Covariates(**state["covariates_"]))
         for name in (*_COMMON, *self._saved):
             setattr(self, name, state[name])
+        self._rounding = Rounding.of("up", state["rounding_step"]) if "rounding_step" in state else None
         require_ascending(self.time_grid_, "time_grid_", from_zero=False)
         check_time(self.last_time_, "its last time")
         labels = {str(cause) for cause in self.causes_ if isinstance(cause, int | str)}

@@ -80,8 +80,8 @@ def test_smooth_curve(design):
     def curve(y):
         return SmoothCurve(sample_of(y, design.risk, **design.at))
 
-    y = design.outcome()
-    assert y.timeline.unsort(curve(y).influence.T) == approx(derivatives(design, lambda y: curve(y).coef), abs=1e-6)
+    numerical = derivatives(design, lambda y: curve(y).coef)
+    assert curve(design.outcome()).covariance == approx(numerical.T @ numerical, abs=1e-6)
 
 
 @pytest.mark.parametrize("entry", [False, True])

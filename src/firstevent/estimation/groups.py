@@ -162,7 +162,8 @@ class Groups:
 
     def limits(self, se: Floats, z: float | Floats) -> tuple[Floats, Floats]:
         """Limits for each group's risk. They are 0 and 1 where delayed entry emptied the risk set early."""
-        lower, upper = wilson(self.observed, se, z, np.minimum(self.size, self.n_effective), self.undecided)
+        size = self.size if self.status.y.weight is None else np.minimum(self.size, self.n_effective)
+        lower, upper = wilson(self.observed, se, z, size, self.undecided)
         return np.where(self._weighting.emptied, 0.0, lower), np.where(self._weighting.emptied, 1.0, upper)
 
     def observation_chance(self) -> Floats:

@@ -71,9 +71,12 @@ class Evidence:
 
     def group_test(self, name: str) -> Metric | None:
         """A row of ``group_tests``, if that test could be made."""
-        table = self.tables["group_tests"]
-        rows = zip(table["test"], *(table[field] for field in Metric._fields), strict=True)
-        return next((Metric(*figures) for test, *figures in rows if test == name), None)
+        return self._group_tests.get(name)
+
+    @cached_property
+    def _group_tests(self) -> dict[str, Metric]:
+        columns = (self.tables["group_tests"][field].tolist() for field in ("test", *Metric._fields))
+        return {test: Metric(*figures) for test, *figures in zip(*columns, strict=True)}
 
     @property
     def is_internal(self) -> bool:

@@ -122,12 +122,17 @@ def grouped_of(sample: Sample, groups: Groups, level: float = 0.95) -> GroupedCa
 
 def calibration_table(groups: Groups, risk: Floats, level: float = 0.95) -> pd.DataFrame:
     """Predicted and observed risk, with counts, for any groups."""
+    return pd.DataFrame(calibration_columns(groups, risk, level), copy=False)
+
+
+def calibration_columns(groups: Groups, risk: Floats, level: float = 0.95) -> dict[str, Any]:
+    """The columns of `calibration_table`."""
     counts, predicted, se = groups.counts(), groups.mean(risk), groups.se()
     observed = np.where(np.isnan(predicted), np.nan, groups.observed)  # a group whose weights are all 0
     lower, upper = groups.limits(se, groups.critical_values(level))
     columns = {"group": np.arange(1, groups.n_groups + 1), "n": counts.pop("n"), "mean_predicted": predicted}
     estimates = {"observed": observed, "se": se, "lower": lower, "upper": upper, "difference": observed - predicted}
-    return pd.DataFrame({**columns, **estimates, **counts, "n_effective": groups.n_effective}, copy=False)
+    return {**columns, **estimates, **counts, "n_effective": groups.n_effective}
 
 
 def is_sparse(table: pd.DataFrame | Mapping[str, Any]) -> Bools:

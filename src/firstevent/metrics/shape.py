@@ -17,14 +17,22 @@ def gap_trend_of(sample: Sample) -> Estimate:
 
     It is the slope of a line through the gap against the predictions' ranks, so a few extreme ones cannot set it.
     """
-    rank = _share_below(sample, sample.status.population) - 0.5
+    rank = _centred_rank(sample)
     return _last_coefficient(sample, [rank / 0.8], 1 / 0.8, "gap_trend")
 
 
 def gap_bend_of(sample: Sample) -> Estimate:
     """How far the gap at the median prediction lies above a straight line through the 10th and 90th percentiles."""
-    rank = _share_below(sample, sample.status.population) - 0.5
+    rank = _centred_rank(sample)
     return _last_coefficient(sample, [sample.risk, rank * rank / -(0.4**2)], rank * (-2 / 0.4**2), "gap_bend")
+
+
+def _centred_rank(sample: Sample) -> Floats:
+    """The share of the population with a lower risk, ties counting half, less one half."""
+    population, n = sample.status.population, len(sample.risk)
+    if len(sample.distinct) == n and population.min() == population.max():
+        return (sample.rank + 0.5) / n - 0.5
+    return _share_below(sample, population) - 0.5
 
 
 def _share_below(sample: Sample, values: Floats) -> Floats:

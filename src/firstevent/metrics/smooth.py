@@ -145,7 +145,6 @@ class SmoothCurve:
     Attributes
     ----------
     coef, covariance : the spline's coefficients, and their covariance
-    influence : a row of influence values for each coefficient
     fitted : each person's risk on the curve, in time order
     """
 
@@ -154,6 +153,8 @@ class SmoothCurve:
             raise InputError(f"method needs one of {list(_LINK_OF_METHOD)}, got {method!r}")
         if method == "fine-gray" and sample.status.censoring is not None:
             raise InputError("censoring models are not supported by method='fine-gray'; use method='spline'")
+        if method == "fine-gray" and sample.status.y.pieces is not None:
+            raise InputError("rounded times are not supported by method='fine-gray'; use method='spline'")
         self.sample = sample
         self._errors: dict[float, list[CurveError]] = {}
         self._link, self._inverse = LINKS[_LINK_OF_METHOD[method]]
@@ -171,17 +172,15 @@ class SmoothCurve:
 
     def _fit(self, x: Floats, choices: list[Floats], method: str) -> None:
         """Take the first of the `choices` of knots that can be fitted."""
+        fit = self._logistic if method == "spline" else self._fine_gray
         for placed in choices:
             self._knots = placed
-            design = self._basis(x)
             try:
-                self.coef, self.influence = self._logistic(design) if method == "spline" else self._fine_gray(design)
-                break
+                self.coef, self.covariance, self.fitted = fit(self._basis(x))
+                return
             except NotEstimableError:  # a stretch between knots may have only cases, or none
                 if placed is choices[-1]:
                     raise
-        self.fitted = self._inverse(self.coef @ design)
-        self.covariance = covariance(self.sample.status.y, self.influence)
 
     def _is_curved(self) -> bool:
         cubic, variance = self.coef[2:], self.covariance[2:, 2:]
@@ -224,24 +223,27 @@ class SmoothCurve:
         knots = (self._knots - self._centre) / self._spread
         return _natural_spline((x - self._centre) / self._spread, knots, np.empty((len(knots), len(x))))
 
-    def _logistic(self, design: Floats) -> tuple[Floats, Floats]:
+    def _logistic(self, design: Floats) -> tuple[Floats, Floats, Floats]:
+        """The coefficients, their covariance and the fitted risks. To save memory, `design` is overwritten."""
         status = self.sample.status
         start = np.zeros(len(design))  # a damped identity: near the answer for good risks, and safe for bad ones
         start[0], start[1:2] = logit(status.risk), min(self._spread, 1.0)
         fit = regress(binomial_logit, status.case, design, status.mass, None, [start], "the smooth calibration curve")
-        influence = np.empty_like(design)
-        for j, row in enumerate(np.linalg.inv(fit.observed)):
-            influence[j] = status.weighting.influence(row @ design * fit.row_scores)
-        return fit.beta, influence
+        fitted, inverse = self._inverse(fit.beta @ design), np.linalg.inv(fit.observed)
+        for term in design:
+            term *= fit.row_scores
+            term[:] = status.weighting.influence(term)
+        return fit.beta, inverse @ covariance(status.y, design) @ inverse, fitted
 
-    def _fine_gray(self, design: Floats) -> tuple[Floats, Floats]:
+    def _fine_gray(self, design: Floats) -> tuple[Floats, Floats, Floats]:
         status = self.sample.status
         if len(design) == 1:
             raise NotEstimableError("method='fine-gray' needs risks that differ, but everyone has the same risk")
         names = [f"spline term {j}" for j in range(1, len(design))]
         fit = fit_fine_gray(status.y, status.y.cause_code(status.cause), design[1:].T, names)
         baseline, baseline_influence = fit.log_baseline(status.horizon)
-        return np.append(baseline, fit.coef), np.vstack([baseline_influence, fit.coef_influence.T])
+        coef, influence = np.append(baseline, fit.coef), np.vstack([baseline_influence, fit.coef_influence.T])
+        return coef, covariance(status.y, influence), self._inverse(coef @ design)
 
     @cached_property
     def grid(self) -> Floats:

@@ -125,7 +125,7 @@ def banded_groups(
 ) -> GroupedCalibration:
     """Give `result` the limits and the band that follow from the `covariance` of the groups' observed risks."""
     timeline, se = groups.status.timeline, np.sqrt(covariance.diagonal())
-    lower, upper = groups.limits(se, critical_value(timeline, result.level))
+    lower, upper = groups.limits(se, groups.critical_values(result.level))
     band = groups.limits(se, band_z(timeline, covariance, n_resamples, random_state, result.level))
     table = result.table.assign(se=se, lower=lower, upper=upper, band_lower=band[0], band_upper=band[1])
     return replace(result, table=table)

@@ -45,6 +45,12 @@ def calibration_tables(analysis: Analysis, refits: Replicates | None) -> dict[st
     return tables
 
 
+def groupings(analysis: Analysis) -> pd.DataFrame:
+    """Calibration in several numbers of groups."""
+    count = analysis.options.groups
+    return groupings_of(analysis.grouping_sample, {count: analysis.groups} if isinstance(count, int) else {})
+
+
 def censoring_by_group(analysis: Analysis) -> pd.DataFrame:
     """In each group of risk, the chance that someone event-free is still under observation at the horizon."""
     table = analysis.grouped.table[["group", "mean_predicted", "n", "n_censored", "n_at_risk"]]
@@ -116,7 +122,7 @@ def readings(analysis: Analysis) -> pd.DataFrame:
 
 SECTIONS: dict[str, Callable[[Analysis], pd.DataFrame]] = {
     "distribution": lambda analysis: pd.DataFrame(analysis.grouped.distribution),
-    "groupings": lambda analysis: groupings_of(analysis.grouping_sample),
+    "groupings": groupings,
     "censoring_by_group": censoring_by_group,
     "weights": lambda analysis: support_table(analysis.sample.status),
     "subgroup_search": subgroup_search,

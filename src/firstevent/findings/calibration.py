@@ -191,12 +191,13 @@ def unstable_grouping(evidence: Evidence) -> Finding | str:
         if len(lost):
             row = lost.loc[lost["difference"].abs().idxmax()]
             size = f"{signed_points(row.difference)} percentage points"
-            brief = f"a gap of {size} shows only with {len(table)} groups"
+            brief = f"a gap of {size} in one of {len(table)} groups is absent with {len(other)}"
             shown = (
                 f"With {len(table)} groups there is a clear gap of {size} at a predicted risk of "
                 f"{percent(row.mean_predicted)}. With {len(other)} groups the same people show "
                 f"{signed_points(elsewhere[row.name])}."
             )
             step = "Errors of opposite sign can cancel inside a group, so do not rely on one grouping."
-            return graded(evidence, row.difference, row.mean_predicted, brief, shown, step)
+            base = max(row.mean_predicted, evidence.metric("expected").value)
+            return graded(evidence, row.difference, base, brief, shown, step)
     return f"no clear gap vanishes among groupings of {listing(groupings['n_groups'].unique())}"

@@ -118,6 +118,16 @@ def merge(times: Sequence[Floats], phases: Sequence[Floats]) -> tuple[Floats, li
     return time[is_new], np.split(place, np.cumsum([len(each) for each in times[:-1]], dtype=np.intp))
 
 
+def merged_jumps(baselines: Sequence[Baseline], strata: Sequence[int]) -> tuple[Floats, Floats]:
+    """The times of all the causes' sub-steps, each in its stratum, and their hazards, of shape (sub-steps, causes)."""
+    sub_steps = [baseline.sub_steps(stratum) for baseline, stratum in zip(baselines, strata, strict=True)]
+    times, places = merge([each[0] for each in sub_steps], [each[1] for each in sub_steps])
+    jumps = np.zeros((len(times), len(baselines)))
+    for k, (_, _, steps) in enumerate(sub_steps):
+        jumps[places[k], k] = steps
+    return times, jumps
+
+
 @kernel
 def coarsen(steps: Floats, counts: Ints, bounds: Ints) -> Floats:
     """Round each step to within 2.5% of one of its sub-steps, and carry the remainder into the next.

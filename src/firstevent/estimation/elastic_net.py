@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.arguments import argument
+from firstevent.core.checks import non_negative
 from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.seeds import generator
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation import newton
@@ -43,20 +45,21 @@ def _is_number(value: Any, most: float) -> bool:
 
 def elastic_net(sets: RiskSets, design: Design, penalty: float, l1_ratio: float, subject: str) -> Floats:
     """The standardised coefficients at a positive `penalty`, approached from the largest that matters."""
-    path = _Path(sets, design, l1_ratio, subject)
-    stage = path.largest / max(l1_ratio, 1e-3)
-    while (stage := stage * 0.7) > max(penalty, 1e-6 * path.largest):
-        path.solve(stage, ON_PATH)
-    return path.solve(penalty, FINAL)
+    return _Path(sets, design, l1_ratio, subject).reach(penalty, FINAL)
 
 
 def penalty_path(
-    sets: RiskSets, design: Design, l1_ratio: float, subject: str, penalties: Floats | None = None
+    sets: RiskSets, design: Design, l1_ratio: float, subject: str, penalties: Any = None
 ) -> tuple[Floats, Floats]:
-    """The descending `penalties`, by default those that cross-validation tries, and the coefficients at each."""
+    """The `penalties`, by default those that cross-validation tries, and the standardised coefficients at each."""
     path = _Path(sets, design, l1_ratio, subject)
-    penalties = path.grid() if penalties is None else penalties
-    return penalties, np.array([path.solve(penalty, ON_PATH) for penalty in penalties.tolist()])
+    penalties = path.grid() if penalties is None else non_negative(np.atleast_1d(penalties), "penalties")
+    if not 0 < len(penalties) <= MAX_GROUPS or not penalties.all():
+        raise InputError(f"penalties needs from 1 to {MAX_GROUPS:,} positive numbers")
+    betas = np.empty((len(penalties), len(design.scale)))
+    for k in np.argsort(-penalties):
+        betas[k] = path.reach(float(penalties[k]), ON_PATH)
+    return penalties, betas
 
 
 def choose_penalty(sets: RiskSets, design: Design, l1_ratio: float, subject: str, random_state: Any = 0) -> float:
@@ -73,7 +76,7 @@ def choose_penalty(sets: RiskSets, design: Design, l1_ratio: float, subject: str
     for penalty in penalties.tolist():
         total = 0.0
         for path, share in zip(paths, shares, strict=True):
-            fixed = _fixed(design, path.solve(penalty * share, ON_PATH))
+            fixed = _fixed(design, path.reach(penalty * share, ON_PATH))
             everyone, training = (PartialLikelihood(each, fixed, 0.0, np.empty(0)) for each in (sets, path.sets))
             total += everyone.log_likelihood - training.log_likelihood
         criterion.append(total if math.isfinite(total) else -math.inf)
@@ -128,6 +131,7 @@ class _Path:
         self._chosen_at = math.nan
         self._score = self._scores(design)
         self.largest = float(np.abs(self._score).max(initial=0))
+        self._penalty = self.largest / max(l1_ratio, 1e-3)
         if design.wide and l1_ratio:
             self._choose_working_set(self._point.beta, self._score, math.inf)
         elif not design.wide:
@@ -138,8 +142,14 @@ class _Path:
         largest, is_tall = self.largest * (1 + 1e-9) or 1.0, len(self.sets.timeline) >= len(self.design.scale)
         return np.geomspace(largest / max(self.l1_ratio, 1e-3), largest * (1e-4 if is_tall else 1e-2), N_PENALTIES)
 
-    def solve(self, penalty: float, tolerance: float) -> Floats:
-        """All the coefficients at `penalty`."""
+    def reach(self, penalty: float, tolerance: float) -> Floats:
+        """All the coefficients at `penalty`, by way of others if it is far below the last."""
+        while self._penalty * 0.7 > max(penalty, 1e-6 * self.largest):
+            self._solve(self._penalty * 0.7, ON_PATH)
+        return self._solve(penalty, tolerance)
+
+    def _solve(self, penalty: float, tolerance: float) -> Floats:
+        self._penalty = penalty
         if self.design.wide and not self.l1_ratio:
             return self._solve_wide_ridge(penalty)
         lasso, ridge = penalty * self.l1_ratio, penalty * (1 - self.l1_ratio)

@@ -11,7 +11,7 @@ from firstevent.core.outcome import Outcome
 from firstevent.core.ties import count_through
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.absolute_risk import product_limit_risks
-from firstevent.estimation.baseline import merge
+from firstevent.estimation.baseline import merged_jumps
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 from firstevent.estimation.risk_sets import RiskSets
 from firstevent.estimation.risk_variance import CoxRiskVariance
@@ -109,12 +109,7 @@ class CauseSpecificCox(ProportionalHazards, IncidenceModel):
         predictors, models = self._predictors(X), self.linear_predictors_
         log_relative = np.column_stack([each.log_relative(own) for each, own in zip(models, predictors, strict=True)])
         for rows, strata in by_strata([own.strata for own in predictors]):
-            sub_steps = [each.baseline.sub_steps(s) for each, s in zip(models, strata, strict=True)]
-            times, places = merge([each[0] for each in sub_steps], [each[1] for each in sub_steps])
-            jumps = np.zeros((len(times), len(models)))
-            for k, (_, _, steps) in enumerate(sub_steps):
-                jumps[places[k], k] = steps
-            yield rows, times, jumps, log_relative[rows]
+            yield rows, *merged_jumps([each.baseline for each in models], strata), log_relative[rows]
 
     def _risk_variance(
         self, fits: list[PartialLikelihood], predictors: list[Predictors], index: int, horizon: float

@@ -108,8 +108,8 @@ def partial_effect(
     >>> model = fe.CauseSpecificCox().fit(X, y)
     >>> fe.partial_effect(model, X, "grade3", cause=1, horizon=1826).table[["value", "risk"]].round(2)
        value  risk
-    0      0  0.32
-    1      1  0.42
+    0      0  0.33
+    1      1  0.43
     """
     table, horizon, cause = _table(model, X), check_time(horizon), _cause(model, cause)
     column, second = _position(table, variable, "variable"), None if by is None else _position(table, by, "by")

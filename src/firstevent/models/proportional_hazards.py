@@ -9,23 +9,28 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.arguments import argument
 from firstevent.core.checks import check_level, check_time
+from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.intervals import degrees_of_freedom
-from firstevent.core.outcome import Outcome
-from firstevent.core.tables import take_rows
+from firstevent.core.leakage import refuse_outcome_columns
+from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
+from firstevent.core.tables import as_table, take_rows
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.baseline import Baseline, SubSteps
 from firstevent.estimation.design import Design
-from firstevent.estimation.elastic_net import check_elastic_net, choose_penalty, elastic_net
+from firstevent.estimation.elastic_net import check_elastic_net, choose_penalty, elastic_net, penalty_path
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 from firstevent.estimation.risk_sets import RiskSets
 from firstevent.models import diagnostics
 from firstevent.models.base import RiskModel
+from firstevent.models.equation import export
+from firstevent.models.equation.model import Equation
 from firstevent.models.formula import Predictors, Terms, fills_missing, learn_terms, used_columns
 from firstevent.models.linear_predictor import LinearPredictor, Training, Uncertainty
 from firstevent.models.rare_categories import maximise_despite_rare_categories
@@ -326,6 +331,84 @@ class ProportionalHazards(RiskModel):
         lower, upper = diagnostics.log_log_limits(risk, se * special.stdtrit(df, (1 + level) / 2))
         index_of_rows = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame({"risk": risk, "se": se, "lower": lower, "upper": upper}, index=index_of_rows)
+
+    def equation(self, horizons: ArrayLike) -> Equation:
+        """Write the model out as a reader could apply it by hand; `save_model` puts that in a ``.toml`` file.
+
+        Parameters
+        ----------
+        horizons : float or list of float
+            The times at which the equation is to give risks, and from which it may `start`.
+
+        Returns
+        -------
+        Equation
+            Its risks are within 0.001 of the model's, up to the highest linear predictors in training. It has the knots
+            spelt out, and only a short table of rounded baselines.
+
+        Examples
+        --------
+        >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+        >>> equation = fe.FineGray(1, formula="age + mspike").fit(X, y).equation(120)
+        >>> "* mspike" in equation.linear_predictor, round(equation.baseline_risk[120], 2)
+        (True, 0.06)
+        """
+        check_is_fitted(self)
+        times = export.checked_horizons(horizons)
+        self._within_follow_up(times, "horizon", extrapolate=False)
+        export.check_strata(self.linear_predictors_, self.strata_support_, times[-1])
+        if self._of_subdistribution:
+            return export.subdistribution_equation(self.linear_predictors_[0], self.predicted_causes_[0], times)
+        return export.cause_specific_equation(self.linear_predictors_, self.causes_, times)
+
+    def penalty_path(
+        self, X: Any, y: OutcomeLike, *, cause: Cause | None = None, penalties: ArrayLike | None = None
+    ) -> pd.DataFrame:
+        """Fit one cause's coefficients at many penalties, with this model's formula and `l1_ratio`.
+
+        The model need not be fitted, and is left as it is. Each fit is within a small fraction of a standard error of
+        the one that `fit` gives.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`, but not `Imputed`.
+        cause : int or str, optional
+            It may be left out if the model predicts one cause.
+        penalties : array-like, optional
+            Positive numbers. By default, the 100 among which ``penalty="cv"`` chooses.
+
+        Returns
+        -------
+        DataFrame
+            A row for each penalty and a column for each term.
+
+        References
+        ----------
+        Simon, Friedman, Hastie and Tibshirani, J Stat Softw 2011;39(5).
+
+        Examples
+        --------
+        >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+        >>> path = fe.CauseSpecificCox(l1_ratio=1).penalty_path(X, y, cause=1, penalties=[30])
+        >>> path.columns[path.iloc[0] != 0].tolist()
+        ['mspike']
+        """
+        model, y = type(self)(**self.get_params(deep=False)), as_outcome(y)
+        check_elastic_net(0.0, self.l1_ratio)
+        table = model._used_columns(as_table(X))
+        y.check_rows(X if isinstance(X, pd.DataFrame) else range(len(table)), "X")
+        refuse_outcome_columns(table, y)
+        model.causes_, model.covariates_ = y.causes, Covariates.of(table)
+        make_sets, codes = model._prepare(y), model._encode(table)
+        cause = model.predicted_causes_[cause_code(model.predicted_causes_, cause) - 1]
+        (terms,) = learn_terms(self.formula, self.missing, [cause], model.covariates_, codes, y)
+        if y.pieces is not None:
+            codes, y = take_rows(codes, y.pieces.rows), y.pieces.y
+        _, (design,), strata, _ = _design_each(terms, [codes], y)
+        sets, subject = make_sets(y.cause_code(cause), design, strata), f"the model of cause {cause!r}"
+        penalties, betas = penalty_path(sets, design, self.l1_ratio, subject, penalties)
+        return pd.DataFrame(betas / design.scale, pd.Index(penalties, name="penalty"), terms.names)
 
     def _table(self, of_cause: Callable[[LinearPredictor], pd.DataFrame]) -> pd.DataFrame:
         check_is_fitted(self)

@@ -27,7 +27,10 @@ from firstevent.metrics.sample import Sample
 from firstevent.models.aalen_johansen import AalenJohansen
 from firstevent.models.base import IncidenceModel, RiskModel, check_follow_up
 from firstevent.models.curves import gives_curves, own_model, predict_curves
+from firstevent.models.equation.corrected import corrected_equation
+from firstevent.models.equation.model import Equation
 from firstevent.models.predict import model_causes, training_digest
+from firstevent.models.valid_curves import valid_levels
 
 MAX_ANCHORS, EVENTS_PER_ANCHOR = 10, 100
 PACE_ROWS, KOLMOGOROV = 5000, 1.22  # the critical value is that of level 0.1
@@ -282,14 +285,33 @@ class Recalibrated(IncidenceModel):
 
     def _levels(self, risks: Floats) -> Floats:
         """0, then the corrected risks at each anchor, which never fall and share what is left of 1."""
-        levels = np.zeros((*risks.shape[:2], risks.shape[2] + 1))
-        for j in range(risks.shape[2]):
-            wanted = np.column_stack([each[j](risks[:, k, j]) for k, each in enumerate(self.corrections_)])
-            rise = np.maximum(wanted - levels[:, :, j], 0)
-            room, total = np.maximum(1 - levels[:, :, j].sum(axis=1), 0), rise.sum(axis=1)
-            fits = np.divide(room, total, out=np.ones(len(room)), where=total > room)
-            levels[:, :, j + 1] = levels[:, :, j] + rise * fits[:, None]
-        return levels
+        wanted = [[each[j](risks[:, k, j]) for j in range(risks.shape[2])] for k, each in enumerate(self.corrections_)]
+        return valid_levels(np.moveaxis(wanted, 2, 0))
+
+    def equation(self, horizons: ArrayLike | None = None) -> Equation:
+        """Write the corrected model as an `Equation`, if it has one and each correction is a shift or a line.
+
+        Parameters
+        ----------
+        horizons : float or list of float, optional
+            Among `anchors_`. By default those of `horizon`, or else all. Earlier anchors are included.
+
+        Returns
+        -------
+        Equation
+
+        Examples
+        --------
+        >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+        >>> score = fe.Equation("0.8*(mspike - 1.2)", {120: 0.03})
+        >>> local = fe.Recalibrated(score, method="intercept").fit(X, y).equation()
+        >>> round(local.baseline_risk[120], 2)
+        0.06
+        """
+        check_is_fitted(self)
+        horizons = next(each for each in (horizons, self.horizon, self.anchors_) if each is not None)
+        corrections = dict(zip(self.modelled_, self.corrections_, strict=True))
+        return corrected_equation(self.model, corrections, self.anchors_, horizons)
 
     def get_state(self) -> dict[str, Any]:
         """Gather everything that `fit` learnt, for `save_model`.

@@ -3,6 +3,8 @@ from .curves import decision_curve as decision_curve
 from .curves import incidence as incidence
 from .curves import roc as roc
 from .curves import scores_in_time as scores_in_time
+from .explaining import effect as effect
+from .explaining import importance as importance
 from .in_time import accuracy_in_time as accuracy_in_time
 from .in_time import durations as durations
 from .in_time import event_counts as event_counts

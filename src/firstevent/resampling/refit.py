@@ -79,7 +79,7 @@ class Study:
         if not causes:
             raise InputError(f"cause needs to be among those that the model predicts, {offered}, got {self.causes}")
         if test is not None:
-            causes, times = offered, self.times
+            causes, times = offered, times if hasattr(final_to_fit(model), "horizons_") else self.times
         asked, n_unseen = take_rows(self.X, np.arange(len(self.y)) if test is None else test), 0
         try:
             curves = predict_curves(fitted, asked, causes, times)

@@ -120,7 +120,7 @@ def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> dict[
 
 def _ask(name: str, model: Any, X: Any, y: Outcome, causes: list[Cause], horizons: list[float]) -> dict[Key, Floats]:
     """A fitted model's risks at the horizons. One that says which causes it knows gives all, at earlier times too."""
-    from firstevent.models.curves import predict_curves
+    from firstevent.models.curves import gives_curves, predict_curves
     from firstevent.models.predict import model_causes, predict_risk
 
     if X is None:
@@ -131,7 +131,7 @@ def _ask(name: str, model: Any, X: Any, y: Outcome, causes: list[Cause], horizon
         offered = [each for each in y.causes if str(each) in map(str, known)]
         if not set(causes) & set(offered):
             raise InputError(f"model {name!r} needs to predict one of the causes {causes}, but predicts {known}")
-        causes, times = offered, curve_times(horizons)
+        causes, times = offered, curve_times(horizons) if gives_curves(model) else times
         predict_risk(model, X, cause=causes[0], horizon=horizons[-1])  # refuses a horizon past its follow-up
     risks = predict_curves(model, X, causes, times)
     return {Key(name, c, t): risks[None, :, k, j] for k, c in enumerate(causes) for j, t in enumerate(times.tolist())}

@@ -58,14 +58,14 @@ class Equation(IncidenceModel):
         survival is ``(1 − h/m)^m`` and not ``exp(−h)``. A product limit from a small cohort needs this.
     recalibration : dict, optional
         By horizon, ``[a, b]``: the risk's ``log(−log(1 − risk))`` is multiplied by b, and a is added. With a
-        predictor for each cause, a dict of them.
+        predictor for each cause, a dict of them, and only the causes in it are then predicted.
     description : str, optional
         Where the equation comes from, and the units of time and of the columns.
 
     Attributes
     ----------
     causes_ : tuple
-        The causes whose risk it gives.
+        The causes that have a predictor.
     horizons_ : tuple of float
         The only times at which it gives risks. Absent if it gives them at any time up to `last_time_`.
 
@@ -116,9 +116,7 @@ class Equation(IncidenceModel):
         self._steps = (
             None if self.steps is None else read_tables(self.steps, "steps", number_in(1, np.inf, "1 or more"))
         )
-        self._lines = (
-            [] if self.recalibration is None else [_read_lines(*each) for each in self._by_cause("recalibration")]
-        )
+        self._lines = self._read_recalibration()
         tables = [table for each in (*self._baselines, self._steps or []) for table in each]
         nodes = [*self._predictors, *(table.condition for table in tables if table.condition)]
         self._reading = Reading(nodes, self.categories, self.fill)
@@ -138,15 +136,31 @@ class Equation(IncidenceModel):
             raise InputError("cause goes with a single linear_predictor; with one for each cause, leave it out")
         return causes
 
-    def _by_cause(self, name: str) -> list[tuple[Any, str]]:
-        """Each cause's part of the parameter `name`, and what messages call it."""
+    def _read_recalibration(self) -> dict[Cause, Table]:
+        """The intercepts and slopes of the causes that have any."""
+        if self.recalibration is None:
+            return {}
+        causes = self.causes_
+        if self._all_causes and isinstance(self.recalibration, Mapping):
+            causes = tuple(each for each in causes if str(each) in map(str, self.recalibration)) or causes
+        parts = self._by_cause("recalibration", causes)
+        return {cause: _read_lines(*part) for cause, part in zip(causes, parts, strict=True)}
+
+    @property
+    def predicted_causes_(self) -> tuple[Cause, ...]:
+        """The causes whose risk it gives: all, unless only some have been recalibrated."""
+        return tuple(self._lines) or self.causes_
+
+    def _by_cause(self, name: str, causes: Sequence[Cause] = ()) -> list[tuple[Any, str]]:
+        """The part of the parameter `name` for each of `causes`, or for all, and what messages call it."""
+        causes = causes or self.causes_
         given = getattr(self, name)
         if not self._all_causes:
             return [(given, name)]
         parts = {str(plain(cause)): part for cause, part in given.items()} if isinstance(given, Mapping) else {}
-        if set(parts) != set(map(str, self.causes_)):
+        if set(parts) != set(map(str, causes)):
             raise InputError(f"{name} needs a table for each of the causes {list(self.causes_)}, got {given!r:.80}")
-        return [(parts[str(cause)], f"{name} of cause {cause!r}") for cause in self.causes_]
+        return [(parts[str(cause)], f"{name} of cause {cause!r}") for cause in causes]
 
     def _read_baselines(self) -> list[list[Table]]:
         """Each cause's tables of cumulative hazards."""
@@ -172,9 +186,9 @@ class Equation(IncidenceModel):
         times = np.unique(np.concatenate([table.times[table.times <= self.last_time_] for table in tables]))
         if self.horizons is not None:
             times = np.unique([read_time(time, "horizons") for time in np.ravel(np.array(self.horizons, object))])
-        required = [*self._lines, *([] if self._all_causes else tables)]
+        required = [*self._lines.values(), *([] if self._all_causes else tables)]
         if self._lines:
-            times = self._lines[0].times if self.horizons is None else times
+            times = required[0].times if self.horizons is None else times
         if not len(times) or is_after(times[-1], self.last_time_) or not all(t.holds(times).all() for t in required):
             raise InputError(f"the equation needs each of its tables to cover all of its horizons, {_listed(times)}")
         if self.steps is not None and self.horizons is None:
@@ -230,16 +244,18 @@ class Equation(IncidenceModel):
         -------
         array of shape (n, K + 1, T)
         """
-        if not self._all_causes:
-            raise InputError(f"curves need every cause, but this equation gives only {self.cause!r}; use predict_risk")
+        if not self._all_causes or self.predicted_causes_ != self.causes_:
+            raise InputError(
+                f"curves need every cause, but the equation gives {list(self.predicted_causes_)}; use predict_risk"
+            )
         return super().predict_cumulative_incidence(X, times, **options)
 
     def _encode(self, X: Any) -> Floats:
         return self._reading.codes(X)
 
-    def _within_follow_up(self, times: Floats, name: str, extrapolate: bool) -> Floats:
+    def _within_follow_up(self, times: Floats, name: str, extrapolate: bool, X: Any = None) -> Floats:
         if not hasattr(self, "horizons_"):
-            if is_after(times.max(), self.last_time_) and not extrapolate:
+            if is_after(times.max(initial=0), self.last_time_) and not extrapolate:
                 raise InputError(
                     f"{name} {times.max():.12g} has no baseline: the equation's tables end at {self.last_time_:.12g}"
                 )
@@ -256,12 +272,20 @@ class Equation(IncidenceModel):
         columns = self._reading.columns(X)
         if not self._lines:
             return self._uncorrected(columns, times)
-        risks = self._uncorrected(columns, self.time_grid_)
-        for k, lines in enumerate(self._lines):
+        risks = self._uncorrected(columns, self.time_grid_)[:, [self.causes_.index(cause) for cause in self._lines]]
+        for k, lines in enumerate(self._lines.values()):
             intercept, slope = lines.at(self.time_grid_).T
             with np.errstate(divide="ignore"):
                 risks[:, k] = inverse_cloglog(intercept + slope * cloglog(np.minimum(risks[:, k], 1)))
         return valid_levels(risks)[:, :, count_before(np.append(0.0, self.time_grid_), times)]
+
+    def _predict_between(self, X: Floats, index: int, start: Floats | None, end: Floats) -> Floats:
+        if start is not None and not self._all_causes:
+            raise InputError(
+                "start needs an equation of every cause, to know who is still event-free. Give linear_predictor and "
+                "baseline_hazard by cause, even if there is only one"
+            )
+        return super()._predict_between(X, index, start, end)
 
     def _uncorrected(self, columns: Columns, times: Floats) -> Floats:
         predictors = np.column_stack([columns.evaluate(node, "the linear predictor") for node in self._predictors])

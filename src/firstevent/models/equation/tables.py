@@ -74,6 +74,17 @@ def number_in(low: float, high: float, need: str) -> Callable[[Any, str], float]
     return check
 
 
+def by_condition(tables: Mapping[str, Any]) -> Any:
+    """What `read_tables` takes, from tables by condition; the condition "" stands for everyone."""
+    return tables.get("", tables)
+
+
+def significant(values: Any, digits: int) -> Any:
+    """A number, or an array, rounded to so many significant `digits`."""
+    rounded = np.array([float(f"{value:.{digits}g}") for value in np.ravel(values)])
+    return rounded.reshape(np.shape(values)) if np.ndim(values) else float(rounded[0])
+
+
 def strata_of(tables: list[Table], columns: Columns, name: str) -> Ints:
     """For each row, the number of the one table whose condition it meets."""
     number, count = np.zeros(len(columns), np.intp), np.zeros(len(columns), np.intp)

@@ -37,6 +37,7 @@ nav:
       - reports.md
       - findings.md
       - models.md
+      - developing.md
       - boosting.md
       - accuracy-in-time.md
       - real-cohorts.md
@@ -45,6 +46,8 @@ nav:
   - Reference:
       - command-line.md
       - files.md
+      - formulas.md
+      - equations.md
       - from-riskregression.md
       - from-hazardous.md
       - performance.md

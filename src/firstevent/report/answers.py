@@ -19,14 +19,14 @@ _ABOUT_SUBGROUPS = ("subgroup-miscalibration", "centres-differ")
 
 
 def ranked(contents: Contents, target: Target, metric: str) -> list[Row]:
-    """The models' rows of the Brier score or the AUC, from the best to the worst."""
+    """The models' rows of a score, from the best to the worst."""
     rows = [row for row in contents.rows("metrics", target, metric=metric) if known(row["value"])]
     return sorted(rows, key=lambda row: row["value"] if metric == "brier" else -row["value"])
 
 
 def best_first(contents: Contents, target: Target) -> list[str]:
     """The models by their Brier score, and then those that have none by their AUC."""
-    rows = [*ranked(contents, target, "brier"), *ranked(contents, target, "auc")]
+    rows = [row for metric in ("brier", "scaled_brier", "auc") for row in ranked(contents, target, metric)]
     return list(dict.fromkeys([*distinct(rows, "model"), *contents.models(target)]))
 
 
@@ -42,10 +42,11 @@ def which_leads(contents: Contents, target: Target) -> str:
     """Which model leads and how surely: by the Brier score, which rewards both calibration and ranking, and by AUC."""
     if contents.n_cases(target) == 0:
         return "With no cases by this horizon the models cannot be compared: the lowest risks would always score best."
-    by_brier, by_auc = (ranked(contents, target, metric) for metric in ("brier", "auc"))
+    overall, merit = ("scaled_brier", "the highest pooled scaled") if contents.is_pooled else ("brier", "the lowest")
+    by_brier, by_auc = (ranked(contents, target, metric) for metric in (overall, "auc"))
     sentences = []
     if len(by_brier) > 1:
-        sentences.append(_lead(contents, target, by_brier, "the lowest Brier score"))
+        sentences.append(_lead(contents, target, by_brier, f"{merit} Brier score"))
     if len(by_auc) > 1 and sentences:
         sentences.append(_ranking_lead(contents, target, by_auc, by_brier[0]["model"]))
     elif len(by_auc) > 1:
@@ -81,7 +82,7 @@ def _lead(contents: Contents, target: Target, rows: list[Row], merit: str) -> st
         return f"No model leads: {some(tied)} share {score}."
     beaten, close, untested = _sureness(contents, target, rows)
     if not beaten and not close:
-        return f"{leader} has {score}, but these data give no test of its lead."
+        return f"{leader} has {score}, but this report has no test of its lead."
     nearest = (close or beaten)[0]
     found = contrast(contents, target, leader, nearest, metric)
     assert found
@@ -103,8 +104,10 @@ def _ranking_lead(contents: Contents, target: Target, rows: list[Row], best_over
         return f"The highest AUC ({auc}) is shared by {some(tied, MOST_MODELS_NAMED)}."
     beaten, close, untested = _sureness(contents, target, rows)
     how = "clearly above every other" if len(beaten) > 1 else f"clearly above that of {some(beaten)}" if beaten else ""
-    if close or untested:
-        how = f"though not clearly above that of {some(close + untested, MOST_MODELS_NAMED)}"
+    if close:
+        how = f"though not clearly above that of {some(close, MOST_MODELS_NAMED)}"
+    elif untested:
+        how = f"untested against {some(untested, MOST_MODELS_NAMED)}"
     return f"{'It also has' if leader == best_overall else f'{leader} has'} the highest AUC ({auc}), {how}."
 
 

@@ -26,6 +26,9 @@ _POOLED_AS = {
 
 def methods(contents: Contents, cite: Citations) -> list[str]:
     """The paragraphs."""
+    if contents.is_pooled:
+        own = "Each centre estimated performance in its own people, as its own report describes."
+        return [" ".join([next(_design(contents, cite)), own, *_levels(contents, cite), _software(contents)])]
     paragraphs = [
         [*_design(contents, cite), *_calibration(contents, cite), *_scores(contents, cite)],
         [*_levels(contents, cite), *_censoring(contents), *_uncertainty(contents, cite)],
@@ -149,7 +152,7 @@ def _scores(contents: Contents, cite: Citations) -> Iterator[str]:
 
 def _levels(contents: Contents, cite: Citations) -> Iterator[str]:
     variables = distinct(contents.rows("metrics_by"), "variable")
-    if variables and not contents.about.get("pooled_from"):
+    if variables and not contents.is_pooled:
         yield f"Performance was estimated again by {some(variables, 12)}, with censoring estimated within each level."
     if others := [name for name in distinct(contents.rows("subgroups"), "by") if name not in [*variables, CENTRE]]:
         yield f"Observed and predicted risks were compared by {some(others, 12)}."
@@ -166,8 +169,6 @@ def _levels(contents: Contents, cite: Citations) -> Iterator[str]:
 
 def _censoring(contents: Contents) -> Iterator[str]:
     about = contents.about
-    if about.get("pooled_from"):
-        return
     covariates, tested = censoring_terms(about, 40), about["censoring_p_value"] not in (None, 1)
     risks_and = f"the predicted risks and on {covariates}" if covariates else "the predicted risks"
     if contents.version == 1:
@@ -214,5 +215,10 @@ def _uncertainty(contents: Contents, cite: Citations) -> Iterator[str]:
             "bootstrap resamples" if contents.version == 1 else "draws from the estimates' joint normal distribution"
         )
         yield f"Simultaneous bands are from {about['n_resamples']:,} {draws}."
-    seed = "" if about["random_state"] is None else f"; random seed {about['random_state']}"
-    yield f"Software: {', '.join(f'{name} {number}' for name, number in about['versions'].items())}{seed}."
+    yield _software(contents)
+
+
+def _software(contents: Contents) -> str:
+    about = contents.about
+    seed = "" if contents.is_pooled else f"; random seed {about['random_state']}"
+    return f"Software: {', '.join(f'{name} {number}' for name, number in about['versions'].items())}{seed}."

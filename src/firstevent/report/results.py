@@ -54,7 +54,7 @@ def _one_target(contents: Contents, target: Target) -> Iterator[str]:
         count = f", from {plural(int(cases), 'event')}" if known(cases) else ""
         yield f"The observed risk of {name}{adjusted} was {in_prose(estimate_text(observed))}{count}."
     else:
-        yield f"The following is for {name}."
+        yield f"For {name}, the results were as follows."
     for model in models:
         yield from _one_model(contents, target, model)
     if len(everyone) > 1 and cases != 0:
@@ -69,7 +69,8 @@ def _figures(rows: list[dict]) -> str:
 
 def _one_model(contents: Contents, target: Target, model: str) -> Iterator[str]:
     metrics = ("expected", "oe_ratio", "slope", "auc", "brier", "scaled_brier")
-    if rows := [row for metric in metrics if (row := contents.estimate(target, model, metric))]:
+    rows = [row for metric in metrics if (row := contents.estimate(target, model, metric))]
+    if rows and not contents.is_pooled:
         corrected = ", after correction for optimism" * bool(contents.rows("optimism", target, model=model))
         yield f"For {contents.model_name(model)}{corrected}, {_figures(rows)}."
     found = (contents.row("optimism", target, model=model, metric=metric) for metric in ("slope", "auc", "brier"))
@@ -80,7 +81,7 @@ def _one_model(contents: Contents, target: Target, model: str) -> Iterator[str]:
         yield f"The apparent values were {listing(values)}."
     pooled = [row for row in contents.rows("heterogeneity", target, model=model) if known(row["value"])]
     if clauses := [f"{answers.pooled_over_centres(r)} for the {_NAMES.get(r['metric'], r['metric'])}" for r in pooled]:
-        yield f"Pooled over the centres, the estimates were {listing(clauses)}."
+        yield f"Pooled over the centres, the estimates for {contents.model_name(model)} were {listing(clauses)}."
     for threshold in (contents.about.get("thresholds") or [])[:MOST_THRESHOLDS]:
         rows = contents.rows("classification", target, model=model, threshold=threshold)
         if rows := [row for row in rows if row["metric"] in _NAMES and known(row["value"])]:

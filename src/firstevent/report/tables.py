@@ -51,6 +51,7 @@ COLUMNS = {
         "calibration_by": f"variable level group {_GROUP}",
         "net_benefit_by": f"variable level {_NET_BENEFIT}",
         "contrasts_by": f"variable level {_CONTRASTS}",
+        "findings_by": "variable level code severity message",
         "level_contrasts": f"variable level {_CONTRASTS}",
         "heterogeneity": "metric n_centres value lower upper tau i2 prediction_lower prediction_upper",
         "classification": f"threshold {_METRICS}",
@@ -61,7 +62,7 @@ COLUMNS = {
         "calibration_in_time_tests": "p_value",
         "ranking_levels": "level n n_events observed lower upper",
         "missingness": "variable n_missing share",
-        "missing_patterns": "n share",
+        "missing_patterns": "missing n share",
         "characteristics": "variable level n share median lower_quartile upper_quartile n_missing",
     }.items()
 }

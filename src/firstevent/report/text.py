@@ -107,13 +107,17 @@ def censoring_terms(about: Mapping[str, Any], most: int = 6) -> str:
 
 
 def _censoring(about: Mapping[str, Any]) -> str:
+    if about.get("pooled_from"):
+        return "As in each centre's own report"
     p = about["censoring_p_value"]
     test = "" if p is None or p == 1 else f" (test of dependence, at level {DEPENDENCE_LEVEL}: {p_clause(p)})"
     if about["censoring"] == "cox":
         covariates = f" that includes {terms}" if (terms := censoring_terms(about)) else ""
         return f"Figures are adjusted by a Cox model of censoring{covariates}{test}; unadjusted ones are labelled so"
-    if about["censoring"] != "marginal":
-        return f"Figures are adjusted for follow-up that depends on risk{test}; unadjusted ones are labelled so"
+    if about["censoring"] == "strata":
+        return (
+            f"Figures are adjusted for entry or censoring that depends on risk{test}; unadjusted ones are labelled so"
+        )
     if p is not None and p < DEPENDENCE_LEVEL:
         return f"Follow-up depends on risk or covariates{test}, but the figures are not adjusted for it"
     return f"Taken to be independent of risk{test}"

@@ -48,7 +48,8 @@ def _answers(contents: Contents, target: Target, anchors: set[str]) -> Facts:
 def _key_figures(contents: Contents, target: Target) -> Table:
     everyone = contents.models(target)
     models = everyone if len(everyone) <= MOST_MODELS else answers.best_first(contents, target)[:MOST_MODELS]
-    metrics = [metric for metric in HEADLINE if contents.rows("metrics", target, metric=metric)]
+    wanted = (*HEADLINE, "scaled_brier") if contents.is_pooled else HEADLINE
+    metrics = [metric for metric in wanted if contents.rows("metrics", target, metric=metric)]
     rows: list[list[Cell]] = []
     for model in models:
         name = "" if contents.is_unnamed else f"{model}, "
@@ -65,6 +66,7 @@ def _key_figures(contents: Contents, target: Target) -> Table:
         "With 95% intervals. O/E is observed over predicted risk; it and the calibration slope are ideally 1. A higher "
         "AUC and a lower Brier score are better.",
         "The figures are adjusted for follow-up that depends on risk." * contents.is_adjusted,
+        "The figures are pooled over the centres by random effects." * contents.is_pooled,
         f"{imputation(contents.about)}." * bool(imputation(contents.about)),
         f"These are the {len(models)} leading models of {len(everyone):,}." * (len(models) < len(everyone)),
     )

@@ -8,7 +8,7 @@ from firstevent.core.variables import CENTRE
 from firstevent.core.words import listing, number, p_clause
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Row, Target, distinct, known
-from firstevent.report.document import Beside, Block, Cell, Paragraph, Part, Section, Table, pruned
+from firstevent.report.document import Beside, Block, Cell, Finding, Paragraph, Part, Section, Table, pruned
 from firstevent.report.measures import estimate_text, measure, threshold_text
 from firstevent.report.questions.shared import (
     MOST_DETAILED_KEYS,
@@ -88,6 +88,7 @@ def _with_metrics(contents: Contents, target: Target, variable: str) -> list[Blo
         blocks.append(table)
     if contents.n_keys <= MOST_DETAILED_KEYS:
         blocks += _level_figures(contents, target, variable, levels)
+    blocks += _own_findings(contents, target, variable, models)
     return blocks + (
         _level_differences(contents, target, variable, models) if len(levels) <= MOST_LEVELS_LISTED else []
     )
@@ -147,6 +148,17 @@ def _pooled(contents: Contents, target: Target, models: list[str]) -> list[Block
     )
     name = contents.key_name(target, models[0]) if len(models) == 1 else contents.target_name(target)
     return [Table(f"Pooled over the centres, {name}", header, rows, note, found, True, len(heading))] if rows else []
+
+
+def _own_findings(contents: Contents, target: Target, variable: str, models: list[str]) -> list[Block]:
+    """What the centres' own reports found, in a report pooled from them."""
+    rows = [row for row in contents.rows("findings_by", target, variable=variable) if row["model"] in models]
+    whose = [f"{row['level']}, {row['model']}" if len(models) > 1 else row["level"] for row in rows]
+    found = [
+        Finding(row["severity"], row["code"], f"{name}: {row['message']}")
+        for name, row in zip(whose, rows, strict=True)
+    ]
+    return [Part("The findings of each centre's own report", found, "detail")]
 
 
 def _level_figures(contents: Contents, target: Target, variable: str, levels: list[str]) -> list[Block]:

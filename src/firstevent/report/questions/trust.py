@@ -70,6 +70,7 @@ def _calibration_caption(contents: Contents) -> str:
 
 def _performance(contents: Contents, target: Target, models: list[str]) -> Table:
     how = ", corrected for optimism" * contents.has("optimism")
+    how += ", pooled over the centres" * contents.is_pooled
     how += ", adjusted for dependent follow-up" * contents.is_adjusted
     whose = f" of {models[0]}" if len(models) == 1 and not contents.is_unnamed else ""
     rows = [row for model in models for row in contents.rows("metrics", target, model=model)]
@@ -77,7 +78,7 @@ def _performance(contents: Contents, target: Target, models: list[str]) -> Table
     noise = list(filter(known, noise))
     missing = [row["missing_information"] for row in rows if known(row.get("missing_information"))]
     note = joined(
-        "“Points” are percentage points.",
+        "“Points” are percentage points." * contents.estimated("difference"),
         f"Chance alone would give a mean error of about {measure('ici').write(max(noise))} points." if noise else "",
         f"Up to {number(100 * max(missing), 0)}% of the information on a figure is missing." if missing else "",
         "With so few cases, the intervals of the slope, the AUC and the C-index can be far too narrow."

@@ -9,8 +9,9 @@ from firstevent.core.words import listing, plural
 from firstevent.report.contents import Contents, distinct, known, some
 from firstevent.report.measures import threshold_text
 from firstevent.report.references import Citations
-from firstevent.report.text import DEPENDENCE_LEVEL, censoring_terms, has_repeats, people
+from firstevent.report.text import DEPENDENCE_LEVEL, has_repeats, people
 
+MOST_NAMED = 40
 _SOURCES = {
     "external": "The predictions came from a model developed on other data.",
     "held-out": "These people were held out when the predictions were developed.",
@@ -168,33 +169,42 @@ def _levels(contents: Contents, cite: Citations) -> Iterator[str]:
 
 
 def _censoring(contents: Contents) -> Iterator[str]:
-    about = contents.about
-    covariates, tested = censoring_terms(about, 40), about["censoring_p_value"] not in (None, 1)
-    risks_and = f"the predicted risks and on {covariates}" if covariates else "the predicted risks"
-    if contents.version == 1:
-        risks_and = "the predicted risks and any covariates"
-    weights = "Inverse probability of censoring weights came from"
+    about, p_value = contents.about, contents.about["censoring_p_value"]
+    weights, level = "Inverse probability of censoring weights came from", DEPENDENCE_LEVEL
+    process = "censoring or entry" if about["delayed_entry"] else "censoring"
     if about["censoring_choice"] == "given":
-        yield f"{weights} a prespecified Cox model of censoring{f' on {covariates}' * bool(covariates)}."
-    elif contents.about["censoring"] == "cox":
+        covariates = some(about["censoring_covariates"], MOST_NAMED) if about.get("censoring_covariates") else ""
+        yield f"{weights} a prespecified Cox model of censoring{covariates and f' on {covariates}'}."
+    elif about["censoring"] == "cox":
+        terms = _terms(contents, "censoring_covariates")
         yield (
-            f"{weights} a Cox model of censoring on {risks_and} (as principal components), chosen because its test "
-            f"gave p < {DEPENDENCE_LEVEL}."
+            f"{weights} a Cox model of censoring on principal components of {terms}, chosen because its test gave "
+            f"p < {level}."
         )
-    elif about["censoring"] != "marginal":
+    elif about["censoring"] == "strata":
+        terms = _terms(contents, "censoring_covariates")
         yield (
-            f"Because follow-up depended on the predicted risks (p < {DEPENDENCE_LEVEL}), weights were estimated "
-            "within strata of risk."
+            f"Because {process} depended on {terms} (p < {level}), the weights were product-limit estimates "
+            "within strata of these, each stratum scaled for its chance of entering."
         )
     else:
-        yield f"{weights} the reverse Kaplan–Meier estimate{', allowing for delayed entry' * about['delayed_entry']}."
-        if tested and about["censoring_p_value"] < DEPENDENCE_LEVEL:
+        yield f"{weights} the product-limit estimate{', allowing for delayed entry' * about['delayed_entry']}."
+        terms = _terms(contents, "censoring_tested_against")
+        if p_value is not None and p_value < level:
             yield (
-                f"Follow-up depended on the predicted risks or on covariates (p < {DEPENDENCE_LEVEL}), which "
-                "these weights do not allow for."
+                f"A test against {terms} showed dependent {process} (p < {level}), which these weights do "
+                "not allow for."
             )
-        elif tested:
-            yield f"A Cox model showed no clear dependence of censoring on {risks_and} (at level {DEPENDENCE_LEVEL})."
+        elif p_value not in (None, 1):
+            yield f"A test against {terms} showed no clear dependence of {process} (at level {level})."
+
+
+def _terms(contents: Contents, covariates: str) -> str:
+    """What an automatic model of censoring had in it. Format 1 does not record that."""
+    if contents.version == 1:
+        return "the predicted risks and any covariates"
+    names = contents.about.get(covariates)
+    return f"the predicted risks and the covariates ({some(names, MOST_NAMED)})" if names else "the predicted risks"
 
 
 def _uncertainty(contents: Contents, cite: Citations) -> Iterator[str]:

@@ -87,7 +87,9 @@ _ABOUT = {
 _ABOUT_IF_PRESENT = {
     "cause_names": _list_of(Kind("a pair of a cause and its name", _is_named_cause)),
     **dict.fromkeys(("n_rows", "n_imputations"), COUNT),
-    **dict.fromkeys(("censoring_covariates", "ordered", "rankings", "pooled_from"), _list_of(TEXT)),
+    **dict.fromkeys(
+        ("censoring_covariates", "censoring_tested_against", "ordered", "rankings", "pooled_from"), _list_of(TEXT)
+    ),
     "thresholds": _list_of(SHARE),
     "rounded": _one_of("up", "down", "no"),
 }

@@ -62,18 +62,13 @@ def facts(contents: Contents) -> dict[str, str]:
         "Population": f"{about['population']}; {who}" if about["population"] else who,
         "Centres": f"Pooled from the reports of {some(about['pooled_from'])}" if about.get("pooled_from") else "",
         "Time scale" if about["delayed_entry"] else "Follow-up": _follow_up(contents),
-        "First events" if len(contents.causes) > 1 else "Events": "; ".join(ends) + _counted_by(about),
+        "First events" if len(contents.causes) > 1 else "Events": "; ".join(ends),
         "Predictions": SOURCES[source(contents)],
         "Imputation": imputation(about),
         "Censoring": _censoring(about),
         "Uncertainty": about["uncertainty"],
     }
     return {name: fact for name, fact in found.items() if fact}
-
-
-def _counted_by(about: Mapping[str, Any]) -> str:
-    by_row = has_repeats(about) and sum(row["n"] for row in about["events"]) > about["n"]
-    return " (counting rows, not people)" if by_row else ""
 
 
 def imputation(about: Mapping[str, Any]) -> str:
@@ -101,18 +96,13 @@ def _follow_up(contents: Contents) -> str:
     return f"Up to about {last}{'' if median is None else f', median {median:,.10g} (reverse Kaplan–Meier)'}{rounding}"
 
 
-def censoring_terms(about: Mapping[str, Any], most: int = 6) -> str:
-    """The covariates that censoring was modelled on, or tested against; empty if the report names none."""
-    return some(about["censoring_covariates"], most) if about.get("censoring_covariates") else ""
-
-
 def _censoring(about: Mapping[str, Any]) -> str:
     if about.get("pooled_from"):
         return "As in each centre's own report"
     p = about["censoring_p_value"]
     test = "" if p is None or p == 1 else f" (test of dependence, at level {DEPENDENCE_LEVEL}: {p_clause(p)})"
     if about["censoring"] == "cox":
-        covariates = f" that includes {terms}" if (terms := censoring_terms(about)) else ""
+        covariates = f" that includes {some(names)}" if (names := about.get("censoring_covariates")) else ""
         return f"Figures are adjusted by a Cox model of censoring{covariates}{test}; unadjusted ones are labelled so"
     if about["censoring"] == "strata":
         return (

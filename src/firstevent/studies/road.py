@@ -18,7 +18,7 @@ from firstevent.report.report import Report
 from firstevent.report.tables import as_table, records
 from firstevent.resampling.imputed_tables import missingness_tables, pool_table
 from firstevent.resampling.replicates import Replicates
-from firstevent.studies.about import describe
+from firstevent.studies.about import cohort_tables, describe
 from firstevent.studies.estimate import estimate
 from firstevent.studies.optimism import apparent_tables
 from firstevent.studies.options import Options
@@ -72,7 +72,7 @@ def report_on(
             if is_alike
             else records(pool_table(name, list(map(pd.DataFrame, versions)), complete_df))
         )
-    everything = {**rows, **missingness_tables(options.missing), **(tables or {})}
+    everything = {**rows, **cohort_tables(options), **missingness_tables(options.missing), **(tables or {})}
     return Report({name: as_table(name, table) for name, table in everything.items()}, about)
 
 

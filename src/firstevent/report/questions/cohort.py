@@ -53,6 +53,7 @@ def _characteristics(contents: Contents, rows: list[Row]) -> Table:
     cells: list[list[Cell]] = []
     for variable in distinct(rows, "variable"):
         own = contents.rows("characteristics", variable=variable)
+        own = own[1:] if [row["level"] for row in own] == ["0", "1"] else own
         for row in own:
             missing = counted(row["n_missing"]) if row is own[0] else ""
             if row["level"] is not None and row["level"] == row["level"]:

@@ -118,6 +118,7 @@ def calibration_chart(
     beyond = max(
         (int(n[low >= axis.end].sum()) for n, low in (each.columns("n", "low") for each in histograms)), default=0
     )
+    strip_label = "Predictions" + (f" ({beyond:,} beyond the axis)" if beyond else "")
     return Chart(
         title,
         replace(axis, label=f"Predicted risk{scale}"),
@@ -125,8 +126,8 @@ def calibration_chart(
         marks,
         aspect=1,
         counts=_counts(groups[0]) if alone and groups else None,
-        strip=[_histogram(each, 0.45 if alone else 0.25) for each in histograms],
-        strip_label="Predictions" + (f" ({beyond:,} beyond the axis)" if beyond else ""),
+        strip=[_histogram(each, axis, 0.35 if beyond else 0.75, 0.45 if alone else 0.25) for each in histograms],
+        strip_label=strip_label,
         corner=_emptier_corner([*groups, *curves][0], axis),
     )
 
@@ -203,9 +204,12 @@ def _emptier_corner(series: Series, axis: Axis) -> str:
     return "lower right" if ((axis.share(x) < 0.45) & (axis.share(upper) > 0.7)).any() else "upper left"
 
 
-def _histogram(bins: Series, opacity: float) -> Band:
+def _histogram(bins: Series, axis: Axis, label_from: float, opacity: float) -> Band:
+    """The bars stay low enough to leave room for the label, which starts at the share `label_from` of the axis."""
     low, high, n = bins.columns("low", "high", "n")
-    height = np.where(n > 0, np.maximum(n / max(extent([n], 0)[1], 1), 0.04), 0)
+    under_label = n[(axis.share(high) > label_from) & (low < axis.end)]
+    tallest = max(extent([n], 0)[1], extent([under_label, [0]], 0)[1] / 0.45, 1)
+    height = np.where(n > 0, np.maximum(n / tallest, 0.04), 0)
     edges = np.append(low, high[-1])
     return Band(edges, np.zeros(len(edges)), np.append(height, 0), opacity, step=True, colour=bins.colour)
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import number, p_clause, plural, sentence
-from firstevent.report.contents import Contents, Row, Target, distinct, known, some
+from firstevent.report.contents import Contents, Row, Target, distinct, known, quoted, some
 from firstevent.report.measures import difference_text, estimate_text, measure, threshold_text
 
 LEVEL = 0.05
@@ -55,7 +55,7 @@ def which_leads(contents: Contents, target: Target) -> str:
         return "Fewer than two of the models have a Brier score or an AUC, so they cannot be compared."
     flattered = [model for model in contents.models(target) if contents.raised(target, model, "in-sample-predictions")]
     if flattered:
-        sentences.append(f"The comparison flatters {some(flattered)}, judged on the people used for fitting.")
+        sentences.append(f"The comparison flatters {quoted(*flattered)}, judged on the people used for fitting.")
     return " ".join(sentences)
 
 
@@ -79,36 +79,42 @@ def _lead(contents: Contents, target: Target, rows: list[Row], merit: str) -> st
     leader, metric = rows[0]["model"], rows[0]["metric"]
     score = f"{merit} ({estimate_text(rows[0]).value})"
     if len(tied := [row["model"] for row in rows if row["value"] == rows[0]["value"]]) > 1:
-        return f"No model leads: {some(tied)} share {score}."
+        return f"No model leads: {quoted(*tied)} share {score}."
     beaten, close, untested = _sureness(contents, target, rows)
     if not beaten and not close:
-        return f"{leader} has {score}, but this report has no test of its lead."
+        return f"{quoted(leader)} has {score}, but this report has no test of its lead."
     nearest = (close or beaten)[0]
     found = contrast(contents, target, leader, nearest, metric)
     assert found
     gap, p_value = difference_text(*found), found[0]["p_value"]
     allowance = f", not enough among {len(rows):,} models" if close and p_value < LEVEL else ""
     evidence = f"difference {gap.value}, 95% CI {gap.limits}; {p_clause(p_value)}{allowance}"
-    rest = f" Its lead over {some(untested)} could not be tested." if untested else ""
+    rest = f" Its lead over {quoted(*untested)} could not be tested." if untested else ""
     if not close:
-        rival = f"{nearest} (" if len(beaten) == 1 else f"{some(beaten)} (nearest, {nearest}: "
-        return f"{leader} leads clearly: it has {score}, ahead of {rival}{evidence}).{rest}"
-    rival = f"{nearest} (" if len(close) == 1 else f"{some(close, MOST_MODELS_NAMED)} (nearest, {nearest}: "
-    ahead = f" It is clearly ahead of {some(beaten, MOST_MODELS_NAMED)}." if beaten else ""
-    return f"{leader} leads with {score}, but is not clearly better than {rival}{evidence}).{ahead}{rest}"
+        rival = f"{quoted(nearest)} (" if len(beaten) == 1 else f"{quoted(*beaten)} (nearest, {quoted(nearest)}: "
+        return f"{quoted(leader)} leads clearly: it has {score}, ahead of {rival}{evidence}).{rest}"
+    rival = (
+        f"{quoted(nearest)} ("
+        if len(close) == 1
+        else f"{quoted(*close, most=MOST_MODELS_NAMED)} (nearest, {quoted(nearest)}: "
+    )
+    ahead = f" It is clearly ahead of {quoted(*beaten, most=MOST_MODELS_NAMED)}." if beaten else ""
+    return f"{quoted(leader)} leads with {score}, but is not clearly better than {rival}{evidence}).{ahead}{rest}"
 
 
 def _ranking_lead(contents: Contents, target: Target, rows: list[Row], best_overall: str) -> str:
     leader, auc = rows[0]["model"], estimate_text(rows[0]).value
     if len(tied := [row["model"] for row in rows if row["value"] == rows[0]["value"]]) > 1:
-        return f"The highest AUC ({auc}) is shared by {some(tied, MOST_MODELS_NAMED)}."
+        return f"The highest AUC ({auc}) is shared by {quoted(*tied, most=MOST_MODELS_NAMED)}."
     beaten, close, untested = _sureness(contents, target, rows)
-    how = "clearly above every other" if len(beaten) > 1 else f"clearly above that of {some(beaten)}" if beaten else ""
+    how = (
+        "clearly above every other" if len(beaten) > 1 else f"clearly above that of {quoted(*beaten)}" if beaten else ""
+    )
     if close:
-        how = f"though not clearly above that of {some(close, MOST_MODELS_NAMED)}"
+        how = f"though not clearly above that of {quoted(*close, most=MOST_MODELS_NAMED)}"
     elif untested:
-        how = f"untested against {some(untested, MOST_MODELS_NAMED)}"
-    return f"{'It also has' if leader == best_overall else f'{leader} has'} the highest AUC ({auc}), {how}."
+        how = f"untested against {quoted(*untested, most=MOST_MODELS_NAMED)}"
+    return f"{'It also has' if leader == best_overall else f'{quoted(leader)} has'} the highest AUC ({auc}), {how}."
 
 
 def verdict(contents: Contents, target: Target, model: str) -> str:
@@ -128,10 +134,10 @@ def can_they_be_trusted(contents: Contents, target: Target) -> str:
         notes = [row["note"] for code in grave if (row := contents.raised(target, model, code)) and row["note"]]
         by_warning.setdefault("; ".join(notes or grave), []).append(model)
     clear = by_warning.pop("", [])
-    sentences = [f"No check raised a warning about {some(clear)}."] if clear else []
+    sentences = [f"No check raised a warning about {quoted(*clear)}."] if clear else []
     if len(by_warning) > MOST_MODELS_NAMED:
         return " ".join([*sentences, f"There are warnings about {plural(len(models) - len(clear), 'model')}."])
-    return " ".join([*sentences, *(f"{some(names)}: {warning}." for warning, names in by_warning.items())])
+    return "\n".join([*sentences, *(f"{quoted(*names)}: {warning}." for warning, names in by_warning.items())])
 
 
 def for_whom_they_fail(contents: Contents, target: Target) -> str:
@@ -149,7 +155,9 @@ def for_whom_they_fail(contents: Contents, target: Target) -> str:
         return f"For {plural(len(failing), 'model')} the errors differ between subgroups or centres."
     if by_note:
         named = len(models) > 1
-        return " ".join(f"{some(each)}: {note}." if named else f"{sentence(note)}." for note, each in by_note.items())
+        return " ".join(
+            f"{quoted(*each)}: {note}." if named else f"{sentence(note)}." for note, each in by_note.items()
+        )
     variables = [
         *distinct(contents.rows("subgroups", target), "by"),
         *distinct(contents.rows("metrics_by"), "variable"),
@@ -169,7 +177,7 @@ def what_acting_does(contents: Contents, target: Target) -> str:
     )
     if model is None:
         return ""
-    name = "the risks" if len(contents.models(target)) == 1 else f"the risks of {model}"
+    name = "the risks" if len(contents.models(target)) == 1 else f"the risks of {quoted(model)}"
     if contents.n_cases(target) == 0:
         return f"With no cases by this horizon, acting on {name} could only have treated people needlessly."
     observed = contents.estimate(target, model, "observed")

@@ -134,8 +134,8 @@ class Contents:
         return self.target_name(target) if self.is_unnamed else f"{model}: {self.target_name(target)}"
 
     def model_name(self, model: str) -> str:
-        """A model as the subject of a sentence that does not start with it."""
-        return "the model" if self.is_unnamed else model
+        """A model in the middle of a sentence."""
+        return "the model" if self.is_unnamed else quoted(model)
 
     @cached_property
     def subject(self) -> str:
@@ -170,3 +170,8 @@ def some(names: Iterable[Any], most: int = 6) -> str:
     """Such as "a, b and c", or "a, b and 7 others"."""
     names = list(names)
     return listing(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"])
+
+
+def quoted(*models: str, most: int = 6) -> str:
+    """Names of models in a sentence, where "new" or "full" would otherwise be read as words."""
+    return some((f"“{model}”" for model in models), most)

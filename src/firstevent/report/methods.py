@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import listing, plural
-from firstevent.report.contents import Contents, distinct, known, some
+from firstevent.report.contents import Contents, distinct, known, quoted, some
 from firstevent.report.measures import threshold_text
 from firstevent.report.references import Citations
 from firstevent.report.text import DEPENDENCE_LEVEL, has_repeats, people
@@ -39,7 +39,7 @@ def methods(contents: Contents, cite: Citations) -> list[str]:
 
 def _design(contents: Contents, cite: Citations) -> Iterator[str]:
     about, models = contents.about, contents.models()
-    whose = "" if contents.is_unnamed else f", from {some(models, 12)},"
+    whose = "" if contents.is_unnamed else f", from the model{'s' * (len(models) > 1)} {quoted(*models, most=12)},"
     competing = (
         f", with all other first events treated as competing events{cite('guide')}" if len(contents.causes) > 1 else ""
     )
@@ -128,7 +128,7 @@ def _scores(contents: Contents, cite: Citations) -> Iterator[str]:
         scaled = contents.estimated("scaled_brier")
         yield brier + (f", also scaled against a model without predictors{cite('scaled_brier')}." if scaled else ".")
     if rankings := contents.about.get("rankings"):
-        yield f"Only discrimination was assessed for {some(rankings)}, which ranked people without giving risks."
+        yield f"Only discrimination was assessed for {quoted(*rankings)}, which ranked people without giving risks."
     if contents.has("net_benefit"):
         yield f"Clinical utility was assessed by net benefit, in decision curves{cite('net_benefit')}."
     if thresholds := sorted(filter(known, distinct(contents.rows("classification"), "threshold"))):

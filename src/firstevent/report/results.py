@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import listing, plural
 from firstevent.report import answers
-from firstevent.report.contents import Contents, Target, distinct, known
+from firstevent.report.contents import Contents, Target, distinct, known, quoted
 from firstevent.report.measures import difference_text, estimate_text, in_prose, measure, threshold_text
 from firstevent.report.text import people
 
@@ -42,7 +42,7 @@ def _cohort(contents: Contents) -> Iterator[str]:
         f"{contents.cause_name(row['code'])} in {row['n']:,}" for row in about["events"] if row["meaning"] == "cause"
     ]
     if events:
-        yield f"Over all of follow-up, the {'first ' * (len(events) > 1)}event was {listing(events)}."
+        yield f"Over all of follow-up, the {'first ' * (len(contents.causes) > 1)}event was {listing(events)}."
 
 
 def _one_target(contents: Contents, target: Target) -> Iterator[str]:
@@ -95,12 +95,12 @@ def _differences(contents: Contents, target: Target) -> Iterator[str]:
             gaps = []
             for rival in rivals[: MOST_MODELS - 1]:
                 if (found := answers.contrast(contents, target, leader, rival, metric)) and known(found[0]["value"]):
-                    gaps.append(f"from {rival} by {in_prose(difference_text(*found), found[0]['p_value'])}")
+                    gaps.append(f"from {quoted(rival)} by {in_prose(difference_text(*found), found[0]['p_value'])}")
             if rows[0]["value"] == rows[1]["value"]:
                 yield f"No single model had the {best} {_NAMES[metric]}."
             else:
                 differing = f", differing {listing(gaps)}" if gaps else ""
                 yield (
                     f"The {_NAMES[metric]} was {best} for "
-                    f"{leader}{f' among {len(rows):,} models' * (len(rows) > 2)}{differing}."
+                    f"{quoted(leader)}{f' among {len(rows):,} models' * (len(rows) > 2)}{differing}."
                 )

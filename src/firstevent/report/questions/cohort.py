@@ -42,7 +42,7 @@ def _incidence_caption(contents: Contents) -> str:
     return joined(
         "With pointwise 95% intervals. These curves take follow-up to be independent of risk, and the report's "
         "headline figures do not.",
-        f"So the observed risks differ: {'; '.join(pairs)}." * bool(pairs),
+        f"Observed risks: {'; '.join(pairs)}." * bool(pairs),
     )
 
 

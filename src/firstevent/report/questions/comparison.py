@@ -72,7 +72,7 @@ def _against_the_leader(contents: Contents, target: Target) -> list[Row]:
 
 
 def _brier_parts(contents: Contents, target: Target) -> list[Block]:
-    models = drawn_models(contents, "brier_decomposition", target)
+    models = drawn_models(contents, "brier_decomposition", target) if contents.n_cases(target) else []
     parts = {
         "uncertainty": "Uncertainty",
         "discrimination": "Less discrimination",

@@ -81,6 +81,6 @@ def _between_models(contents: Contents, target: Target, models: list[str]) -> li
         cells.append([*labels, counted(row["n"]), percent(row["share"]), estimate_text(row, "observed", "observed")])
     header = [*heading, "Treated by", "People", "Share", "Observed risk (95% interval)"]
     note = "A model is right to add people whose observed risk is above the threshold. A dash withholds a small group."
-    tables = [differences, Table(f"Who moves across each threshold: {name}", header, cells, note, moves, n_labels=3)]
+    tables = [differences, Table(f"Who moves across each threshold: {name}", header, cells, note, moves, True, 3)]
     title = "Differences between the models at each threshold, and who moves across it"
     return [Part(title, tables, "folded" if contents.about.get("thresholds") else "detail")]

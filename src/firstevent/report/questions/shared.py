@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
-from firstevent.core.words import listing, number, p_value, points, sentence
+from firstevent.core.words import listing, number, p_clause, points, sentence
 from firstevent.metrics.grouped import is_sparse
 from firstevent.report.answers import best_first
 from firstevent.report.contents import Contents, Row, Target, as_columns, distinct, known
@@ -88,14 +88,13 @@ def metric_table(
             lacking += found
         elif found[0] and known(found[0]["value"]):
             rows.append([kind.label, *estimate_text(found[0]), "" if kind.ideal is None else kind.tick(kind.ideal)])
-        elif found[0]:
+        elif found[0] and metric not in ("e50", "e90", "emax"):  # these lack a value whenever the ICI does
             rows.append([kind.label, Words(f"Not estimable: {found[0].get('note') or 'no reason is recorded'}", 3)])
     header = ["Measure", *models] if len(models) > 1 else ["Measure", "Estimate", "95% interval", "Ideal"]
     note = joined("Estimates with 95% intervals." * (len(models) > 1), note)
     note = joined(note, reasons(lacking, lambda row: measure(row["metric"]).label))
-    return Table(
-        caption, header, rows, note, [row for model in models for row in contents.rows(table, target, model=model)]
-    )
+    source = [row for model in models for row in contents.rows(table, target, model=model)]
+    return Table(caption, header, rows, note, source, stacks=len(models) > 2)
 
 
 def group_table(rows: list[Row], column: str, heading: str, caption: str, note: str = "") -> Table:
@@ -115,7 +114,7 @@ def group_table(rows: list[Row], column: str, heading: str, caption: str, note: 
         for row, sparse in zip(rows, is_sparse(as_columns(rows)), strict=True)
     ]
     header = [heading, "People", "Predicted", "Observed (95% interval)", "Gap, points", *counts]
-    return Table(caption, header, cells, note, rows)
+    return Table(caption, header, cells, note, rows, stacks=True)
 
 
 def contrast_cell(row: Row | None, sign: int = 1) -> Figures:
@@ -123,7 +122,7 @@ def contrast_cell(row: Row | None, sign: int = 1) -> Figures:
     if row is None:
         return Figures("–")
     value, limits = difference_text(row, sign)
-    test = f"; p {'' if row['p_value'] < 0.001 else '= '}{p_value(row['p_value'])}" if known(row["p_value"]) else ""
+    test = "; " + p_clause(row["p_value"]).replace(" ", "\N{NO-BREAK SPACE}") if known(row["p_value"]) else ""
     return Figures(value, limits + test if limits else "")
 
 

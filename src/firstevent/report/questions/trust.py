@@ -40,7 +40,7 @@ def section(contents: Contents) -> Section:
 def _one_target(contents: Contents, target: Target) -> list[Block]:
     models = contents.models(target)
     shown = drawn_models(contents, "metrics", target)
-    figure = shared_figure(contents, "calibration", "calibration", target, _calibration_caption(contents))
+    figure = shared_figure(contents, "calibration", "calibration", target, _calibration_caption(contents, target))
     blocks: list[Block] = [Beside([*figure, _performance(contents, target, shown)])]
     if len(shown) < len(models):
         blocks.append(Part(f"All {len(models):,} models", [_all_models(contents, target)], "folded", "key figures"))
@@ -52,19 +52,20 @@ def _one_target(contents: Contents, target: Target) -> list[Block]:
             blocks += found + details
         else:
             shown_as: Literal["folded", "detail"] = "folded" if len(models) <= MOST_IN_A_FIGURE else "detail"
-            inside = f"verdict, {plural(len(contents.rows('findings', target, model=model)), 'finding')} and details"
+            count = len(contents.rows("findings", target, model=model))
+            inside = f"verdict, {plural(count, 'finding')} and details" if count else "verdict and details"
             blocks.append(Part(contents.key_name(target, model), found + details, shown_as, inside))
     return blocks
 
 
-def _calibration_caption(contents: Contents) -> str:
+def _calibration_caption(contents: Contents, target: Target) -> str:
     competing = " and for competing events" * (len(contents.causes) > 1)
-    return (
-        "Points above the dashed line are risks that were predicted too low. The observed risk allows for "
-        f"censoring{competing}. A simultaneous band holds for all the groups, or the whole curve, at once."
-        if len(contents.models()) == 1 and contents.about["n_resamples"]
-        else "Points are groups of predicted risk, with 95% intervals; those above the dashed line were predicted too "
-        f"low. The observed risk allows for censoring{competing}."
+    rows = contents.rows("calibration", target)
+    has_bands = len(distinct(rows, "model")) == 1 and known(rows[0].get("band_lower"))
+    return joined(
+        "Points are groups of predicted risk, with 95% intervals; those above the dashed line were predicted too low. "
+        f"The observed risk allows for censoring{competing}.",
+        "Simultaneous limits hold at all risks at once." * has_bands,
     )
 
 
@@ -114,7 +115,7 @@ def _optimism(contents: Contents, target: Target, models: list[str]) -> list[Blo
         )
         header = ["Measure", "Apparent", "Optimism", "Corrected", "By Harrell's method"]
         caption = f"Optimism of {contents.model_name(model)}: {contents.target_name(target)}"
-        blocks.append(Table(caption, header, rows, note, contents.rows("optimism", target, model=model)))
+        blocks.append(Table(caption, header, rows, note, contents.rows("optimism", target, model=model), stacks=True))
     caption = "How far a person's risk moves when the model is refitted to a bootstrap sample."
     blocks += shared_figure(contents, "instability", "instability", target, caption)
     return [Beside(blocks)]
@@ -126,7 +127,7 @@ def _findings(contents: Contents, target: Target, model: str, with_verdict: bool
     blocks += [Finding(row["severity"], row["code"], row["message"]) for row in rows]
     if not rows and contents.rows("checks", target, model=model, status="clear"):
         text = (
-            "No check raised a finding. That is not proof that the risks are right: each says what the data "
+            "No check raised a finding. That is not proof that the risks are right: each check says what the data "
             "still allow."
         )
         blocks.append(Paragraph(text, "note"))

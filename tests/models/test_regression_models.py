@@ -43,7 +43,7 @@ def test_a_rare_strong_effect_is_not_taken_for_separation():
 
 
 @pytest.mark.parametrize(
-    ("n_causes", "n_steps"), [(1, 3000), (2, 1), (2, 4096), (3, 1500), (5, 1500), (12, 4000), (30, 700)]
+    ("n_causes", "n_steps"), [(1, 3000), (2, 1), (2, 4096), (3, 1500), (5, 1500), (8, 2000), (12, 4000), (30, 700)]
 )
 def test_block_expansion_equals_the_direct_sum(n_causes, n_steps):
     rng = np.random.default_rng(n_causes)
@@ -52,7 +52,7 @@ def test_block_expansion_equals_the_direct_sum(n_causes, n_steps):
     expected = direct_sum(jumps, log_relative)
     for stops in (np.arange(n_steps + 1), np.array([0]), np.array([n_steps // 3] * 2), np.array([n_steps // 2])):
         risks = product_limit_risks(jumps, log_relative, stops)
-        np.testing.assert_allclose(risks, expected[..., stops], 0, 3e-8 if n_causes <= 3 else 2e-7)
+        np.testing.assert_allclose(risks, expected[..., stops], 0, 3e-8 if n_causes <= 7 else 2e-7)
 
 
 def test_worked_case():

@@ -12,6 +12,10 @@ P_k is a polynomial whose coefficients are common to everyone. Cut off so that t
 than S·H^(d+1)/(d+1)!, with H the person's hazard over the block. Blocks come in several sizes, and each person takes
 the largest in which H is small enough, or a single exact step. That choice depends on nothing but the person, and the
 number of blocks taken grows only with the logarithm of the number of steps.
+
+With few causes a person's errors add up to about 10⁻⁸ at most. With more, the first term left out is put back as if
+the hazards were even over the block, which removes most of the error, and H may grow as S^(−1/4). The errors then add
+up to about 10⁻⁶ at most, and as a rule to less than 10⁻⁷.
 """
 
 import math
@@ -22,6 +26,7 @@ import numpy as np
 from firstevent.core.jit import kernel, summing_kernel
 from firstevent.core.types import Floats, Ints
 
+FEW_CAUSES = 7
 _LEVEL_BITS = 2  # each size of block is 4 times the last
 
 
@@ -40,9 +45,8 @@ def product_limit_risks(
     spans : for each person, the number of steps that they are known to have survived, and that at which to stop
     """
     (n_steps, n_causes), n = jumps.shape, len(log_relative)
-    degree, error = _degree_and_error(n_causes)
+    degree, largest, smallest = _plan(n_causes)
     lower = _lower_monomials(n_causes, degree - 1)
-    smallest = max(2, min((lower.size // 4).bit_length(), 5), (lower.shape[1] // 4).bit_length())
     bits = np.arange(smallest, max(n_steps.bit_length(), smallest + 1), _LEVEL_BITS)
     first_block = np.concatenate([[0], np.cumsum((n_steps >> bits) + 1)])
     blocks = np.zeros((first_block[-1], *lower.shape))
@@ -52,21 +56,25 @@ def product_limit_risks(
         _expand(jumps, size, lower, stops, blocks[first_block[level] :], partial[level])
     relative = np.exp(np.minimum(log_relative, 100.0), order="C")  # its fifth power must be finite
     begin, end = spans or (np.zeros(n, np.intp), np.full(n, np.iinfo(np.intp).max))
-    largest = (error * math.factorial(degree + 1)) ** (1 / degree)
     risks = np.empty((n, n_causes, len(stops)))
     totals = np.ascontiguousarray(blocks[:, :, 0])
-    _walk(jumps, relative, stops, begin, end, lower, bits, first_block, totals, blocks, partial, largest, risks)
+    acts = jumps > 0
+    only = np.where(acts.sum(axis=1) == 1, acts.argmax(axis=1), -1).astype(np.int8)
+    layout = lower, bits, first_block, totals, blocks, partial
+    _walk(jumps, only, relative, stops, begin, end, *layout, degree, largest, risks)
     return risks
 
 
-def _degree_and_error(n_causes: int) -> tuple[int, float]:
-    """The degree of the polynomials, and about the most that a person's truncation errors may add up to.
+def _plan(n_causes: int) -> tuple[int, float, int]:
+    """The degree of the polynomials, the largest H for a block, and the base-2 logarithm of the shortest block.
 
-    The coefficients number about K^degree, so more causes get a lower degree and shorter blocks.
+    The coefficients number about K^degree, so more causes get a lower degree, and a block has to be longer to cost
+    less than its steps.
     """
-    if n_causes <= 3:
-        return 5, 1e-8
-    return (4 if n_causes <= 7 else 3 if n_causes <= 24 else 2), 2e-7
+    degree = 5 if n_causes <= 3 else 4 if n_causes <= FEW_CAUSES else 3 if n_causes <= 16 else 2
+    n_coefficients = n_causes * math.comb(n_causes + degree - 1, n_causes)
+    error, steps = 1e-8 if n_causes <= FEW_CAUSES else 3e-7, n_coefficients // (16 if degree in (3, 4) else 4)
+    return degree, (error * math.factorial(degree + 1)) ** (1 / degree), max(2, steps.bit_length())
 
 
 def _lower_monomials(n_causes: int, degree: int) -> Ints:
@@ -119,6 +127,7 @@ def _expand(jumps: Floats, size: int, lower: Ints, stops: Ints, blocks: Floats, 
 @kernel
 def _walk(
     jumps: Floats,
+    only: Ints,
     relative: Floats,
     stops: Ints,
     begin: Ints,
@@ -129,10 +138,15 @@ def _walk(
     totals: Floats,
     blocks: Floats,
     partial: Floats,
+    degree: int,
     largest: float,
     risks: Floats,
 ) -> None:
-    """Fill in `risks`. After u steps, `risk` is a person's F and `left` is S; `powers` holds the monomials of e."""
+    """Fill in `risks`. After u steps, `risk` is a person's F and `left` is S; `powers` holds the monomials of e.
+
+    `only` is the one cause that has a hazard at each step, or −1 if there are several.
+    """
+    next_term = 0.0 if lower.shape[0] <= FEW_CAUSES else (-1.0) ** degree / math.gamma(degree + 2)
     n_causes, n_monomials = lower.shape
     powers, risk = np.ones(n_monomials), np.zeros(n_causes)
     factor = np.zeros(n_monomials, np.int64)  # a cause that each monomial holds
@@ -151,29 +165,34 @@ def _walk(
                     risks[i, k, t] = risk[k]
                 t += 1
                 continue
-            level = -1
+            level, within, limit = -1, 0.0, largest / np.sqrt(np.sqrt(left)) if next_term else largest
             while level + 1 < len(bits) and u & ((1 << bits[level + 1]) - 1) == 0:
                 larger, hazard = first_block[level + 1] + (u >> bits[level + 1]), 0.0
                 for k in range(n_causes):  # the floor keeps out blocks whose coefficients may have overflowed
                     hazard += max(relative[i, k], 1e-40) * totals[larger, k]
-                if hazard > largest or u + (1 << bits[level + 1]) > end[i]:
+                if hazard > limit or u + (1 << bits[level + 1]) > end[i]:
                     break
-                level, b = level + 1, larger
-            if level < 0:
-                hazard = 0.0
-                for k in range(n_causes):
-                    hazard += relative[i, k] * jumps[u, k]
-                for k in range(n_causes):
-                    risk[k] += left * (relative[i, k] * jumps[u, k] / max(hazard, 1.0))
-                u += 1
+                level, b, within = level + 1, larger, hazard
+            if level < 0:  # exact steps, up to where a block might start
+                stop = min(stops[t], end[i], (u | ((1 << bits[0]) - 1)) + 1)
+                while u < stop:
+                    if only[u] >= 0:
+                        hazard = min(relative[i, only[u]] * jumps[u, only[u]], 1.0)
+                        risk[only[u]] += left * hazard
+                    else:
+                        hazard = _dot(relative[i], jumps[u])
+                        for k in range(n_causes):
+                            risk[k] += left * (relative[i, k] * jumps[u, k] / max(hazard, 1.0))
+                    left, u = left * max(1 - hazard, 0.0), u + 1
             else:
                 u += 1 << bits[level]
                 while t < len(stops) and stops[t] < u:
                     for k in range(n_causes):
                         risks[i, k, t] = risk[k] + left * relative[i, k] * _dot(partial[level, t, k], powers)
                     t += 1
+                remainder = next_term * within**degree if next_term else 0.0
                 for k in range(n_causes):
-                    risk[k] += left * relative[i, k] * _dot(blocks[b, k], powers)
+                    risk[k] += left * relative[i, k] * (_dot(blocks[b, k], powers) + remainder * totals[b, k])
             left = 1.0
             for k in range(n_causes):
                 left -= risk[k]

@@ -76,6 +76,11 @@ class Design:
         """The standardised covariates, of shape (p, n); a constant column is all 0."""
         return self.stored.toarray() - (self.centre / self.scale)[:, None] if self.sparse else self.stored
 
+    @cached_property
+    def row_products(self) -> Floats:
+        """``z.T @ z``, of shape (n, n)."""
+        return self.z.T @ self.z
+
     def columns(self) -> Iterator[Floats]:
         """Each covariate of `z` in turn."""
         if not self.sparse:

@@ -97,7 +97,7 @@ class _Competing:
 
     def add_sums(self, a: Floats, b: Floats, total: Floats) -> Floats:
         """Add these rows' part of each risk set's sum to `total`."""
-        layout = self.rows, self._interval, self._share, self._bounds, self._observed
+        a, layout = a[self.rows] * self._share, (self.rows, self._interval, self._bounds, self._observed)
         _add_earlier(
             a, np.atleast_2d(b), *layout, np.empty(len(self._probes) + len(self._bounds)), np.atleast_2d(total)
         )
@@ -148,17 +148,16 @@ def _add_earlier(
     b: Floats,
     rows: Ints,
     interval: Ints,
-    share: Floats,
     bounds: Ints,
     observed: Floats,
     ending: Floats,
     total: Floats,
 ) -> None:
-    """Add to each term's total O(t) times the running sum of ``a·b/O(T)`` over the `rows` that ended before it."""
+    """Add to each term's total O(t) times the running sum of ``a·b[rows]`` over the `rows` that ended before it."""
     for j in range(len(b)):
         ending[:] = 0.0
         for i in range(len(rows)):
-            ending[interval[i]] += a[rows[i]] * b[j, rows[i]] * share[i]
+            ending[interval[i]] += a[i] * b[j, rows[i]]
         for s in range(len(bounds) - 1):
             so_far = 0.0
             for e in range(bounds[s], bounds[s + 1]):

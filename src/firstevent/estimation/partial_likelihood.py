@@ -18,6 +18,8 @@ from firstevent.estimation.risk_sets import RiskSets
 
 __all__ = ["Design", "PartialLikelihood", "check_penalty", "maximise"]
 
+_MOST_EQUATIONS = 3000
+
 
 class PartialLikelihood:
     """The log partial likelihood, less ``Σ penalty·β²/2``, at the standardised coefficients `beta`.
@@ -105,11 +107,24 @@ class PartialLikelihood:
 
     def _covariance_with(self, values: Floats) -> Floats:
         """Sum, over the terms, the covariance within the risk set of each covariate with `values`."""
-        mean = self.sets.sums(self.risk, values) / self.size
-        return self.design.project(self.exposure * values - self.expected(self.jumps * mean))
+        return self.design.project(self._curvature(values))
 
-    def step_by_conjugate_gradients(self) -> Floats:
-        """Newton's step, from products with `information` that each cost O(n·p)."""
+    def _curvature(self, values: Floats) -> Floats:
+        """W·values, where −W is the Hessian of the log likelihood in the linear predictors."""
+        return self.exposure * values - self.expected(self.jumps * self.sets.sums(self.risk, values) / self.size)
+
+    def wide_step(self) -> Floats:
+        """Newton's step under a penalty λ, without forming `information`, which is z·W·zᵀ + λ.
+
+        With fewer rows than columns, Woodbury's identity leaves one equation for each row. Otherwise it is found by
+        conjugate gradients, from products that each cost O(n·p).
+        """
+        design, n = self.design, len(self.relative)
+        if n <= min(len(self.beta), _MOST_EQUATIONS) and np.ndim(self.penalty) == 0:
+            system = np.array([self._curvature(row) for row in design.row_products]).T
+            system.flat[:: n + 1] += self.penalty
+            dual = np.linalg.solve(system, self._curvature(design.combine(self.score)))
+            return (self.score - design.project(dual)) / self.penalty
         from scipy.sparse import linalg
 
         def product(vector: Floats) -> Floats:
@@ -213,7 +228,7 @@ def maximise(sets: RiskSets, design: Design, penalty: float | Floats, subject: s
     if start.value == -math.inf:
         culprit = "weights" if design.offset is None else "offsets or weights"
         raise NotEstimableError(f"{subject} cannot be fitted: the {culprit} differ by too many orders of magnitude")
-    solve = PartialLikelihood.step_by_conjugate_gradients if design.wide and np.all(penalty) else None
+    solve = PartialLikelihood.wide_step if design.wide and np.all(penalty) else None
     if p >= n and design.wide and solve is None:
         raise NotEstimableError(f"{subject} cannot be fitted to {p:,} columns with {n:,} rows. Set a penalty")
     tolerance = min(max(1e-21 * n**2, 1e-18), 1e-9)  # with many rows, 0.00003 standard errors

@@ -318,6 +318,7 @@ class ProportionalHazards(RiskModel):
         0  0.007  0.003  0.003  0.015
         """
         horizon, level = check_time(horizon), check_level(level)
+        self._whole_steps(np.array([horizon]), "horizon")
         risk = self.predict_risk(X, cause=cause, horizon=horizon, extrapolate=extrapolate)
         index, predictors = self._cause_index(cause), self._predictors(self._encode(X))
         fits = [self._rows(each, "predict_risk_interval").fits for each in self.linear_predictors_]
@@ -354,7 +355,7 @@ class ProportionalHazards(RiskModel):
         (True, 0.06)
         """
         check_is_fitted(self)
-        times = export.checked_horizons(horizons)
+        times = self._whole_steps(export.checked_horizons(horizons), "horizons")
         self._within_follow_up(times, "horizon", extrapolate=False)
         export.check_strata(self.linear_predictors_, self.strata_support_, times[-1])
         if self._of_subdistribution:

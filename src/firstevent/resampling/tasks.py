@@ -113,9 +113,8 @@ class Refits:
         """A model's risks, of shape (repeats, n). A fold whose refit failed gets the training rows' overall risk."""
         study = self.study
         shape = len(study.splits), len(study.y)
-        risks: dict[Target, Floats] = {
-            (cause, time): np.empty(shape) for cause in self.causes[name] for time in study.times.tolist()
-        }
+        example = next(fit for fit in self.results[name, FoldRefit.kind] if isinstance(fit, Fit))
+        risks: dict[Target, Floats] = {target: np.empty(shape) for target in example.risks}
         results = iter(self.results[name, FoldRefit.kind])
         for repeat, split in enumerate(study.splits):
             for k in range(split.n_folds):

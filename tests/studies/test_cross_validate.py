@@ -179,3 +179,19 @@ def test_seeding_reaches_every_part_and_keeps_given_settings():
 def test_bad_arguments_are_refused_before_any_refit(settings, message):
     with pytest.raises(ValueError, match=message):
         run(**settings, progress=lambda *_: pytest.fail("a refit began"))
+
+
+def test_out_of_fold_risks_stay_in_memory():
+    data = simulation.cohort(300)
+    report = fe.cross_validate(fe.CauseSpecificCox(), data.X, data.y, horizon=1, cv=3, repeats=2)
+    tested = report.predictions.query("cause == 2 and repeat == 1 and fold == 0")
+    others = np.setdiff1d(np.arange(300), tested.row)
+    model = fe.CauseSpecificCox().fit(data.X[others], data.y[others])
+    np.testing.assert_allclose(tested.risk, model.predict_risk(data.X[tested.row], cause=2, horizon=1), atol=1e-8)
+    assert len(report.predictions) == 2 * 2 * 300 and repr(tested.risk.iloc[0].item()) not in report.to_json()
+
+
+def test_a_named_cause_that_no_model_predicts_is_refused():
+    data = simulation.cohort(300)
+    with pytest.raises(fe.InputError, match=r"cause names \[2\]"):
+        fe.cross_validate(fe.FineGray(1), data.X, data.y, cause=[1, 2], horizon=1, cv=3)

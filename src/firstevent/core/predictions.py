@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from firstevent.core.types import Cause, Floats, Ints
 
@@ -70,6 +71,19 @@ class Predictions:
         return [
             replace(self, risks={key: risk[j : j + 1] for key, risk in self.risks.items()}) for j in range(self.n_draws)
         ]
+
+    def out_of_fold(self) -> pd.DataFrame:
+        """Cross-validated risks, with a row for each key, repeat and person; ``row`` is the person's position."""
+        assert self.fold is not None
+        n_repeats, n = self.fold.shape
+        key = np.arange(len(self.keys)).repeat(n_repeats * n)
+        labels = {name: pd.Index([each[j] for each in self.keys]).take(key) for j, name in enumerate(Key._fields)}
+        repeat, row = np.indices(self.fold.shape, np.int32).reshape(2, -1)
+        places = {"repeat": repeat, "row": row, "fold": self.fold.ravel()}
+        risk = np.concatenate([self.risks[each].ravel() for each in self.keys])
+        return pd.DataFrame(
+            {**labels, **{name: np.tile(each, len(self.keys)) for name, each in places.items()}, "risk": risk}
+        )
 
     def rivals(self) -> list[list[Key]]:
         """The keys, gathered by cause and horizon."""

@@ -195,6 +195,7 @@ def report_on_folds(
     unit = CENTRE if by_centre else "cluster" if study.y.n_clusters else None if study.y.cluster is None else "person"
     methods = provenance.cross_validation(n_folds, unit, n_resamples)
     options = replace(options, notes=[*options.notes, *refits.notes()])
-    return report_on(
+    report = report_on(
         predictions, options, refits=replicates, tables=refits.tables(), uncertainty=uncertainty, methods=methods
     )
+    return Report(report.tables, report.about, predictions.out_of_fold())

@@ -126,3 +126,24 @@ def test_each_fold_of_an_accepted_column_is_accepted_as_the_same_kind(cells, dat
 def test_a_fold_in_which_a_category_is_always_missing():
     stage = pd.DataFrame({"stage": pd.Categorical([None, None, "I"])})
     assert Covariates.of(stage[:2]).categories == [["I"]]
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_cross_validating_with_text_that_only_one_fold_has(dtype):
+    rng, n = np.random.default_rng(0), 200
+    X = pd.DataFrame({"age": rng.normal(size=n), "note": pd.Series(["seen", *[None] * (n - 1)], dtype=dtype)})
+    y = fe.Outcome(rng.exponential(size=n), rng.integers(0, 2, n))
+    model = fe.HazardBoost(n_iter=2)
+    assert fe.cross_validate(model, X, y, cause=1, horizon=1, cv=2, n_jobs=1, n_resamples=0).about["n"] == n
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table, lambda columns: pd.DataFrame(columns).to_records(False)])
+def test_any_table_of_risks_or_of_censoring_covariates(make):
+    rng, n = np.random.default_rng(0), 100
+    columns = {"a": rng.random(n), "b": rng.random(n)}
+    y = pd.DataFrame({"duration": rng.exponential(size=n), "event": rng.integers(0, 2, n)}, np.arange(n)[::-1])
+    got, expected = (
+        fe.validate(y, each, cause=1, horizon=1, n_resamples=0, censoring=fe.CoxCensoring(covariate)).metrics
+        for each, covariate in ((make(columns), make(columns)["a"]), (columns, columns["a"]))
+    )
+    pd.testing.assert_frame_equal(got, expected)

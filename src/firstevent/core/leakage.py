@@ -15,7 +15,7 @@ _EVIDENCE = 20.0
 """A match counts if fewer than one in exp(20) orderings of the rows would give it, so small tables are let through."""
 
 _MOST_LEVELS = 20
-_LOOKS = (64, 4096, math.inf)
+_FIRST_LOOK, _LOOKS = 64, (256, 8192, math.inf)
 """Nearly every column is cleared by a look at a few rows."""
 
 
@@ -26,8 +26,8 @@ def outcome_columns(table: Any, y: Outcome) -> dict[int, str]:
     event in other codes, an indicator of some events, or missing for just some events.
     """
     times = [y.duration] if y.entry is None else [y.duration, y.duration - y.entry]
-    found = dict.fromkeys(range(table.shape[1]), "")
-    for look in _LOOKS:
+    found = dict.fromkeys(_suspects(table, times, y.code), "")
+    for look in _LOOKS if found else ():
         rows = slice(None, None, max(1, int(len(y) // look)))
         whole = rows.step == 1
         part = pd.DataFrame(table, copy=False).iloc[rows, list(found)]
@@ -59,6 +59,37 @@ def refuse_outcome_columns(table: Any, y: Outcome, name: str = "X") -> None:
 
 def _named(table: Any) -> pd.DataFrame:
     return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table).add_prefix("x")
+
+
+def _suspects(table: Any, times: list[Floats], event: Ints) -> list[int]:
+    """The columns that are not cleared by a look at a few rows of all the numeric ones at once."""
+    rows = slice(None, None, max(1, len(event) // _FIRST_LOOK))
+    if isinstance(table, pd.DataFrame):
+        numeric = np.array([dtype.kind in "biuf" for dtype in table.dtypes], bool)
+        part = table.iloc[rows] if numeric.all() else table.iloc[rows, numeric]
+        values = part.to_numpy(np.float64, na_value=np.nan)
+    else:
+        numeric = np.full(table.shape[1], table.dtype.kind in "biuf")
+        values = table[rows][:, numeric].astype(np.float64)
+    event = event[rows]
+
+    by_event = np.argsort(event)
+    same_event = (event[by_event][1:] == event[by_event][:-1])[:, None]
+    cleared = ~np.isnan(values).any(axis=0) & (same_event & (values[by_event][1:] != values[by_event][:-1])).any(axis=0)
+
+    by_value = np.argsort(values, axis=0)
+    ordered = np.take_along_axis(values, by_value, axis=0)
+    same_value, other_event = ordered[1:] == ordered[:-1], event[by_value][1:] != event[by_value][:-1]
+    cleared &= ((~same_value).sum(axis=0) >= _MOST_LEVELS) | (same_value & other_event).any(axis=0)
+
+    for time in times:
+        time = time[rows].astype(np.float32)
+        by_time = np.argsort(time)
+        later = np.diff(time[by_time]) > 0
+        before, after = values[by_time][:-1][later], values[by_time][1:][later]
+        cleared &= (after > before).any(axis=0) & (after < before).any(axis=0)
+    numeric[numeric] = cleared
+    return np.flatnonzero(~numeric).tolist()
 
 
 def _kind(name: str, column: pd.Series, times: list[Floats], event: Ints, decide: bool) -> str:

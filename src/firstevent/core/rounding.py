@@ -9,6 +9,7 @@ import numpy as np
 
 from firstevent.core.checks import refuse_rows
 from firstevent.core.errors import InputError
+from firstevent.core.precision import widened_scalar
 from firstevent.core.types import Bools, Floats, Ints
 
 READINGS = ("no", "up", "down")
@@ -35,7 +36,7 @@ class Rounding:
         step = 1.0 if step is None else step
         if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < np.inf:
             raise InputError(f"step needs one finite, positive number, got {step!r}")
-        return cls(rounded == "down", float(str(step) if isinstance(step, np.floating) else step))
+        return cls(rounded == "down", float(widened_scalar(step)))
 
     def check(self, times: Floats, name: str) -> None:
         """Raise unless `times` are whole steps."""

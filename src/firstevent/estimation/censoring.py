@@ -11,11 +11,13 @@ import pandas as pd
 
 from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count, check_time
-from firstevent.core.covariates import Covariates, as_table
+from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.frames import as_pandas
 from firstevent.core.intervals import wald_p_value
 from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
+from firstevent.core.tables import as_table
 from firstevent.core.ties import is_after
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.cox_weighting import CoxWeighting, Period
@@ -73,7 +75,9 @@ class CoxCensoring:
         self.until = None if until is None else check_time(until, "until")
         self.penalty = check_penalty(penalty)
         self.periods = check_count(periods, "periods", 1, 100)
-        table = as_table(X if getattr(X, "ndim", 2) != 1 or X.dtype.names else pd.DataFrame(X).rename(columns=str))
+        given = as_pandas(X)
+        is_one_column = getattr(given, "ndim", 2) == 1 and not getattr(given.dtype, "names", None)
+        table = as_table(pd.DataFrame(given).rename(columns=str) if is_one_column else given)
         covariates = Covariates.of(table)
         self.names = covariates.dummy_names
         self._matrix = covariates.dummies(table).copy(order="K")  # the remembered fit must not go stale

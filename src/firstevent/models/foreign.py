@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from firstevent.core.checks import as_array
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.tables import as_table
@@ -67,7 +68,7 @@ def _records(duration: Floats, code: Ints) -> Any:
 
 def _scikit_survival_times(model: Any) -> Floats:
     try:
-        return np.asarray(model.unique_times_, float)
+        return as_array(model.unique_times_).astype(np.float64)
     except ValueError as error:  # as when it was fitted without a baseline
         raise InputError(f"model needs to give survival curves, but scikit-survival says: {error}") from error
 

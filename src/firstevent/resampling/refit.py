@@ -142,8 +142,9 @@ def _with_seen_categories(asked: Any, trained: Any) -> tuple[Any, int]:
         return asked, 0
     frame, known = pd.DataFrame(table).copy(), pd.DataFrame(as_table(trained))
     changed = np.zeros(len(frame), bool)
-    for j in (j for j, labels in enumerate(categories) if labels):
+    for j in (j for j, labels in enumerate(categories) if labels or known.iloc[:, j].isna().all()):
+        commonest = next(iter(known.iloc[:, j].mode()), np.nan)  # a column that was always missing stays so
         unseen = (~frame.iloc[:, j].isin(known.iloc[:, j]) & frame.iloc[:, j].notna()).to_numpy()
-        frame.isetitem(j, frame.iloc[:, j].mask(unseen, known.iloc[:, j].mode().iloc[0]).array)
+        frame.isetitem(j, frame.iloc[:, j].mask(unseen, commonest).array)
         changed |= unseen
     return frame if isinstance(table, pd.DataFrame) else frame.to_numpy(), int(changed.sum())

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.checks import common_index, probabilities
-from firstevent.core.covariates import as_table
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
 from firstevent.core.outcome import Outcome
 from firstevent.core.predictions import Key, Predictions
+from firstevent.core.tables import named_columns
 from firstevent.core.types import Cause, Floats
 from firstevent.core.words import listing
 from firstevent.studies.options import (
@@ -82,9 +82,8 @@ def _refuse_unmatched(y: Outcome, predictions: Mapping[Key, Floats], cause: Any,
 
 
 def _by_name(risk: Any) -> Mapping[Any, Any]:
-    if isinstance(risk, pd.DataFrame) or hasattr(risk, "get_columns"):
-        table = as_table(risk)
-        risk = {name: table[name] for name in table.columns}
+    if not isinstance(risk, Mapping | pd.Series) and (table := named_columns(risk, "risk")) is not None:
+        risk = {name: column if table is risk else column.to_numpy() for name, column in table.items()}
     if isinstance(risk, Mapping) and not risk:
         raise InputError("risk needs at least one model's risks, got an empty dict")
     return risk if isinstance(risk, Mapping) else {"model": risk}

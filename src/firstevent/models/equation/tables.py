@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.errors import InputError
+from firstevent.core.precision import widened_scalar
 from firstevent.core.ties import count_before, is_tied
 from firstevent.core.types import Floats, Ints
 from firstevent.models.formula.arithmetic import Columns, parse
@@ -55,7 +56,7 @@ def _read_table(given: Mapping[Any, Any], name: str, check: Callable[[Any, str],
 def read_time(time: Any, name: str) -> float:
     """A positive time, which a file gives as text."""
     try:
-        value = math.nan if isinstance(time, bool) else float(time)
+        value = math.nan if isinstance(time, bool) else float(widened_scalar(time))
     except (TypeError, ValueError, OverflowError):
         value = math.nan
     if not 0 < value < math.inf:
@@ -69,7 +70,7 @@ def number_in(low: float, high: float, need: str) -> Callable[[Any, str], float]
     def check(value: Any, name: str) -> float:
         if isinstance(value, bool) or not isinstance(value, Real) or not max(low, -1e300) <= value <= min(high, 1e300):  # type: ignore[operator]
             raise InputError(f"{name} needs {need}, got {value!r:.80}")
-        return float(value)
+        return float(widened_scalar(value))
 
     return check
 

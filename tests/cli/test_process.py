@@ -95,3 +95,12 @@ def test_a_fault_of_ours_is_not_blamed_on_the_user(run, monkeypatch):
     monkeypatch.setitem(vars(fe), "validate", lambda *_, **__: int("x"))
     with pytest.raises(ValueError, match="fault in firstevent"):
         run(VALIDATE)
+
+
+def test_a_column_of_risks_loads_no_library_that_it_does_not_need(tmp_path):
+    save(people(), tmp_path / "data.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "firstevent", *VALIDATE.split()]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, text=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "pandas" in imported
+    assert not imported & {"sklearn", "scipy.stats", "scipy.optimize", "matplotlib", "formulaic", "lightgbm"}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_limits
 
 import firstevent as fe
 from firstevent.resampling.imputation import _nelson_aalen
@@ -64,6 +65,13 @@ def test_the_seed_alone_decides_whatever_the_container():
     assert not fe.impute(gappy, y, m=2, random_state=1)[1].equals(expected)
 
 
+def test_threads_change_nothing():
+    X, y = cohort(9000)
+    alone = fe.impute(with_gaps(X, y), y, m=3, n_iter=1)
+    with threadpool_limits(2, "blas"):
+        assert all(map(pd.DataFrame.equals, fe.impute(with_gaps(X, y), y, m=3, n_iter=1), alone))
+
+
 @pytest.mark.parametrize("values", [np.linspace(-1, 1, 60), np.arange(60) % 2])
 def test_imputations_are_proper(values):
     """With 60 values seen and very many not, the imputed mean varies as the mean of 60 values does."""
@@ -109,6 +117,12 @@ def test_the_hazard_runs_from_entry():
     first, second = _nelson_aalen(y, np.array([1, 1, 1, 2.0]))
     np.testing.assert_allclose(first, [1 / 2, 1 / 2, 0, 1])
     np.testing.assert_allclose(second, [0, 1 / 4, 1 / 4, 1 / 4])
+
+
+def test_several_rows_for_one_person_are_refused():
+    X, y = cohort(60)
+    with pytest.raises(fe.InputError, match="with id"):
+        fe.impute(with_gaps(X, y), y.replace(id=np.arange(60) // 2))
 
 
 def test_awkward_columns():

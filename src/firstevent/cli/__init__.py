@@ -11,8 +11,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if arguments is None:  # the process is ours, and imports make many objects that are never garbage
-        gc.set_threshold(200_000, 2, 5)
     try:
         from firstevent.cli.app import app
 
@@ -20,5 +18,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     finally:
-        if arguments is None:
-            gc.freeze()  # or the interpreter sweeps them all again on its way out
+        if arguments is None:  # the process is ending, and need not sweep its objects on the way out
+            gc.freeze()

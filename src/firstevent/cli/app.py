@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from firstevent.cli.command import Command, with_groups
+from firstevent.cli.command import Command, loading, with_groups
 from firstevent.cli.options import (
     File,
     FileOptions,
@@ -54,8 +54,8 @@ def firstevent(
 @_command
 def demo(outputs: OutputOptions) -> None:
     """Fit a model to half of the Rotterdam breast cancer cohort, and validate it on the other half."""
-    from firstevent.cli.reporting import run_demo
-
+    with loading():
+        from firstevent.cli.reporting import run_demo
     run_demo(outputs)
 
 
@@ -72,8 +72,8 @@ def validate(
     reading: FileOptions,
 ) -> None:
     """Report whether predicted risks agree with what happened. Repeat --risk, --model or --score to compare."""
-    from firstevent.cli.validating import run_validate
-
+    with loading():
+        from firstevent.cli.validating import run_validate
     run_validate(file, sources, seed, imputation, outcome, outputs, report, reading)
 
 
@@ -89,8 +89,8 @@ def fit(
     reading: FileOptions,
 ) -> None:
     """Fit a model and save it."""
-    from firstevent.cli.fitting import run_fit
-
+    with loading():
+        from firstevent.cli.fitting import run_fit
     run_fit(file, options, seed, design, imputation, outcome, reading)
 
 
@@ -103,8 +103,8 @@ def predict(
     reading: FileOptions,
 ) -> None:
     """Copy a table, adding a column risk_MODEL_CAUSE_HORIZON for each cause and horizon."""
-    from firstevent.cli.predicting import run_predict
-
+    with loading():
+        from firstevent.cli.predicting import run_predict
     run_predict(model, file, options, reading)
 
 
@@ -124,8 +124,8 @@ def cross_validate(
     ] = None,
 ) -> None:
     """Report how well models predict for people whom they were not fitted to."""
-    from firstevent.cli.fitting import run_cross_validate
-
+    with loading():
+        from firstevent.cli.fitting import run_cross_validate
     run_cross_validate(file, folds, seed, design, outcome, outputs, report, reading, imputed=impute is not None)
 
 
@@ -135,8 +135,8 @@ def pool(
     outputs: OutputOptions,
 ) -> None:
     """Pool the JSON reports of centres that cannot share their rows."""
-    from firstevent.cli.reporting import run_pool
-
+    with loading():
+        from firstevent.cli.reporting import run_pool
     run_pool(files, outputs)
 
 
@@ -146,14 +146,14 @@ def render(
     outputs: OutputOptions,
 ) -> None:
     """Write a saved report as a page, a Word document, a workbook or figures."""
-    from firstevent.cli.reporting import run_render
-
+    with loading():
+        from firstevent.cli.reporting import run_render
     run_render(file, outputs)
 
 
 @_command
 def sample_size(*, file: File, options: SizeOptions, reading: FileOptions) -> None:
     """Tell how many people a validation needs for the precision that is wanted."""
-    from firstevent.cli.planning import run_sample_size
-
+    with loading():
+        from firstevent.cli.planning import run_sample_size
     run_sample_size(file, options, reading)

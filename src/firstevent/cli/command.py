@@ -1,10 +1,13 @@
 """What every command does around its own work."""
 
 import dataclasses
+import gc
 import inspect
 import shlex
+import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from typer.core import TyperCommand
@@ -47,6 +50,20 @@ class Command(TyperCommand):
         if (flag := _FLAGS.get(name, "--" + name.replace("_", "-"))) not in flags:
             return name if value is NO_VALUE else f"{'--set ' * ('--set' in flags)}{name}={value!r}"
         return flag if value is NO_VALUE or value is True else f"{flag} {shlex.quote(str(value))}"
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Import libraries in the block without searching their many objects for garbage, now or later."""
+    was_on, before = gc.isenabled(), len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > before:
+            gc.freeze()
+        if was_on:
+            gc.enable()
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -23,6 +23,7 @@ from firstevent.files.numbers import numbers
 from firstevent.files.risks import horizon_text
 from firstevent.files.spelling import as_label
 from firstevent.files.writing import Copy, table_format
+from firstevent.models.curves import predict_curves
 from firstevent.models.predict import model_causes
 from firstevent.models.registry import model_name
 
@@ -82,13 +83,19 @@ def _targets(model: Any, name: str, options: PredictOptions) -> dict[str, tuple[
 def _predicted(
     model: Any, X: Any, start: Any, targets: dict[str, tuple[Cause, float, bool]], extrapolate: bool, intervals: bool
 ) -> Iterator[tuple[str, Floats]]:
+    if start is None and not intervals:  # one pass gives every cause and horizon
+        causes, times = (list(dict.fromkeys(target[part] for target in targets.values())) for part in (0, 1))
+        risks = predict_curves(model, X, causes, np.array(times), extrapolate=extrapolate)
+        for name, (cause, time, _) in targets.items():
+            yield f"risk_{name}", risks[:, causes.index(cause), times.index(time)]
+        return
     for name, (cause, time, from_start) in targets.items():
         asked = {"cause": cause, "horizon": start + time if from_start else time, "extrapolate": extrapolate}
         if intervals:
             table = model.predict_risk_interval(X, **asked)
             yield from ((f"{part}_{name}", table[part].to_numpy()) for part in table)
         else:
-            yield f"risk_{name}", model.predict_risk(X, **asked, **({} if start is None else {"start": start}))
+            yield f"risk_{name}", model.predict_risk(X, **asked, start=start)
 
 
 def _write(copy: Copy, out: str, columns: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import symmetric
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
+from firstevent.estimation.isotonic import isotonic_shares
 from firstevent.estimation.status import Censoring
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
@@ -193,12 +194,10 @@ def _null_brier(sample: Sample) -> tuple[float, Floats]:
 
 def decomposition_of(sample: Sample) -> TableResult:
     """See `brier_decomposition`."""
-    from scipy.optimize import isotonic_regression
-
     status = sample.status
     mass, cases = sample.by_rank(status.mass), sample.by_rank(status.mass * status.case)
     mass, cases = mass[mass > 0], cases[mass > 0]
-    corrected = isotonic_regression(cases / mass, weights=mass).x
+    corrected = isotonic_shares(cases, mass)
     brier = float(status.mass @ (status.case - sample.risk) ** 2)
     best, uncertainty = float(cases @ (1 - corrected)), float(cases.sum() * (1 - status.risk))
     parts = {"miscalibration": max(brier - best, 0.0), "discrimination": max(uncertainty - best, 0.0)}

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from firstevent.core.checks import check_count
 from firstevent.core.covariates import Covariates
@@ -25,6 +29,7 @@ from firstevent.core.ties import count_through
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.resampling.conditionals import Rows, draw_categories, draw_numbers
 
+MAX_THREADS = 4
 MAX_TERMS = 1_000
 MIN_OBSERVED = 5
 MIN_STRATUM = 30
@@ -118,12 +123,28 @@ def impute(
     start = np.column_stack([*(each.terms for each in variables), *_outcome_terms(y, hazards), np.ones(len(y))])
     strata = [_strata(y.code, np.sum(hazards, axis=0), each) for each in incomplete]
     rounds, tables = n_iter if len(incomplete) > 1 else 1, []
-    with stage("Imputing", m) as step, threadpool_limits(1):
-        for chain in rng.spawn(m):
-            donors = _chain(start.copy(), incomplete, strata, weight, groupings, rounds, chain)
+    chain = partial(_chain, start, incomplete, strata, weight, groupings, rounds)
+    with stage("Imputing", m) as step, _threads(start.size) as pool:
+        for donors in pool.map(chain, rng.spawn(m)):
             tables.append(_completed(table, incomplete, donors))
             step.update(len(tables))
     return Imputed(tables, pd.DataFrame(np.isnan(codes), columns=getattr(table, "columns", covariates.names)))
+
+
+@contextmanager
+def _threads(cells: int) -> Iterator[ThreadPoolExecutor]:
+    """Chains run side by side on the threads that linear algebra is allowed, if they are large enough to gain by it.
+
+    Each chain's own sums use one thread, so the imputations are the same on any number.
+    """
+    blas = ThreadpoolController().select(user_api="blas")
+    allowed = min([MAX_THREADS, *(library["num_threads"] for library in blas.info())])
+    with blas.limit(limits=1):
+        pool = ThreadPoolExecutor(allowed if cells > 100_000 else 1)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)
@@ -232,8 +253,8 @@ def _chain(
     rounds: int,
     rng: np.random.Generator,
 ) -> list[Ints]:
-    """One imputation: for each gap in each incomplete variable, the row whose value fills it. `terms` is written to."""
-    resampled = weight * rng.exponential(size=len(weight))
+    """One imputation: for each gap in each incomplete variable, the row whose value fills it."""
+    terms, resampled = terms.copy(), weight * rng.exponential(size=len(weight))
     donors = [rng.choice(each.observed, len(each.gaps)) for each in incomplete]
     for each, rows in zip(incomplete, donors, strict=True):
         terms[each.gaps, each.place] = each.terms[rows]

@@ -60,9 +60,12 @@ def test_demo(run):
     result = run("demo --json demo.json")
     assert "Royston and Altman" in result.err
     expected = metrics(Path("demo.json").read_text("utf-8"))["cox", "recurrence", 5, "expected"]["value"]
-    r = reference.cohort("rotterdam").expected["valid"][0]
-    assert expected == pytest.approx(r["oe"]["expected"], abs=1e-6)
-    assert "recurrence" in result.out
+    training, (X, _) = (fe.datasets.load_rotterdam(return_X_y=True, half=half) for half in ("train", "valid"))
+    risk = fe.CauseSpecificCox().fit(*training).predict_risk(X, cause=1, horizon=5 * 365.25)
+    assert expected == pytest.approx(risk.mean(), abs=1e-9)
+    for text in (result.out, Path("report.html").read_text("utf-8")):
+        assert "death before recurrence by 5 years" in text.lower()
+        assert "death by 5 years" not in text.lower()
 
 
 def test_the_librarys_errors_name_options(run):

@@ -85,13 +85,15 @@ def test_imputations_from_elsewhere_and_pooled_coefficients(run, model):
 def test_formulas_by_cause_and_the_equation(run):
     data = save(cohort())
     formulas = "--formula '1 ~ log(psa) + sex' --formula 'rcs(age, 3)'"
-    result = run(f"fit data.csv --model cox {formulas} --exact --diagnostics --equation score.toml --horizon 5")
+    result = run(f"fit data.csv --model cox {formulas} --exact --diagnostics")
     model = fe.CauseSpecificCox({1: "log(psa) + sex", 2: "rcs(age, 3)"}).fit(data[FEATURES], data)
     assert f"{model.log_likelihood_[0]:.2f}" in result.out
     assert f"{model.check_proportional_hazards()['statistic'][0]:.4g}" in result.out
     expected = model.predict_risk(data, **AT)
     run("predict model.json data.csv --horizon 5")
     np.testing.assert_allclose(read()["risk_cox_1_5"], expected)
+    run("fit data.csv --model fine-gray --formula 'log(psa) + sex' --equation score.toml --horizon 5")
+    expected = fe.FineGray(formula="log(psa) + sex").fit(data[FEATURES], data).predict_risk(data, **AT)
     run("predict score.toml data.csv")
     np.testing.assert_allclose(read()["risk_score_1_5"], expected, atol=0.001)
     run("validate data.csv --model score.toml --model model.json --score psa " + QUICK)
@@ -172,7 +174,7 @@ def test_sample_size(run):
         (f"{FIT} --penalty 1 --set penalty=2", "its own option"),
         (f"{FIT} --ties breslow", "--ties has no meaning"),
         (f"{FIT} --equation score.toml", "--horizon"),
-        (f"{FIT} --equation score.toml --horizon 500", "500"),
+        (f"{FIT} --equation score.toml --horizon -1", "-1"),
         (f"{FIT} --impute 2 --imputation m", "'m'"),
         (f"{FIT} --auxiliary hospital", "needs --impute"),
         ("fit data.csv --model hazard-boost --features age --diagnostics", "needs --model cox"),

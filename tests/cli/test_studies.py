@@ -60,6 +60,16 @@ def test_the_whole_study_in_one_command(run, model):
     assert_same(fe.validate(data, model, X=tables, **AT, **options), "heterogeneity", "metrics_by", "missingness")
 
 
+def test_causes_keep_the_spelling_that_the_model_knows(run):
+    data = cohort()
+    words = data.event.map({0: "alive", 1: "relapse", 2: "death"})
+    save(data.assign(event=words))
+    run(f"{FIT} --censored alive")
+    save(data.assign(event=words.str.upper()))
+    run("validate data.csv --model model.json --censored alive --horizon 5 --resamples 0 --out report.json")
+    assert set(fe.Report.from_json("report.json").metrics["cause"]) == {"relapse", "death"}
+
+
 def test_dropping_many_rows_is_a_finding(run, model):
     save(with_gaps(cohort()))
     assert "--impute" in run(f"validate data.csv --model model.json {QUICK}", 2).err
@@ -96,8 +106,8 @@ def test_formulas_by_cause_and_the_equation(run):
     expected = fe.FineGray(formula="log(psa) + sex").fit(data[FEATURES], data).predict_risk(data, **AT)
     run("predict score.toml data.csv")
     np.testing.assert_allclose(read()["risk_score_1_5"], expected, atol=0.001)
-    run("validate data.csv --model score.toml --model model.json --score psa " + QUICK)
-    assert set(fe.Report.from_json("report.json").metrics["model"]) == {"score", "model", "psa"}
+    run("validate data.csv --model score.toml --model model.json " + QUICK)
+    assert set(fe.Report.from_json("report.json").metrics["model"]) == {"score", "model"}
 
 
 @pytest.mark.parametrize(

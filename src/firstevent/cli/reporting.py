@@ -32,7 +32,6 @@ def run_demo(output: OutputOptions) -> None:
         horizon=5,
         source="held-out",
         time_unit="years",
-        cause_names={"death": "death before recurrence"},
         population="Women with primary breast cancer, Rotterdam tumour bank",
         notes=[_DEMO_CREDIT],
     )

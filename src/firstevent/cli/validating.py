@@ -40,7 +40,9 @@ def run_validate(
         risks = RiskColumns(sources.risks or [], sources.causes or [], sources.horizons or [])
         features = Features(models.values())
         expected = [*risks.names, *features.names, *split(sources.scores), *context_columns(options)]
-        follow_up = open_cohort(file, expected, risks.causes, outcome, reading, imputation.imputation)
+        follow_up = open_cohort(
+            file, expected, [*risks.causes, *features.causes], outcome, reading, imputation.imputation
+        )
         inputs, context = follow_up.inputs, Context(follow_up, options)
         columns, used = _Columns(follow_up, sources, risks), features.find(inputs)
         follow_up.keep_out(used, "model")

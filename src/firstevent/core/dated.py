@@ -71,6 +71,8 @@ def _seconds(values: Any, name: str) -> Floats:
     texts = cells.astype(str).str.strip().where(cells.notna(), "")
     seconds = np.full(len(cells), np.nan) if cells.dtype.kind in "biuf" else parsed_seconds(texts, "ISO8601")
     if (unread := np.flatnonzero(np.isnan(seconds) & (texts != ""))).size:
+        if np.ndim(values) == 0:
+            raise InputError(f"{name} needs a date such as 2024-01-31, got {values!r}")
         raise InputError(
             f"{name} needs dates, or text such as 2024-01-31, got {texts[unread[0]]!r} ({_by_position(unread)}). "
             "Convert them first, as with pandas.to_datetime(column, format='%d/%m/%Y')"

@@ -32,7 +32,7 @@ def first_event_name(cause: Cause, causes: Iterable[Cause], names: Mapping[Any, 
     name = cause_name(cause, names)
     others = [cause_name(other, names) for other in causes if other != cause]
     survivable = [other for other in others if not _DEATH.search(other)]
-    if not survivable or (name != str(cause) and not (names and cause in names)):
+    if " before " in name or not survivable or (name != str(cause) and not (names and cause in names)):
         return name
     return f"{name} before {' or '.join(survivable)}" if len(survivable) < 3 else f"{name} as the first event"
 

@@ -18,6 +18,7 @@ class Features:
     def __init__(self, models: Iterable[Any]) -> None:
         self.models = list(map(_innermost, models))
         self.names = [name for model in self.models for name in model.covariates_.names]
+        self.causes = [str(cause) for model in self.models for cause in model.predicted_causes_]
 
     def find(self, inputs: Inputs) -> list[int]:
         """Their positions."""

@@ -282,3 +282,15 @@ def test_a_full_disk(tmp_path, suffix):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert list(tmp_path.iterdir()) == [out]
     assert out.read_text() == "before"
+
+
+def test_a_row_longer_than_a_block(monkeypatch):
+    monkeypatch.setattr("firstevent.files.delimited._BLOCK", 64)
+    FRAME.assign(note="x" * 500).to_csv("t.csv", index=False)
+    assert is_the_frame("t.csv", ["duration", "event"])
+
+
+def test_nested_columns_are_left_out_with_a_note():
+    FRAME.assign(visits=[[1, 2]] * 5).to_parquet("t")
+    assert is_the_frame("t")
+    assert "'visits'" in fe.read_table("t").attrs["notes"][0]

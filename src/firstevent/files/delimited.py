@@ -22,6 +22,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 SEPARATORS = "\t;,| "
 
 _HEAD_LENGTH = 2**19
+_BLOCK = 2**21  # bytes parsed at a time, which stay in the processor's cache
 
 
 def delimited_source(data: Content, expected: Sequence[str], encoding: str | None, separator: str | None) -> Source:
@@ -152,26 +153,31 @@ class _Body:
     offset: int
 
     def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
-        names = [str(position) for position in positions]
         body, quoted = pa.py_buffer(self.data)[self.offset :], self.data.find(b'"', self.offset) >= 0
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.width))), block_size=4 * MAX_LINE_LENGTH),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator,
-                    newlines_in_values=quoted,
-                    invalid_row_handler=lambda row: "skip" if _is_blank(row.text.split(self.separator)) else "error",
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=False
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            raise InputError(str(error) if self._starts() else "it has no rows below its header") from None
+            table = self._parsed(body, positions, quoted, _BLOCK)
+        except pa.ArrowInvalid:
+            if not self._starts():
+                raise InputError("it has no rows below its header") from None
+            table = self._parsed(body, positions, quoted, 4 * MAX_LINE_LENGTH)  # a row was longer than a block
         if quoted and (len(table) < _count_lines(body) or self._ends_in_quotes):
             self._starts()  # an unclosed quote swallows the rows after it
         return table.columns
+
+    def _parsed(self, body: pa.Buffer, positions: list[int], quoted: bool, block: int) -> pa.Table:
+        names = [str(position) for position in positions]
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.width))), block_size=block),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=quoted,
+                invalid_row_handler=lambda row: "skip" if _is_blank(row.text.split(self.separator)) else "error",
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=False
+            ),
+        )
 
     def locate(self, rows: list[int]) -> list[int]:
         lines = self._starts(max(rows) + 1)

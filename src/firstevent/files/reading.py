@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.files.atomic import PathLike
-from firstevent.files.column import Column
+from firstevent.files.column import Column, holds_any
 from firstevent.files.dates import seconds
 from firstevent.files.formats import Layout
 from firstevent.files.inputs import Inputs, categorical_advice, is_categorical, split
@@ -137,7 +137,12 @@ def _every_column(inputs: Inputs) -> list[int]:
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{table.title} has several columns {twice[0]!r}. Rename them, or name the columns to read")
     cells, rows = table.cells(range(len(names)))
-    positions = [j for j, name in enumerate(names) if name or not table.column(j, cells[j], rows).missing.all()]
+    nested = [j for j, each in cells.items() if pa.types.is_nested(each.type) or pa.types.is_binary(each.type)]
+    if nested:
+        inputs.note(f"Left out {[names[j] for j in nested]}, whose cells are not single numbers, dates or texts.")
+    positions = [
+        j for j in cells if j not in nested and (names[j] or not table.column(j, cells[j], rows).missing.all())
+    ]
     table.names = [name or f"Unnamed: {j}" for j, name in enumerate(names)]
     return positions
 
@@ -181,18 +186,18 @@ def _values(inputs: Inputs, column: Column, strict: bool) -> Any:
     if pa.types.is_integer(cells.type) and not cells.null_count:
         return cells.to_numpy().astype(np.uint64 if pa.types.is_uint64(cells.type) else np.int64)
     try:
-        values = np.array(numbers(column, advice=categorical_advice(column)))
+        values = np.require(numbers(column, advice=categorical_advice(column)), requirements="W")
     except InputError as error:
         if strict or isinstance(error, UnclearMarkError):
             raise
         return _left_as_text(inputs, column, error)
-    is_whole = np.array_equal(values, np.rint(values)) and np.abs(values).max() < 2**53
+    is_whole = values[0] % 1 == 0 and np.array_equal(values, np.rint(values)) and np.abs(values).max() < 2**53
     return values.astype(np.int64) if is_whole else values
 
 
 def _holds_identifiers(column: Column) -> bool:
     """Whether reading the digits as numbers would lose some: those past the 15th, or the zeros before an identifier."""
-    if not column.is_text or not pc.all(pc.ascii_is_decimal(column.cells)).as_py():
+    if not column.is_text or holds_any(column.cells, ".") or not pc.all(pc.ascii_is_decimal(column.cells)).as_py():
         return False
     length = pc.binary_length(column.cells)
     padded = pc.any(pc.and_(pc.starts_with(column.cells, "0"), pc.greater(length, 1))).as_py()

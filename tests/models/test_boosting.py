@@ -155,7 +155,7 @@ def test_clusters_and_bootstrap_copies_stay_in_one_fold(clustered, monkeypatch):
         fe.Outcome([1], [1], censored=[]),
         fe.Outcome([0, 0, 0], [1, 0, 2]),
         fe.Outcome([1, 2, 3, 4], [0, 0, 2, 0], causes=[1, 2]),
-        fe.Outcome(np.arange(60), np.arange(60) % 3, cluster=np.arange(60) % 3),
+        fe.Outcome(np.arange(60) * 7 % 60, np.arange(60) // 2 % 3, cluster=np.arange(60) % 3),
     ],
 )
 def test_degenerate_data_give_valid_curves(make, y):

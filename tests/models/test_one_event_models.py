@@ -113,3 +113,13 @@ def test_lifelines_steps():
     additive = lifelines.AalenAdditiveFitter().fit(X.assign(T=y["years"], E=y["died"]), "T", "E")
     expected = 1 - additive.predict_survival_function(X).loc[:1.0].iloc[-1]
     np.testing.assert_allclose(fe.predict_risk(additive, X, horizon=1), expected)
+
+
+def test_a_report_sees_that_competing_events_were_ignored():
+    X, y, competing = cohort(3000)
+    model = scikit_survival("linear_model.CoxPHSurvivalAnalysis").fit(X[:1000], y[:1000])
+    report = fe.validate(competing[1000:], model, X=X[1000:], cause=1, horizon=1.5)
+    assert "model of one event" in report.findings.set_index("code").loc["ignores-competing-events", "message"]
+    assert len(report.tables["calibration_in_time"]) == 8
+    with pytest.raises(fe.InputError, match="name the one event"):
+        fe.validate(competing, model, X=X, horizon=1.5)

@@ -30,6 +30,9 @@ class Predictions:
         and otherwise an imputation
     fitted_here : whether each model was fitted to these outcomes; None or absent if that is not known
     index : the pandas index that the inputs share, if they had one
+    rankings : the models whose `risks` are mere scores, each with the names of its levels if it has any
+    of_one_event : the models that know of no competing event
+    remarks : sentences on how the risks were read from what was given
     """
 
     risks: Mapping[Key, Floats]
@@ -37,6 +40,9 @@ class Predictions:
     fold: Ints | None = None
     fitted_here: Mapping[str, bool | None] = field(default_factory=dict)
     index: Any = None
+    rankings: Mapping[str, list[str] | None] = field(default_factory=dict)
+    of_one_event: Sequence[str] = ()
+    remarks: Sequence[str] = ()
 
     @property
     def n_draws(self) -> int:
@@ -52,6 +58,10 @@ class Predictions:
     def mean_risks(self) -> list[Floats]:
         """Each person's risk for each of `keys`, averaged over the draws."""
         return [self.risks[key][0] if self.n_draws == 1 else self.risks[key].mean(axis=0) for key in self.keys]
+
+    def in_time(self, model: str, cause: Cause) -> list[Key]:
+        """The keys of all the times at which a model's risks of a cause are held, in ascending order."""
+        return sorted((key for key in self.risks if key[:2] == (model, cause)), key=lambda key: key.horizon)
 
     def of_rows(self, rows: Ints) -> "Predictions":
         """Some people's risks for `keys`."""
@@ -85,9 +95,10 @@ class Predictions:
             {**labels, **{name: np.tile(each, len(self.keys)) for name, each in places.items()}, "risk": risk}
         )
 
-    def rivals(self) -> list[list[Key]]:
+    def rivals(self, *, with_rankings: bool = True) -> list[list[Key]]:
         """The keys, gathered by cause and horizon."""
         gathered: dict[tuple[Cause, float], list[Key]] = {}
         for key in self.keys:
-            gathered.setdefault((key.cause, key.horizon), []).append(key)
+            if with_rankings or key.model not in self.rankings:
+                gathered.setdefault((key.cause, key.horizon), []).append(key)
         return list(gathered.values())

@@ -70,7 +70,9 @@ def ignores_competing_events(evidence: Evidence) -> Finding | str:
     # The means can agree by coincidence, so one minus Kaplan–Meier also has to explain most of the groups' gaps.
     left, before = (share @ (table[f"{kind}difference"] ** 2 - table[f"{kind}se"] ** 2) for kind in ("net_", ""))
     allowed = max(2.5 * float(np.linalg.norm(share * table["net_se"])), 0.35 * excess)
-    if excess < 0.5 * (expected - observed.value) or abs(expected - target) > allowed or left > before / 2:
+    explains = excess >= 0.5 * (expected - observed.value) and abs(expected - target) <= allowed and left <= before / 2
+    of_one_event = evidence.key.model in evidence.about["of_one_event"]  # then it need only explain a fair part
+    if not (explains or (of_one_event and excess >= 0.25 * (expected - observed.value))):
         return f"one minus Kaplan–Meier, at {percent(target)}, does not explain the gap"
     brief = "its risks look as if competing events had been ignored"
     shown = (
@@ -78,6 +80,7 @@ def ignores_competing_events(evidence: Evidence) -> Finding | str:
         f"cumulative incidence is {percent(observed.value)}. Risks from a model that treats competing events as "
         "censoring look like this."
     )
+    shown += " This is a model of one event." * of_one_event
     step = "Check how the risks were made, and predict the cumulative incidence with a competing-risks model."
     finding = graded(evidence, expected - observed.value, expected, brief, shown, step)
     return finding if finding.negligible else finding._replace(next_step=step)

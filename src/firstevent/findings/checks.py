@@ -9,6 +9,7 @@ from firstevent.findings import calibration, data, design, predictions, rounding
 from firstevent.findings.centres import centres_differ
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding
+from firstevent.findings.in_time import error_changes_with_time
 from firstevent.findings.missing import missing_predictors
 from firstevent.findings.verdict import verdict
 
@@ -22,6 +23,7 @@ CHECKS: dict[str, Check] = {
     "ignores-competing-events": calibration.ignores_competing_events,
     "error-changes-with-risk": calibration.error_changes_with_risk,
     "uneven-errors": calibration.uneven_errors,
+    "error-changes-with-time": error_changes_with_time,
     "subgroup-miscalibration": subgroups.subgroup_miscalibration,
     "centres-differ": centres_differ,
     "unstable-grouping": calibration.unstable_grouping,

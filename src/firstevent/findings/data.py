@@ -1,5 +1,6 @@
 """Findings about what the follow-up can and cannot show."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,9 @@ def few_events(evidence: Evidence) -> Finding | str:
         step = "Check the coding of the event, and validate on more people or at a later horizon."
     elif 0 < count < FEWEST_CASES:
         shown += " With so few, even the intervals of the slope, the AUC and the C-index can be far too narrow."
+    if count:
+        more = row["n"] * (ENOUGH_EVENTS / count - 1)
+        shown += f" At this rate it would take roughly {people(math.ceil(float(f'{more:.2g}')))} more."
     severity = "serious" if count < VERY_FEW_EVENTS else "warning"
     return Finding(severity, f"with {fewest} the evidence is weak", shown, step)
 

@@ -59,7 +59,7 @@ def _joined(clauses: list[str]) -> str:
 
 def _on_average(evidence: Evidence, raised: Mapping[str, Finding]) -> list[str]:
     """The ranking, and the error on average."""
-    ranking, ranks_well = _ranking(evidence, "reversed-predictions" in raised)
+    ranking, ranks_well = how_it_ranks(evidence, "reversed-predictions" in raised)
     but, observed, expected = "but" if ranks_well else "and", evidence.metric("observed"), evidence.metric("expected")
     both = f" ({percent(observed.value)} observed, {percent(expected.value)} predicted)"
     try:
@@ -84,7 +84,8 @@ def _on_average(evidence: Evidence, raised: Mapping[str, Finding]) -> list[str]:
     ]
 
 
-def _ranking(evidence: Evidence, is_reversed: bool) -> tuple[str, bool]:
+def how_it_ranks(evidence: Evidence, is_reversed: bool) -> tuple[str, bool]:
+    """A clause on the AUC, and whether it is praise."""
     try:
         auc = evidence.metric("auc")
     except NotEstimableError:

@@ -26,11 +26,13 @@ class Sample:
     Attributes
     ----------
     fold : for cross-validated risks, each row's fold from 0. Only people in one fold are compared with each other.
+    is_ranking : whether `risk` holds mere scores, of which only the order counts
     """
 
     status: Status
     risk: Floats
     fold: Ints | None = None
+    is_ranking: bool = False
 
     def under(self, status: Status) -> "Sample":
         """The same risks under other censoring weights. They share their order and ranks."""
@@ -114,7 +116,7 @@ def samples_of(predictions: Predictions, key: Key, status: Status) -> list[Sampl
     """Each draw of one key's risks, beside `status`."""
     sort, fold = status.timeline.sort, predictions.fold
     return [
-        Sample(status, sort(risk), None if fold is None else sort(fold[draw]))
+        Sample(status, sort(risk), None if fold is None else sort(fold[draw]), key.model in predictions.rankings)
         for draw, risk in enumerate(predictions.risks[key])
     ]
 

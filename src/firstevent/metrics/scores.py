@@ -27,6 +27,8 @@ METRICS = (*_CALIBRATION, "brier", "scaled_brier", "auc", "c_index", *SUMMARIES)
 NULL_VALUES = {"difference": 0.0, "slope": 1.0, "gap_trend": 0.0, "gap_bend": 0.0, "auc": 0.5}
 """What these statistics are if the risks are right; for the AUC, if they tell nobody apart."""
 
+OF_RANKINGS = ("observed", "auc", "c_index")
+
 FEWEST_CASES = 10
 """With fewer, intervals that rest on the spread among the cases cannot be trusted."""
 
@@ -54,6 +56,8 @@ def scores_of(
         "auc": auc_of,
         "c_index": concordance_of,
     }
+    if sample.is_ranking:
+        statistics = {name: statistics[name] for name in OF_RANKINGS}
     scores: dict[str, Score] = {}
     for name, statistic in statistics.items():
         try:
@@ -64,6 +68,8 @@ def scores_of(
             scores[name] = str(error)
         if name == "slope":
             line.cache_clear()
+    if sample.is_ranking:
+        return scores, None
     try:
         curve = SmoothCurve(sample)
     except NotEstimableError as error:

@@ -74,7 +74,7 @@ def calibration_in_time_chart(title: str, gaps: Sequence[Series], unit: str | No
     for each in gaps:
         time, gap, lower, upper = each.columns("time", "difference", "lower", "upper")
         lines.append(Line(time, gap, label=each.name or "Observed − predicted", **each.look))
-        has_band = "band_lower" in each.table and np.isfinite(each.columns("band_lower")[0]).any()
+        has_band = bool("band_lower" in each.table and np.isfinite(each.columns("band_lower")[0]).any())
         low, high = each.columns("band_lower", "band_upper") if has_band else (lower, upper)
         if len(gaps) == 1:
             bands.append(Band(time, lower, upper, 0.24, colour=each.colour, label="Pointwise band"))

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from firstevent.core.predictions import Predictions
-from firstevent.core.words import cause_name, listing
+from firstevent.core.words import cause_name, listing, time_name
+from firstevent.report.contents import UNNAMED
 
 FIXED_MODEL = "Intervals show the sampling variation of these people alone; the predictions are taken as fixed."
 CONDITIONAL_ON_FOLDS = (
@@ -17,7 +18,7 @@ def with_refitting(n_resamples: int) -> str:
     return (
         "Figures are corrected for optimism. The intervals of the statistics and contrasts, and the calibration bands, "
         f"include the development of the model, from {n_resamples:,} bootstrap refits; those of subgroups, other "
-        "groupings, other censoring weights, scores over time and net benefit take the fitted models as fixed."
+        "groupings, other censoring weights and figures over time or at thresholds take the fitted models as fixed."
     )
 
 
@@ -29,7 +30,9 @@ def cross_validation(n_folds: Sequence[int], unit: str | None, n_resamples: int 
     design = f"{repeats}{folds} cross-validation{f' by {unit}' if unit else ''}"
     design = "internal–external cross-validation, leaving out one centre at a time" if unit == "centre" else design
     pooled = "The AUC, the C-index, the calibration slope and the null Brier score compare people within a fold only."
-    pooled += " Statistics were averaged over the repeats; curves and groups show the first." if repeats else ""
+    pooled += (
+        " Statistics were averaged over the repeats; curves, groups and thresholds show the first." if repeats else ""
+    )
     if not n_resamples:
         return [f"Risks were predicted by {design}, with all preprocessing fitted within the training folds.", pooled]
     return [
@@ -48,6 +51,22 @@ def causes_not_predicted(predictions: Predictions) -> list[str]:
     fitted = dict.fromkeys(key.model for key in predictions.risks if key not in predictions.keys)
     lacking = {model: [cause_name(cause) for cause in causes if (model, cause) not in judged] for model in fitted}
     return [f"The model {model} does not predict {listing(names)}." for model, names in lacking.items() if names]
+
+
+def between_grid_times(model: str, horizons: Sequence[float], rule: str) -> str:
+    """How curves were read at horizons that are not among their times."""
+    how = "interpolated linearly between" if rule == "linear" else "carried forward from the earlier of"
+    at = listing(time_name(horizon) for horizon in horizons)
+    return f"The risks{_of(model)} at {at} were {how} the neighbouring times of the predicted curves."
+
+
+def one_event(model: str) -> str:
+    """How the risks of a model that knows of no competing event were found."""
+    return f"The risks{_of(model)} are one minus the survival predicted by a model of one event."
+
+
+def _of(model: str) -> str:
+    return "" if model == UNNAMED else f" of {model}"
 
 
 def outcome_left_out(columns: Sequence[str]) -> str:

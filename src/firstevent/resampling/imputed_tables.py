@@ -43,7 +43,7 @@ SHAPES = {
     "smooth": Shape(["predicted"], "observed", LOGIT, along="predicted"),
     "roc": Shape(["threshold"], along="threshold"),
     "net_benefit": Shape(["threshold"], "net_benefit"),
-    "reclassification": Shape(["reference", "threshold", "move"], "observed"),
+    "reclassification": Shape(["model", "cause", "horizon", "reference", "threshold", "move"], "observed"),
     "ranking_levels": Shape(["level"], "observed", along="high"),
     "calibration_in_time": Shape(["model", "cause", "horizon", "time"], "difference"),
     "incidence": Shape(["cause", "time"], "incidence"),
@@ -61,8 +61,8 @@ def pool_table(name: str, tables: Sequence[pd.DataFrame], complete_df: float) ->
     for column, each in values.items():
         kind, mean = first[column].dtype, np.where((each == each[0]).all(axis=0), each[0], each.mean(axis=0))
         pooled[column] = mean if kind.kind == "f" or np.isnan(mean).any() else np.round(mean).astype(kind)
-    if "p_value" in values:
-        pooled["p_value"] = pool_p_values(values["p_value"])
+    for column in (column for column in values if column.startswith("p_value")):
+        pooled[column] = pool_p_values(values[column])
     if {shape.estimate, "lower", "upper"} <= values.keys():
         by_metric = "metric" in first and "reference" not in first
         scales = [scale_of(metric) for metric in first["metric"]] if by_metric else [shape.scale] * len(first)

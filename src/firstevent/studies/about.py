@@ -39,6 +39,8 @@ def describe(predictions: Predictions, options: Options, choice: CensoringChoice
         "time_unit": options.time_unit,
         "source": "apparent" if all(fitted_here.values()) else options.source or "not stated",
         "fitted_to_these_people": fitted_here,
+        "rankings": list(predictions.rankings),
+        "of_one_event": list(predictions.of_one_event),
         "refitted": predictions.fold is not None,
         "notes": options.all_notes,
         "cause_names": [list(pair) for pair in options.names_of_causes.items()],

@@ -173,7 +173,7 @@ def plan_study(options: Options, cause: Any, horizon: Any, cv: Any, repeats: int
         y,
         chosen_causes(y, cause),
         horizons,
-        curve_times(horizons),
+        curve_times(y, horizons),
         make_splits(cv, repeats, X, y, rng),
         [] if cause is None else chosen_causes(y, cause),
     )

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+import pandas as pd
+
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key, Predictions
 from firstevent.estimation.censoring_choice import CensoringChoice
@@ -12,6 +14,8 @@ from firstevent.metrics.sample import Sample, samples_of
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.analysis import Analysis
 from firstevent.studies.options import Options
+from firstevent.studies.over_time import calibration_in_time_tables
+from firstevent.studies.rankings import RANKING_SECTIONS
 from firstevent.studies.results import Results, Scores
 from firstevent.studies.scoring import CONTRASTED, contrasts_with, score_repeats, without_influence
 from firstevent.studies.sections import SECTIONS, calibration_tables
@@ -47,17 +51,8 @@ def _of_rivals(
         other_scores = _scores_under(choice.alternative, repeats) if shows_both else {}
         scores, curve = score_repeats(repeats, CONTRASTED if len(keys) > 1 else ())
         sample = repeats[0]
-        analysis = Analysis(key, predictions, options, sample, sample.in_risk_groups, curve or str(scores["ici"]))
-        tables, omitted = calibration_tables(analysis, refits.get(key)), {}
-        if subgroups:
-            tables["subgroups"] = subgroup_table(key, options.y.timeline.unsort(analysis.fitted), subgroups)
-        else:
-            omitted["subgroups"] = "no subgroup labels were given"
-        for name, section in SECTIONS.items():
-            try:
-                tables[name] = section(analysis)
-            except NotEstimableError as error:
-                omitted[name] = str(error)
+        analysis = Analysis(key, predictions, options, sample, sample.in_risk_groups, curve or str(scores.get("ici")))
+        tables, omitted = _tables_of(analysis, refits.get(key), subgroups)
         yield (
             key,
             Results(
@@ -71,6 +66,31 @@ def _of_rivals(
             ),
         )
         earlier[key.model] = scores
+
+
+def _tables_of(
+    analysis: Analysis, refits: Replicates | None, subgroups: Mapping[str, list[Slice]]
+) -> tuple[dict[str, pd.DataFrame], dict[str, str]]:
+    """One key's tables, and why it lacks the others."""
+    tables: dict[str, pd.DataFrame] = {}
+    omitted: dict[str, str] = {}
+    if not analysis.sample.is_ranking:
+        tables |= calibration_tables(analysis, refits)
+        if subgroups:
+            fitted = analysis.options.y.timeline.unsort(analysis.fitted)
+            tables["subgroups"] = subgroup_table(analysis.key, fitted, subgroups)
+        else:
+            omitted["subgroups"] = "no subgroup labels were given"
+        try:
+            tables |= calibration_in_time_tables(analysis)
+        except NotEstimableError as error:
+            omitted["calibration_in_time"] = str(error)
+    for name, section in (RANKING_SECTIONS if analysis.sample.is_ranking else SECTIONS).items():
+        try:
+            tables[name] = section(analysis)
+        except NotEstimableError as error:
+            omitted[name] = str(error)
+    return tables, omitted
 
 
 def _scores_under(censoring: CensoringModel | None, repeats: list[Sample]) -> Scores:

@@ -103,7 +103,7 @@ class Options:
             keys[0][1:]: round_thresholds([predictions.risks[key][0] for key in keys])
             if self.thresholds is None
             else self.thresholds
-            for keys in predictions.rivals()
+            for keys in predictions.rivals(with_rankings=False)
         }
         other = copy.copy(self)  # keeps the covariates that have been read
         object.__setattr__(other, "thresholds_at", settled)

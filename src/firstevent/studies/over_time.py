@@ -1,4 +1,4 @@
-"""Tables that span horizons: scores over time, the integrated Brier score, accuracy and the incidence curves."""
+"""Tables that span horizons: calibration and scores over time, accuracy and the incidence curves."""
 
 from contextlib import suppress
 from typing import Any
@@ -9,28 +9,34 @@ import pandas as pd
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.outcome import Outcome
 from firstevent.core.predictions import Key, Predictions
+from firstevent.core.ties import count_before, count_through, is_after, is_tied
 from firstevent.core.types import Floats
+from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.aalen_johansen import aalen_johansen
 from firstevent.estimation.censoring import CoxCensoring
 from firstevent.estimation.censoring_choice import CensoringChoice
+from firstevent.estimation.incidence_in_time import gaps_in_time
 from firstevent.estimation.pooling import average
 from firstevent.estimation.status import Status
 from firstevent.metrics.accuracy import accuracy_in_time
 from firstevent.metrics.brier import brier_of
+from firstevent.metrics.curve_calibration import thinned
 from firstevent.metrics.integrated_brier import integrated_brier_of
 from firstevent.metrics.roc import auc_of
 from firstevent.metrics.sample import samples_of
 from firstevent.metrics.scores import figures
 from firstevent.report.tables import records
+from firstevent.resampling.in_time import change_in_time, in_time_of
+from firstevent.studies.analysis import Analysis
 from firstevent.studies.options import Options
 
-BASELINE = "Aalen–Johansen"
 CURVE_POINTS = 200
-CURVE_TIMES = 8
+CURVE_TIMES, MOST_GRID_TIMES = 8, 20
+MOST_COARSE_TIMES = 200
 
 
 def tables_over_time(predictions: Predictions, options: Options, choice: CensoringChoice) -> dict[str, Any]:
-    """All of this module's tables, as lists of rows."""
+    """The tables that are not one key's, as lists of rows."""
     y, incidence = options.y, []
     with suppress(NotEstimableError):  # delayed entry empties the risk set, but only after the horizons
         incidence = records(incidence_table(y, predictions.horizons))
@@ -55,15 +61,17 @@ def score_tables(
     """The AUC and Brier score at each time, and the integrated Brier score, wherever there are several times."""
     in_time, integrated = [], []
     for model, cause in dict.fromkeys(key[:2] for key in sorted(predictions.keys, key=lambda key: key.horizon)):
-        keys = sorted((key for key in predictions.risks if key[:2] == (model, cause)), key=lambda key: key.horizon)
+        keys, is_ranking = predictions.in_time(model, cause), model in predictions.rankings
         if len(keys) < 2:
             continue
         for key in keys:
             status, row = Status(y, cause, key.horizon, censoring), key._asdict()
             samples = samples_of(predictions, key, status)
-            for name, statistic in [("auc", auc_of), ("brier", brier_of)]:
+            for name, statistic in [("auc", auc_of)] if is_ranking else [("auc", auc_of), ("brier", brier_of)]:
                 with suppress(NotEstimableError):
                     in_time.append({**row, "metric": name, **figures(average([statistic(each) for each in samples]))})
+        if is_ranking:
+            continue
         times = np.array([key.horizon for key in keys])
         repeats = (np.column_stack(columns) for columns in zip(*(predictions.risks[key] for key in keys), strict=True))
         with suppress(NotEstimableError):
@@ -72,9 +80,50 @@ def score_tables(
     return {"scores_in_time": in_time, "integrated_brier": integrated}
 
 
-def curve_times(horizons: list[float]) -> Floats:
-    """The horizons, and the earlier times at which fitted models are scored too."""
-    return np.unique([*horizons, *horizons[-1] * np.arange(1, CURVE_TIMES) / CURVE_TIMES])
+def curve_times(y: Outcome, horizons: list[float], grid: Floats | None = None) -> Floats:
+    """The horizons, and the earlier times at which whole curves are judged too: some of their `grid`, if they have one.
+
+    If events are recorded only at a few times, as at yearly visits, nothing is observed between those.
+    """
+    timeline, last = y.timeline, horizons[-1]
+    recorded, count = np.unique(
+        timeline.time[: timeline.stop(last)][timeline.code[: timeline.stop(last)] > 0], return_counts=True
+    )
+    is_coarse = y.rounding is not None or 0 < len(recorded) <= min(MOST_COARSE_TIMES, count.sum() / FEWEST_PEOPLE)
+    recorded = recorded[count >= FEWEST_PEOPLE]
+    if grid is not None:
+        times = grid[count_through(recorded, grid) > count_before(recorded, grid)] if is_coarse else grid
+    else:
+        first = 0.0 if y.entry is None else float(f"{y.entry.min():.2g}")
+        times = first + (last - first) * np.arange(1, CURVE_TIMES) / CURVE_TIMES
+        if is_coarse:
+            times = np.append(0.0, recorded)[count_through(recorded, times)]
+    times = np.unique(
+        times[(times > 0) & is_after(last, times) & ~is_tied(times[:, None], np.array(horizons)).any(axis=1)]
+    )
+    return np.union1d(thinned(times[timeline.supports(times)], MOST_GRID_TIMES), horizons)
+
+
+def calibration_in_time_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """The mean predicted and the observed incidence at each time, and their tests. They go with the last horizon."""
+    predictions, options, status = analysis.predictions, analysis.options, analysis.sample.status
+    keys = predictions.in_time(*analysis.key[:2])
+    if len(keys) < 2:
+        raise NotEstimableError("risks were given for one time only")
+    if analysis.key != keys[-1]:
+        raise NotEstimableError("it is checked once, with the last horizon")
+    times = np.array([key.horizon for key in keys])
+    risks = np.column_stack([predictions.risks[key].mean(axis=0) for key in keys])
+    gaps = gaps_in_time(status, risks, times)
+    result, change = in_time_of(status, times, gaps, 0.95, options.random_state), np.full(len(times), np.nan)
+    with suppress(NotEstimableError):
+        change = change_in_time(status, risks, times, gaps, options.random_state)
+    table = result.table if options.n_resamples else result.table.drop(columns=["band_lower", "band_upper"])
+    tests = {"p_value": result.p_value, "p_value_change": change.min(), "aj_calibration": result.aj_calibration}
+    return {
+        "calibration_in_time": table.assign(p_value_change=change),
+        "calibration_in_time_tests": pd.DataFrame([tests]),
+    }
 
 
 def accuracy_table(y: Outcome, predictions: Predictions) -> dict[str, list[dict[str, Any]]]:
@@ -92,7 +141,8 @@ def accuracy_table(y: Outcome, predictions: Predictions) -> dict[str, list[dict[
         return {}
     incidence = aalen_johansen(y).table_at(times)["incidence"].to_numpy().reshape(len(y.causes), len(times))
     everyone = _with_event_free(incidence)
-    baseline = BASELINE if BASELINE not in curves else f"{BASELINE} (baseline)"
+    baseline = "Aalen–Johansen" if len(y.causes) > 1 else "Kaplan–Meier"
+    baseline += " (baseline)" * (baseline in curves)
     rows = []
     for model, states in {**curves, baseline: np.broadcast_to(everyone, (len(y), *everyone.shape))}.items():
         weighted = accuracy_in_time(y, states, times, weighted=True).accuracy

@@ -13,12 +13,14 @@ from firstevent.core.progress import stage
 from firstevent.estimation.censoring_choice import CensoringChoice, examine_censoring
 from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
+from firstevent.findings.rankings import RANKING_CHECKS, ranking_verdict
 from firstevent.report import provenance
 from firstevent.report.report import Report
 from firstevent.report.tables import as_table, records
 from firstevent.resampling.imputed_tables import missingness_tables, pool_table
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.about import cohort_tables, describe
+from firstevent.studies.decisions import decision_tables
 from firstevent.studies.estimate import estimate
 from firstevent.studies.optimism import apparent_tables
 from firstevent.studies.options import Options
@@ -54,7 +56,7 @@ def report_on(
     options = options.suited_to(predictions)
     refits, complete_df = refits or {}, degrees_of_freedom(options.y.timeline)
     choice, draws, spanning = _estimate(predictions, options, refits)
-    methods = [*methods, *provenance.causes_not_predicted(predictions)]
+    methods = [*methods, *predictions.remarks, *provenance.causes_not_predicted(predictions)]
     about = describe(predictions, options, choice) | {"uncertainty": uncertainty, "methods": methods}
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})
     for key, each in draws.items():
@@ -62,7 +64,9 @@ def report_on(
         finished = tabulate(results)
         if refits:
             finished |= apparent_tables(key, results.scores, refits[key], options, choice)
-        finished |= check(Evidence(key, finished, results.omitted, about))
+        evidence = Evidence(key, finished, results.omitted, about)
+        is_ranking = key.model in predictions.rankings
+        finished |= check(evidence, RANKING_CHECKS, ranking_verdict) if is_ranking else check(evidence)
         for name, table in finished.items():
             rows[name] += [key._asdict() | row for row in records(table)]
     for name, versions in spanning.items():
@@ -94,7 +98,9 @@ def _estimate(
             for done, (key, results) in enumerate(estimate(imputation, own, choice, refits), 1):
                 draws[key].append(results)
                 step.update(number * len(predictions.keys) + done)
-            for name, table in tables_over_time(imputation, own, choice).items():
+            for name, table in (
+                tables_over_time(imputation, own, choice) | decision_tables(imputation, own, choice)
+            ).items():
                 spanning[name].append(table)
     assert first is not None
     return first, draws, spanning

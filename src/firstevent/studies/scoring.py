@@ -26,7 +26,10 @@ def contrasts_with(scores: Scores, earlier: Mapping[str, Scores]) -> dict[str, S
             return compare(a, b).without_influence()
         return "one of the models lacks this statistic"
 
-    return {model: {name: contrast(scores[name], its[name]) for name in CONTRASTED} for model, its in earlier.items()}
+    return {
+        model: {name: contrast(scores[name], its[name]) for name in CONTRASTED if name in scores and name in its}
+        for model, its in earlier.items()
+    }
 
 
 def without_influence(scores: Scores) -> Scores:

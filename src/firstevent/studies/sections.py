@@ -82,13 +82,18 @@ def roc(analysis: Analysis) -> pd.DataFrame:
     sample.status.require_both_classes("the ROC curve")
     distinct = sample.distinct
     cuts = (distinct[1:] + distinct[:-1]) / 2 if len(distinct) <= 100 else sample.quantiles(np.linspace(0.01, 0.99, 99))
-    return roc_of(sample, np.unique([1.0, *(float(f"{cut:.4g}") for cut in cuts)])[::-1]).table
+    top = max(1.0, np.ceil(distinct[-1]))  # a ranking may pass 1
+    return roc_of(sample, np.unique([top, *(float(f"{cut:.4g}") for cut in cuts)])[::-1]).table
 
 
 def net_benefit(analysis: Analysis) -> pd.DataFrame:
     """The decision curve."""
     predictions = analysis.predictions
-    rivals = [predictions.risks[key][0] for key in predictions.keys if key[1:] == analysis.key[1:]]
+    rivals = [
+        predictions.risks[key][0]
+        for key in predictions.keys
+        if key[1:] == analysis.key[1:] and key.model not in predictions.rankings
+    ]
     highest = max(float(np.quantile(risk, 0.99)) for risk in rivals)
     return net_benefit_of(analysis.sample, default_thresholds(highest)).table
 

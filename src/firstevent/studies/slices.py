@@ -21,7 +21,7 @@ from firstevent.metrics.grouped import calibration_table
 from firstevent.metrics.levels import UnitSums, level_calibration, level_difference, unit_sums
 from firstevent.metrics.net_benefit import net_benefit_of
 from firstevent.metrics.sample import Sample, samples_of
-from firstevent.metrics.scores import METRICS
+from firstevent.metrics.scores import METRICS, OF_RANKINGS
 from firstevent.metrics.subgroups import any_departure_p_value, departures, gaps
 from firstevent.studies.options import Options
 from firstevent.studies.results import Level, Results, Scores
@@ -89,7 +89,7 @@ def estimate_slices(keys: list[Key], slices: Sequence[Slice]) -> dict[Key, dict[
             own = {
                 name: unit_sums(score, variable.y, part.rows)
                 for name in (LEVELS_CONTRASTED if n_references else ())
-                if isinstance(score := found.scores[name], Estimate)
+                if isinstance(score := found.scores.get(name), Estimate)
             }
             differences = {
                 level: {name: level_difference(own[name], its[name]) for name in own if name in its}
@@ -111,14 +111,17 @@ def _estimate(key: Key, part: Slice, keep: Sequence[str]) -> Results:
     timeline = part.y.timeline
     is_case = (timeline.code == part.y.cause_code(key.cause)) & (np.arange(len(timeline)) < timeline.stop(key.horizon))
     counts = {"n": part.y.n_people, "n_events": timeline.count_people(is_case)}
+    tables = {}
     try:
         repeats = part.samples(key)
         scores = score_repeats(repeats, keep)[0]
         sample = repeats[0]
-        tables = {"calibration": level_calibration(sample.in_risk_groups, part.options.groups)}
-        tables["net_benefit"] = net_benefit_of(sample, part.options.thresholds_at[key[1:]]).table
+        if not sample.is_ranking:
+            tables["calibration"] = level_calibration(sample.in_risk_groups, part.options.groups)
+            tables["net_benefit"] = net_benefit_of(sample, part.options.thresholds_at[key[1:]]).table
     except NotEstimableError as error:
-        return Results(dict.fromkeys(METRICS, str(error)), "marginal", counts=counts)
+        metrics = OF_RANKINGS if key.model in part.cohort.rankings else METRICS
+        return Results(dict.fromkeys(metrics, str(error)), "marginal", counts=counts)
     return Results(scores, sample.status.censoring_name, tables=tables, counts=counts)
 
 

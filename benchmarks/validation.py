@@ -88,6 +88,11 @@ def with_se(estimate):
 LARGE = (1_000, 1_000_000)
 TASKS = {
     "Aalen–Johansen with SEs": ((1_000, 10_000, 1_000_000), our_incidence, {"statsmodels": statsmodels_incidence}),
+    "Aalen–Johansen at one horizon": (
+        (1_000, 1_000_000),
+        lambda d: [(risk := fe.aalen_johansen(outcome(d)).at(1.0, cause=1)).value, risk.se],
+        {"statsmodels": statsmodels_incidence},
+    ),
     "Ten groups": (
         (1_000, 10_000, 1_000_000),
         lambda d: fe.grouped_calibration(outcome(d), d.risk, **AT).table.observed,

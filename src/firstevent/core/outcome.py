@@ -440,7 +440,7 @@ class Outcome:
         """Which start–stop rows go on in another, and which go on from one: these ends and entries are not real."""
         goes_on, follows = np.zeros((2, len(self)), bool)
         if self.id is not None and self.entry is not None:
-            order = np.lexsort((self.duration, self.entry, self.id))
+            order = np.lexsort((self.code, self.duration, self.entry, self.id))
             first, second = order[:-1], order[1:]
             joined = (self.id[first] == self.id[second]) & (self.code[first] == 0)
             joined &= is_tied(self.duration[first], self.entry[second])

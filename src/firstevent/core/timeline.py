@@ -178,6 +178,8 @@ class Timeline:
     def check_horizon(self, horizon: Any, name: str = "horizon") -> float:
         """Return `horizon` if follow-up determines the risks by then. Nothing that happens after it matters."""
         horizon = check_time(horizon, name)
+        if self.entry is None and self.rounding is None and horizon <= self.last_time:
+            return horizon
         faults = [fault for fault, found in self._faults(np.array([horizon])).items() if found[0]]
         if faults:
             raise NotEstimableError(self._explain(faults[0], f"{argument(name)} {horizon:.12g}"))

@@ -21,12 +21,7 @@ class ProductLimit(Weighting):
     An event at T stands for S(T−)/Y(T) of its group per unit of case weight; without delayed entry that is
     1/(n·G(T−)). Those under observation and event-free at the horizon share S(h).
 
-    Attributes
-    ----------
-    share : the mass per unit of case weight
-    others : R_i, for each row that ends by the horizon
-    survival : S(h) in each group
-    event_free : the weight under observation and event-free at the horizon in each group
+    The sweeps run when they are first needed.
     """
 
     separable = True
@@ -35,13 +30,37 @@ class ProductLimit(Weighting):
         self.timeline, self.horizon, self.stop = timeline, horizon, timeline.stop(horizon)
         self.group = np.zeros(len(timeline), np.int16) if group is None else group
         self.weight = timeline.weight_entered(horizon)
-        self.others, self.share = np.empty(self.stop), np.empty(len(timeline))
-        self.event_free = _risk_sets(self.weight, self.group, n_groups, *timeline.entries, self.others)
-        self.survival = _shares(timeline.code, self.weight, self.group, self.others, self.event_free, self.share)
+        self._n_groups = n_groups
+
+    @cached_property
+    def _swept(self) -> tuple[Floats, Floats, Floats, Floats]:
+        timeline, others, share = self.timeline, np.empty(self.stop), np.empty(len(self.timeline))
+        event_free = _risk_sets(self.weight, self.group, self._n_groups, *timeline.entries, others)
+        return share, others, _shares(timeline.code, self.weight, self.group, others, event_free, share), event_free
+
+    @property
+    def share(self) -> Floats:
+        """The mass per unit of case weight."""
+        return self._swept[0]
+
+    @property
+    def others(self) -> Floats:
+        """R_i, for each row that ends by the horizon."""
+        return self._swept[1]
+
+    @property
+    def survival(self) -> Floats:
+        """S(h) in each group."""
+        return self._swept[2]
+
+    @property
+    def event_free(self) -> Floats:
+        """The weight under observation and event-free at the horizon, in each group."""
+        return self._swept[3]
 
     def at(self, horizon: float) -> Weighting:
         """The weights at another horizon."""
-        return ProductLimit(self.timeline, horizon, self.group, len(self.survival))
+        return ProductLimit(self.timeline, horizon, self.group, self._n_groups)
 
     def within(self, group: Ints, n_groups: int) -> GroupWeighting:
         """A product limit in each group, which needs censoring to be independent only within it."""
@@ -60,7 +79,7 @@ class ProductLimit(Weighting):
     @cached_property
     def emptied(self) -> Bools:
         """Whether an event took each group's last person at risk while others had yet to enter."""
-        n_groups = len(self.survival)
+        n_groups = self._n_groups
         if self.timeline.entry is None:
             return np.zeros(n_groups, bool)
         counted = np.flatnonzero(self.weight)

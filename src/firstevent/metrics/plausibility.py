@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.special import logit
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.outcome import Outcome
 from firstevent.core.predictions import Key
 from firstevent.core.types import Floats
 from firstevent.estimation.status import Status
@@ -47,7 +46,7 @@ def coherence(key: Key, risks: Mapping[Key, Floats]) -> pd.DataFrame:
 def net_risks(sample: Sample) -> pd.DataFrame:
     """In five groups of risk, the cumulative incidence beside the net risk: one minus Kaplan–Meier."""
     y, cause, horizon = sample.status.y, sample.status.cause, sample.status.horizon
-    alone = Outcome(y.duration, y.code == y.cause_code(cause), 0, y.weight, y.entry, y.cluster, causes=[1])
+    alone = y.replace(event=y.code == y.cause_code(cause), censored=0, causes=[1])
     risk = alone.timeline.sort(y.timeline.unsort(sample.risk))
     samples = sample.under(Status(y, cause, horizon, None)), Sample(Status(alone, 1, horizon, None), risk)
     crude, net = (calibration_table(risk_groups(each, 5), each.risk) for each in samples)

@@ -34,6 +34,7 @@ nav:
   - Using it:
       - tutorial.md
       - reading-calibration.md
+      - follow-up.md
       - reports.md
       - findings.md
       - models.md

@@ -66,24 +66,25 @@ def rounding_unstated(rng, n=10_000, direction="up", step=1.0, rates=(0.06, 0.05
     }
 
 
-def on_age_scale(rng, n, correlation, horizon, lost_by_risk=0.0):
-    """People who are followed from age 40 if they live to enter, at 40 to 70; the outcome, and their true risks."""
+def on_age_scale(rng, n, correlation, horizon, lost_by_risk=0.0, at_origin=0.0):
+    """The outcome and the true risks from age 40 of those who live to enter: a share `at_origin`, the rest by 70."""
     cohort = people(rng.normal(size=n), rng, rates=AGE_RATES, horizon=horizon - ORIGIN)
-    entry = 30 * ndtr(correlation * cohort.x + np.sqrt(1 - correlation**2) * rng.normal(size=n))
+    rank = ndtr(correlation * cohort.x + np.sqrt(1 - correlation**2) * rng.normal(size=n))
+    entry = 30 * np.maximum(rank - at_origin, 0) / (1 - at_origin)
     lost = entry + rng.uniform(0, 30, n) * np.exp(-lost_by_risk * cohort.x)
     seen, y = cohort.time > entry, follow(cohort, lost)
     return y[seen].replace(duration=ORIGIN + y.duration[seen], entry=ORIGIN + entry[seen]), cohort.risk[seen]
 
 
-def dependent_entry(rng, n=10_000, correlation=0.4, horizon=70.0, lost_by_risk=0.0):
+def dependent_entry(rng, n=10_000, correlation=0.4, horizon=70.0, lost_by_risk=0.0, at_origin=0.0):
     """True risks, where those at high risk enter later."""
-    y, risk = on_age_scale(rng, n, correlation, horizon, lost_by_risk)
+    y, risk = on_age_scale(rng, n, correlation, horizon, lost_by_risk, at_origin)
     return judged(fe.validate(y, risk, cause=1, horizon=horizon, n_resamples=0), truths(AGE_RATES, horizon - ORIGIN))
 
 
-def dependent_entry_and_low_risks(rng, n=50_000, correlation=0.4, horizon=70.0):
+def dependent_entry_and_low_risks(rng, n=50_000, correlation=0.4, horizon=70.0, at_origin=0.0):
     """The same with risks 8% too low."""
-    y, risk = on_age_scale(rng, n, correlation, horizon)
+    y, risk = on_age_scale(rng, n, correlation, horizon, at_origin=at_origin)
     report = fe.validate(y, 0.92 * risk, cause=1, horizon=horizon, n_resamples=0)
     return {"power": {"underprediction": raised(report, "underprediction")}}
 
@@ -131,6 +132,10 @@ DESIGNS = [
     Design("Entry by age, correlated −0.4; horizon 60", dependent_entry, 100, {"correlation": -0.4, "horizon": 60.0}),
     Design("Entry by age and censoring both depend on risk", dependent_entry, 100, {"n": 3_000, "lost_by_risk": 0.3}),
     Design("Entry by age, correlated with risks 8% too low", dependent_entry_and_low_risks, 30),
+    Design("Entry by age, a tenth at the origin", dependent_entry, 100, {"at_origin": 0.1}),
+    Design(
+        "Entry by age, a tenth at the origin; risks 8% too low", dependent_entry_and_low_risks, 30, {"at_origin": 0.1}
+    ),
     Design("High risks are lost sooner", dependent_censoring, 100),
     Design("Censoring that only another model explains", known_to_another_model, 30),
 ]

@@ -11,6 +11,7 @@ from .core.imputed import Imputed as Imputed
 from .core.outcome import Outcome as Outcome
 from .core.ranking import Ranking as Ranking
 from .core.version import __version__ as __version__
+from .estimation.aalen_johansen import IncidenceCurves as IncidenceCurves
 from .estimation.aalen_johansen import aalen_johansen as aalen_johansen
 from .estimation.censoring import CoxCensoring as CoxCensoring
 from .estimation.gray import gray_test as gray_test

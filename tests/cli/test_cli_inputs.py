@@ -247,6 +247,8 @@ def test_a_start_and_an_end_date(run, given, unit, days):
         (f"{PLAIN} --json absent/a.json", "does not exist"),
         (f"{PLAIN} --json - --out -", "cannot both"),
         (f"{PLAIN} --threshold high", "--threshold needs numbers"),
+        (f"{PLAIN} --threshold 7.5", "or 7.5%"),
+        (f"{PLAIN} --figures f --figure-format jpg", "--figure-format needs"),
         (f"{PLAIN} --cause-name 3=x", "--cause-name needs one of the causes"),
         (f"{PLAIN} --cause-name 1=x --cause-name 1=y", "twice"),
         (f"{PLAIN} --score risk", "would be called 'risk'"),

@@ -185,6 +185,8 @@ def test_sample_size(run):
         (f"{FIT} --ties breslow", "--ties has no meaning"),
         (f"{FIT} --equation score.toml", "--horizon"),
         (f"{FIT} --equation score.toml --horizon -1", "-1"),
+        (f"{FIT} --out other.json --predict absent.csv --horizon 5", "absent.csv"),
+        (f"{FIT} --out other.toml --predict data.csv --horizon 5", "holds an Equation"),
         (f"{FIT} --impute 2 --imputation m", "'m'"),
         (f"{FIT} --auxiliary hospital", "needs --impute"),
         ("fit data.csv --model hazard-boost --features age --diagnostics", "needs --model cox"),

@@ -27,7 +27,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.core.types import Cause
 from firstevent.core.words import listing
-from firstevent.files.atomic import check_outputs
+from firstevent.files.atomic import check_outputs, staged
 from firstevent.files.event_codes import chosen_causes
 from firstevent.files.writing import table_format
 
@@ -61,12 +61,15 @@ def run_fit(
     with stage("Fitting"):
         model.fit(X, y)
         equation = None if options.equation is None else model.equation(options.horizons)
-    if options.predict is not None:
-        asked = PredictOptions(options.horizons, risks[0], causes)
-        add_risks(model, options.model, options.predict, asked, reading, intervals=True)
-    fe.save_model(model, options.out, exact=options.exact)
-    if equation is not None:
-        fe.save_model(equation, str(options.equation))
+    with staged(paths) as drafts:
+        fe.save_model(model, drafts[0], exact=options.exact)
+        if equation is not None:
+            fe.save_model(equation, drafts[1])
+        if options.predict is not None:
+            if not (intervals := bool(model.summary()["se"].notna().all())):
+                say("This model has no standard errors, so its risks get no intervals.")
+            asked = PredictOptions(options.horizons, risks[0], causes)
+            add_risks(model, options.model, options.predict, asked, reading, intervals)
     if hasattr(model, "summary"):
         _show_coefficients(model)
     if options.diagnostics:

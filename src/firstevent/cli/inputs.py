@@ -108,6 +108,9 @@ def pairs(texts: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:
 def shares(texts: Sequence[str] | None, flag: str) -> list[float]:
     """The values of an option such as ``0.075`` or ``7.5%``, which may be repeated or hold commas."""
     try:
-        return [float(text[:-1].strip() + "e-2" if text.endswith("%") else text) for text in split(texts)]
+        values = [float(text[:-1].strip() + "e-2" if text.endswith("%") else text) for text in split(texts)]
     except ValueError:
-        raise InputError(f"{flag} needs numbers such as 0.075 or 7.5%, got {', '.join(texts or [])!r}") from None
+        values = []
+    if texts and not (values and all(0 <= value <= 1 for value in values)):
+        raise InputError(f"{flag} needs numbers from 0 to 1, written as 0.075 or 7.5%, got {', '.join(texts)!r}")
+    return values

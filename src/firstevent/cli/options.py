@@ -145,7 +145,7 @@ class OutputOptions:
     json: Annotated[str | None, _output("--json", "PATH", "Its tables as JSON; - is standard output.")] = None
     figures: Annotated[str | None, _output("--figures", "FOLDER", "Its figures, one file each.")] = None
     figure_format: Annotated[
-        str | None, _output("--figure-format", "FORMAT", "Such as pdf, svg, png or tiff.", show_default="pdf")
+        str | None, _output("--figure-format", "FORMAT", "pdf, svg, png or tiff.", show_default="pdf")
     ] = None
 
 

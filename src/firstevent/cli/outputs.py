@@ -11,6 +11,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.core.words import listing
 from firstevent.files.atomic import check_outputs, staged
+from firstevent.report.report import FIGURE_FORMATS
 
 _METHODS = {".docx": "to_docx", ".xlsx": "to_excel", ".json": "to_json"}
 _NOT_PAGES = (".pdf", ".csv", ".png", ".svg", ".doc", ".xls")
@@ -29,6 +30,8 @@ class Outputs:
         self.methods = [*((path, _method(path)) for path in documents), *((path, "to_json") for path in json)]
         if options.figures is None and options.figure_format is not None:
             raise InputError("--figure-format needs --figures, the folder for them")
+        if options.figure_format not in (None, *FIGURE_FORMATS):
+            raise InputError(f"--figure-format needs one of {', '.join(FIGURE_FORMATS)}, got {options.figure_format!r}")
         if options.figures is not None and Path(options.figures).exists() and not Path(options.figures).is_dir():
             raise InputError(f"--figures needs a folder, but {options.figures} is a file")
 

@@ -10,7 +10,7 @@ from firstevent.files.risks import read_risks
 
 def run_sample_size(file: str, options: SizeOptions, reading: FileOptions) -> None:
     """Print how many people a validation needs, given a sample of the risks in `file`."""
-    widths = {name: _share(text, "--width") for name, text in pairs(options.widths, "--width", "METRIC=WIDTH").items()}
+    widths = {name: _width(text) for name, text in pairs(options.widths, "--width", "METRIC=WIDTH").items()}
     design = {"competing": _share(options.competing, "--competing"), "censored": _share(options.censored, "--censored")}
     threshold = shares(options.thresholds, "--threshold") or None
     inputs = open_table(file, [options.risk], reading)
@@ -20,6 +20,13 @@ def run_sample_size(file: str, options: SizeOptions, reading: FileOptions) -> No
     size = fe.sample_size(risk, **design, widths=widths, threshold=threshold)
     show(f"{size.n:,} people are needed, of whom about {size.n_cases:,.0f} will be cases.\n")
     show(size.table.to_string(index=False, na_rep="", float_format="{:.4g}".format))
+
+
+def _width(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"--width needs a metric and a number, such as auc=0.05, got the width {text!r}") from None
 
 
 def _share(text: str, flag: str) -> float:

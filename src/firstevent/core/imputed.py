@@ -249,11 +249,11 @@ def long_rows(imputation: Any, person: Any, gaps: Bools) -> tuple[Ints, Ints | N
     for j, block in enumerate(blocks):
         own = np.sort(place[block])
         expected = np.arange(len(block)) if j == 0 else listed
-        if own[0] < 0 or (own[1:] == own[:-1]).any() or not np.array_equal(own, expected):
-            raise InputError(
-                f"{name} needs each of the same people once in every imputation, but imputation {labels[j]} has "
-                f"{len(block):,} rows that do not match the {len(blocks[0]):,} of imputation {labels[0]}"
-            )
+        need = f"{name} needs each of the same people once in every imputation, but imputation {labels[j]}"
+        if own[0] >= 0 and (own[1:] == own[:-1]).any():
+            raise InputError(f"{need} lists someone twice")
+        if own[0] < 0 or not np.array_equal(own, expected):
+            raise InputError(f"{need} has {len(block):,} rows that do not match the {len(blocks[0]):,} of the first")
         rows[j, place[block]] = block
     return (rows[1:], rows[0]) if has_original else (rows, None)
 

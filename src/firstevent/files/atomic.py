@@ -29,12 +29,20 @@ def write_texts(texts: Mapping[PathLike, str]) -> None:
 
 @contextmanager
 def staged(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
-    """Give a draft to write for each path. The drafts take their places together, if the block succeeds."""
+    """Give a draft to write for each path. The drafts take their places together, if the block succeeds.
+
+    A draft has the suffix of its path, and may be handed to any function that writes a file.
+    """
     check_outputs(paths)
+    if all(os.path.dirname(path) in _live_folders for path in paths):
+        yield list(map(Path, paths))
+        return
     try:
         with ExitStack() as stack:
             targets = [Path(path) if _is_stream(path) else Path(os.path.realpath(path)) for path in paths]
-            drafts = [_scratch(stack, target) / "draft" for target in targets]
+            drafts = [
+                _scratch(stack, to) / f"draft{Path(path).suffix}" for path, to in zip(paths, targets, strict=True)
+            ]
             yield drafts
             _publish(drafts, targets)
     except OSError as error:

@@ -59,8 +59,9 @@ class LongInputs(Inputs):
                 at = differs.argmax()
                 raise InputError(
                     f"column {column.name!r} needs to be the same in every imputation, but holds "
-                    f"{column.quote(first[at])} and {column.quote(rows[at])} for one person. Only predictors and risks "
-                    f"may be imputed. If the people are in another order, name their identifier with {argument('id')}"
+                    f"{column.quote(first[at])} and {column.quote(rows[at])} for one person. The outcome, subgroups, "
+                    "centres, scores and curves cannot be imputed. "
+                    f"If the people are in another order, name their identifier with {argument('id')}"
                 )
 
     def imputed(self, read: Callable[[], pd.DataFrame]) -> Imputed:

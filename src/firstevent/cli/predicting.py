@@ -84,7 +84,8 @@ def _predicted(
     model: Any, X: Any, start: Any, targets: dict[str, tuple[Cause, float, bool]], extrapolate: bool, intervals: bool
 ) -> Iterator[tuple[str, Floats]]:
     if start is None and not intervals:  # one pass gives every cause and horizon
-        causes, times = (list(dict.fromkeys(target[part] for target in targets.values())) for part in (0, 1))
+        causes = list(dict.fromkeys(cause for cause, _, _ in targets.values()))
+        times = list(dict.fromkeys(time for _, time, _ in targets.values()))
         risks = predict_curves(model, X, causes, np.array(times), extrapolate=extrapolate)
         for name, (cause, time, _) in targets.items():
             yield f"risk_{name}", risks[:, causes.index(cause), times.index(time)]

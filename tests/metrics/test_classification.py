@@ -50,6 +50,17 @@ def test_influence_values_are_derivatives_in_the_weights(design):
         assert at.influence @ direction == pytest.approx((above.value - below.value) / 2e-5, rel=1e-4, abs=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_the_table_has_the_figures_that_influence_values_give(seed):
+    data = simulation.cohort([8, 40, 300][seed % 3], seed, ticks=[None, 5][seed % 2], censoring=1.0)
+    weight = data.rng.integers(0, 4, len(data.y)) * np.exp(data.x) if seed > 5 else None
+    y, thresholds = data.y.replace(weight=weight, causes=[1, 2]), [0, 0.1, 0.25, 0.4, 0.6, 0.99]
+    result = fe.classification(y, data.risk, cause=1, horizon=min(1, y.timeline.last_time), thresholds=thresholds)
+    for row in pd.concat([result.table, result.per_thousand]).dropna().itertuples():
+        found = result.at(row.threshold, row.metric)
+        assert row[3:] == pytest.approx((found.value, found.se, found.lower, found.upper), rel=1e-9, abs=1e-7)
+
+
 def test_thresholds_beyond_every_risk():
     data = simulation.cohort(300)
     table = fe.classification(data.y, data.risk, **AT, thresholds=[0, 0.999]).table

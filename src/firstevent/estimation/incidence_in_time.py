@@ -34,7 +34,7 @@ def gaps_in_time(status: Status, risks: Floats, times: Floats) -> Gaps:
     `risks` are of shape (n, times), in row order, and `times` ascend. `status` gives the cause and the weights.
     """
     y, last = status.y, _at(status, times[-1])
-    if status.censoring is None and y.entry is None and y.rounding is None and last.mass[last.stop :].any():
+    if status.is_plain and last.mass[last.stop :].any():
         return _in_one_sweep(last, risks, times)
     (observed, expected, next_event), influence = np.empty((3, len(times))), np.empty((len(times), len(y)))
     for t, time in enumerate(times):

@@ -86,6 +86,11 @@ class Status:
         return self.y.timeline
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the weights are the marginal product limit's, of exact times and people followed from time 0."""
+        return self.censoring is None and self.y.entry is None and self.y.rounding is None
+
+    @property
     def mass(self) -> Floats:
         """The share of the population that each row stands for; 0 if its status is unknown."""
         return self.weighting.mass

@@ -20,7 +20,7 @@ from firstevent.estimation.status import Censoring
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 from firstevent.metrics.scores import Score, figures
-from firstevent.metrics.treatment_rule import COUNTS, METRICS, TreatmentRule, check_thresholds, observed_in
+from firstevent.metrics.treatment_rule import COUNTS, METRICS, TreatmentRule, check_thresholds, observed_in, rules_at
 
 MOVES = ("neither", "up", "down", "both")
 _ROUND = np.array([0.1, 0.2, 0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 90, 95]).round(1)
@@ -74,9 +74,9 @@ def classification(
     sample = sample_of(y, risk, cause, horizon, censoring)
     chosen = round_thresholds([sample.risk]) if thresholds is None else check_thresholds(thresholds)
     rows = [
-        {"threshold": threshold, "metric": name, **figures(score)}
-        for threshold in chosen.tolist()
-        for name, score in scores_at(sample, threshold, (*METRICS, *COUNTS), level).items()
+        {"threshold": rule.threshold, "metric": name, **figures(score)}
+        for rule in rules_at(sample, chosen, level)
+        for name, score in scores_at(rule, (*METRICS, *COUNTS)).items()
     ]
     table, counts = (pd.DataFrame(row for row in rows if row["metric"] in names) for names in (METRICS, COUNTS))
     return Classification(sample.status.cause, sample.status.horizon, table, chosen, sample, level, counts)
@@ -89,9 +89,8 @@ def round_thresholds(risks: Sequence[Floats]) -> Floats:
     return np.round(_ROUND[np.unique(nearest)] / 100, 4)
 
 
-def scores_at(sample: Sample, threshold: float, metrics: Sequence[str], level: float = 0.95) -> dict[str, Score]:
+def scores_at(rule: TreatmentRule, metrics: Sequence[str]) -> dict[str, Score]:
     """Each of `metrics` at one threshold, or why it cannot be estimated."""
-    rule = TreatmentRule(sample, threshold, level)
     scores: dict[str, Score] = {}
     for metric in metrics:
         try:
@@ -147,7 +146,8 @@ class ThresholdResult(TableResult):
         -------
         Estimate
         """
-        return TreatmentRule(self._sample, check_thresholds([threshold], "threshold")[0], self._level).estimate(metric)
+        checked = float(check_thresholds([threshold], "threshold")[0])
+        return TreatmentRule.of(self._sample, checked, self._level).estimate(metric)
 
     def minus(self, other: ThresholdResult, *, level: float | None = None) -> ThresholdContrasts:
         """Take away another model's figures, as `compare` does.
@@ -175,7 +175,8 @@ class ThresholdResult(TableResult):
             raise InputError("compare needs results for the same cause and horizon, but they differ")
         rows = []
         for threshold in self.thresholds.tolist():
-            ours, theirs = (scores_at(each._sample, threshold, self._metrics, each._level) for each in (self, other))
+            rules = (TreatmentRule.of(each._sample, threshold, each._level) for each in (self, other))
+            ours, theirs = (scores_at(rule, self._metrics) for rule in rules)
             for name in self._metrics:
                 rows.append(contrast_row(threshold, name, difference(ours[name], theirs[name], level)))
         pair = self._sample, other._sample

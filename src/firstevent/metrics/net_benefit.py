@@ -14,7 +14,7 @@ from firstevent.core.types import Cause, Floats
 from firstevent.estimation.status import Censoring
 from firstevent.metrics.classification import ThresholdResult
 from firstevent.metrics.sample import Sample, sample_of
-from firstevent.metrics.treatment_rule import TreatmentRule, check_thresholds
+from firstevent.metrics.treatment_rule import check_thresholds, rules_at
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,10 +98,10 @@ def default_thresholds(top: float) -> Floats:
 def net_benefit_of(sample: Sample, thresholds: Floats, level: float = 0.95) -> DecisionCurve:
     """See `net_benefit`."""
     status, rows = sample.status, []
-    for threshold in thresholds.tolist():
-        rule = TreatmentRule(sample, threshold, level)
-        benefit, treat_all = rule.estimate("net_benefit"), (status.risk - threshold) / (1 - threshold)
-        rows.append((threshold, benefit.value, benefit.se, benefit.lower, benefit.upper, treat_all, rule.share.value))
+    for rule in rules_at(sample, thresholds, level):
+        benefit, treat_all = rule.estimate("net_benefit"), (status.risk - rule.threshold) / (1 - rule.threshold)
+        share = rule.shares[0].value
+        rows.append((rule.threshold, benefit.value, benefit.se, benefit.lower, benefit.upper, treat_all, share))
     table = pd.DataFrame(
         rows, columns=["threshold", "net_benefit", "se", "lower", "upper", "treat_all", "share_treated"]
     )

@@ -130,7 +130,9 @@ def sample_size(
     share = sample.status.population
     for metric, width in wanted.items():
         for cut in map(float, thresholds if metric in METRICS else [np.nan]):
-            estimate = TreatmentRule(sample, cut).estimate(metric) if metric in METRICS else _STATISTICS[metric](sample)
+            estimate = (
+                TreatmentRule.of(sample, cut).estimate(metric) if metric in METRICS else _STATISTICS[metric](sample)
+            )
             sd = math.sqrt(np.sum(estimate.sorted_influence**2 / share))  # of one person's influence value
             if sd < 1e-9:
                 raise NotEstimableError(f"{metric} does not vary with these risks, so no size follows from its width")

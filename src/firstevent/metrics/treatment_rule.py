@@ -4,8 +4,9 @@ Every figure is a function of three shares: s, of the people who are treated; F�
 F₀, that among the rest. So the figures agree with each other, and one delta method serves them all.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from firstevent.core.intervals import wilson
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.types import Floats
 from firstevent.estimation.groups import Groups
+from firstevent.estimation.risk_ranges import sums_in_ranges
+from firstevent.estimation.status import Status
+from firstevent.estimation.weighting import divide
 from firstevent.metrics.sample import Sample
 
 METRICS = ("share_treated", "sensitivity", "specificity", "ppv", "npv", "net_benefit")
@@ -35,45 +39,44 @@ def check_thresholds(thresholds: Any, name: str = "thresholds") -> Floats:
     return chosen
 
 
+@dataclass(frozen=True, eq=False)
 class TreatmentRule:
-    """Treating those of `sample` whose risk is strictly above `threshold`."""
+    """Treating those whose risk is strictly above `threshold`.
 
-    def __init__(self, sample: Sample, threshold: float, level: float = 0.95) -> None:
-        self.status, self.threshold, self.level = sample.status, threshold, level
-        self.treated = sample.risk > threshold
-        self.groups = Groups(self.status, self.treated, 2)
+    Attributes
+    ----------
+    shares : s, F₁ and F₀
+    covariance : that of the three, if they come without influence values; so then do the rule's estimates
+    """
 
-    @cached_property
-    def share(self) -> Estimate:
-        """The share treated."""
-        status = self.status
-        share, influence = status.population_mean(self.treated)
-        share = 1.0 if not status.population[~self.treated].any() else min(share, 1.0)
-        return Estimate("share_treated", share, status.y, influence, self.level, partial(wilson, size=status.size))
+    status: Status
+    threshold: float
+    shares: tuple[Estimate, Estimate, Estimate]
+    covariance: Floats | None = None
 
-    @cached_property
-    def _risk_if_treated(self) -> Estimate:
-        return observed_in(self.groups, 1, self.level)
-
-    @cached_property
-    def _risk_if_untreated(self) -> Estimate:
-        return observed_in(self.groups, 0, self.level)
+    @classmethod
+    def of(cls, sample: Sample, threshold: float, level: float = 0.95) -> "TreatmentRule":
+        """The rule with influence values, which paired differences need."""
+        status, treated = sample.status, sample.risk > threshold
+        groups, (share, influence) = Groups(status, treated, 2), status.population_mean(treated)
+        share = min(share, 1.0) if status.population @ ~treated else 1.0
+        estimate = Estimate("share_treated", share, status.y, influence, level, partial(wilson, size=status.size))
+        return cls(status, threshold, (estimate, observed_in(groups, 1, level), observed_in(groups, 0, level)))
 
     def estimate(self, metric: str) -> Estimate:
         """One of `METRICS` or `COUNTS`."""
         value, gradient = self._formula(metric)
-        shares = ("share", "_risk_if_treated", "_risk_if_untreated")
-        parts = [(slope, getattr(self, name)) for slope, name in zip(gradient, shares, strict=True) if slope]
-        influence = np.zeros(len(self.treated))
-        for slope, part in parts:
-            influence += slope * part.sorted_influence
+        parts = [(slope, part) for slope, part in zip(gradient, self.shares, strict=True) if slope]
         bounds = (-np.inf, 1.0) if metric == "net_benefit" else (0.0, 1000.0 if metric in COUNTS else 1.0)
         limits = partial(_from_parts, parts=[(slope, part.without_influence()) for slope, part in parts], bounds=bounds)
-        return Estimate(metric, float(value), self.status.y, influence, self.level, limits)
+        influence = sum((slope * part.sorted_influence for slope, part in parts), 0 * self.shares[0].sorted_influence)
+        variance = 0.0 if self.covariance is None else max(float(gradient @ self.covariance @ gradient), 0.0)
+        y, level = self.status.y, self.shares[0].level
+        return Estimate(metric, float(value), y, influence, level, limits, further_variance=variance)
 
     def _formula(self, metric: str) -> tuple[float, Gradient]:
         """The value of `metric`, and its derivatives in s, F₁ and F₀."""
-        s, (f0, f1), p = self.share.value, self.groups.observed, self.threshold
+        (s, f1, f0), p = (share.value for share in self.shares), self.threshold
         if metric == "sensitivity":
             return self._ratio("cases", s * f1, (f1, s, 0), (1 - s) * f0, (-f0, 0, 1 - s))
         if metric == "specificity":
@@ -99,6 +102,31 @@ class TreatmentRule:
         if (total := right + wrong) < 1e-14:
             raise NotEstimableError(f"there are no {who} by horizon {self.status.horizon:.12g}")
         return right / total, (wrong * np.array(of_right) - right * np.array(of_wrong)) / total**2
+
+
+def rules_at(sample: Sample, thresholds: Floats, level: float = 0.95) -> Iterator[TreatmentRule]:
+    """The rule at each threshold, for tables: where it saves time, they have no influence values."""
+    status, everyone = sample.status, np.full(len(thresholds), np.inf)
+    sums = sums_in_ranges(status, sample.risk, np.append(thresholds, -everyone), np.append(everyone, thresholds))
+
+    def light(value: float, variance: float, **limits: float) -> Estimate:
+        rest = np.empty(0), level, partial(wilson, **limits)
+        return Estimate("observed", min(float(value), 1.0), status.y, *rest, further_variance=max(variance, 0.0))
+
+    for j, threshold in enumerate(thresholds.tolist()):
+        if sums is None:
+            yield TreatmentRule.of(sample, threshold, level)
+            continue
+        weight, squares, observed, variance, with_weight, squared_mass, undecided = np.array(sums)[
+            :, j :: len(everyone)
+        ]
+        share, size = weight[0] / weight.sum(), divide((1 - undecided) ** 2, squared_mass)
+        on_share = np.array([1 - share, -share]) / weight.sum()  # per unit of weight, for the treated and the others
+        covariance = np.diag([on_share**2 @ squares, *variance])
+        covariance[0, 1:] = covariance[1:, 0] = on_share * with_weight
+        treated, others = (light(observed[g], variance[g], size=size[g], undecided=undecided[g]) for g in (0, 1))
+        shares = light(share, covariance[0, 0], size=status.size), treated, others
+        yield TreatmentRule(status, threshold, shares, covariance)
 
 
 def observed_in(groups: Groups, which: int, level: float = 0.95) -> Estimate:

@@ -1,6 +1,6 @@
 """The tables of what happens at each threshold of risk: for each model, and between models."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from firstevent.core.predictions import Key, Predictions
@@ -10,7 +10,7 @@ from firstevent.estimation.status import status_under
 from firstevent.metrics.classification import contrast_row, difference, move_row, moves_across, scores_at
 from firstevent.metrics.sample import Sample, samples_of
 from firstevent.metrics.scores import Score, figures
-from firstevent.metrics.treatment_rule import COUNTS, METRICS
+from firstevent.metrics.treatment_rule import COUNTS, METRICS, TreatmentRule, rules_at
 from firstevent.studies.options import Options
 
 MOST_MODELS_PAIRED = 6
@@ -25,18 +25,25 @@ def decision_tables(predictions: Predictions, options: Options, choice: Censorin
     for keys in predictions.rivals(with_rankings=False):
         status = status_under(choice, options.y, *keys[0][1:])
         samples = {key: samples_of(predictions, key, status)[0] for key in keys}
-        found = [_at_threshold(samples, threshold) for threshold in options.thresholds_at[keys[0][1:]].tolist()]
+        thresholds = options.thresholds_at[keys[0][1:]]
+        if len(keys) == 1:
+            found = [_at_threshold(samples, [rule]) for rule in rules_at(samples[keys[0]], thresholds)]
+        else:
+            rules = (
+                (TreatmentRule.of(each, threshold) for each in samples.values()) for threshold in thresholds.tolist()
+            )
+            found = [_at_threshold(samples, each) for each in rules]
         for name, rows in tables.items():
             rows += [key._asdict() | row for key in keys for each in found for row in each[key][name]]
     return tables
 
 
-def _at_threshold(samples: Mapping[Key, Sample], threshold: float) -> dict[Key, Tables]:
+def _at_threshold(samples: Mapping[Key, Sample], rules: Iterable[TreatmentRule]) -> dict[Key, Tables]:
     n_references = len(samples) - 1 if len(samples) <= MOST_MODELS_PAIRED else 1
     references: dict[Key, dict[str, Score]] = {}  # only these hold influence values
     found: dict[Key, Tables] = {}
-    for key, sample in samples.items():
-        scores = scores_at(sample, threshold, (*METRICS, *COUNTS))
+    for (key, sample), rule in zip(samples.items(), rules, strict=True):
+        threshold, scores = rule.threshold, scores_at(rule, (*METRICS, *COUNTS))
         rows = [{"threshold": threshold, "metric": name, **figures(score)} for name, score in scores.items()]
         found[key] = {
             "classification": rows[: len(METRICS)],

@@ -264,7 +264,9 @@ def test_copied_columns_are_unchanged(suffix, expected):
 
         got = {
             name: cells
-            for name, *cells in zip(*load_workbook("out.xlsx").get_sheet_by_index(0).to_python(), strict=True)
+            for name, *cells in zip(
+                *load_workbook("out.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python(), strict=True
+            )
         }
     assert {name: got[name] for name in expected} == expected
 

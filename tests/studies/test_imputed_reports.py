@@ -35,7 +35,11 @@ def test_metrics_and_contrasts_follow_rubins_rules(data):
     aucs = [fe.auc(data.y, risk, **AT) for risk in data.risks]
     centre, se, df = rubin([logit(a.value) for a in aucs], [a.se / (a.value * (1 - a.value)) for a in aucs])
     row = report.rows("metrics", model="imputed", metric="auc").iloc[0]
-    assert [row.value, row.lower, row.upper] == pytest.approx(expit([centre, *stats.t.interval(0.95, df, centre, se)]))
+    assert [row.value, row.se] == pytest.approx([expit(centre), se * expit(centre) * expit(-centre)])
+    t = stats.t.ppf(0.975, df)  # each imputation's own interval at this critical value gives the variance within
+    own = [fe.auc(data.y, risk, level=2 * stats.norm.cdf(t) - 1, **AT) for risk in data.risks]
+    margin = t * rubin([logit(a.value) for a in own], [(logit(a.upper) - logit(a.value)) / t for a in own])[1]
+    assert [row.lower, row.upper] == pytest.approx(expit([centre - margin, centre + margin]))
     assert 0 < row.missing_information < 1
     assert row.value < fe.auc(data.y, np.mean(data.risks.items, axis=0), **AT).value
 
@@ -82,7 +86,7 @@ def test_a_model_predicts_from_each_table(data, tmp_path):
     assert report.missing_patterns.missing.tolist() == ["(none)", "x"]
     assert "predictors measured" in report.about["uncertainty"] and report.about["n_imputations"] == M
     at_horizon = report.rows("scores_in_time", horizon=1, metric="auc").iloc[0]
-    assert at_horizon.lower == pytest.approx(report.rows("metrics", metric="auc").lower.item())
+    assert at_horizon.se == pytest.approx(report.rows("metrics", metric="auc").se.item())
     report.to_json(tmp_path / "report.json")
     pd.testing.assert_frame_equal(fe.Report.from_json(tmp_path / "report.json").metrics_by, report.metrics_by)
 

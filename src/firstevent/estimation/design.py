@@ -1,6 +1,5 @@
 """The standardised covariates of a partial likelihood."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.errors import InputError
+from firstevent.core.jit import summing_kernel
 from firstevent.core.timeline import Timeline
-from firstevent.core.types import Floats, Ints
+from firstevent.core.types import Bools, Floats, Ints
 
 WIDE = 200
 """With more columns than this, products of every pair of them cost more than all else."""
@@ -51,13 +51,9 @@ class Design:
         if X.shape[1] > WIDE and np.count_nonzero(nonzero := X != 0) < X.size / 10:
             return cls(*_sparse_standardised(X, np.nonzero(nonzero), weight, names, order), names, offset)
         z = _transposed(X, order)
-        centre, scale = z @ weight / len(weight), np.empty(len(z))
-        for j, column in enumerate(z):
-            column -= centre[j]
-            with np.errstate(over="ignore", invalid="ignore"):
-                variance = np.einsum("i,i,i", column, column, weight) / len(weight)
-            scale[j], varies = _scale(variance, centre[j], names[j])
-            column *= varies / scale[j]
+        centre, variance = _centre(z, weight)
+        scale, varies = _scales(variance, centre, names)
+        z *= (varies / scale)[:, None]
         z[:, weight == 0] = 0.0  # however extreme, these rows must not overflow
         return cls(z, centre, scale, names, offset)
 
@@ -81,6 +77,11 @@ class Design:
         """``z.T @ z``, of shape (n, n)."""
         return self.z.T @ self.z
 
+    @cached_property
+    def single(self) -> Floats:
+        """`z` in single precision."""
+        return self.z.astype(np.float32)
+
     def columns(self) -> Iterator[Floats]:
         """Each covariate of `z` in turn."""
         if not self.sparse:
@@ -103,9 +104,11 @@ class Design:
 def gram(z: Floats, weight: Floats) -> Floats:
     """``(z * weight) @ z.T``."""
     total = np.zeros((len(z), len(z)))
+    halves = len(z) > 32 and weight.min(initial=0) >= 0  # a matrix times its own transpose takes half the work
     for i in range(0, len(weight), _BLOCK):
-        block = z[:, i : i + _BLOCK]
-        total += (block * weight[i : i + _BLOCK]) @ block.T
+        block, own = z[:, i : i + _BLOCK], weight[i : i + _BLOCK]
+        weighted = block * (np.sqrt(own) if halves else own)
+        total += weighted @ (weighted if halves else block).T
     return total
 
 
@@ -114,8 +117,9 @@ def _transposed(X: Floats, order: Ints | None) -> Floats:
     if order is None:
         z[:] = X.T
     elif X.flags.c_contiguous:
-        for i in range(0, len(order), _BLOCK):
-            z[:, i : i + _BLOCK] = X.take(order[i : i + _BLOCK], axis=0).T
+        rows = max(8 * _BLOCK // max(len(z), 8), 16)
+        for i in range(0, len(order), rows):
+            z[:, i : i + rows] = X.take(order[i : i + rows], axis=0).T
     else:
         for j in range(len(z)):
             z[j] = X[:, j].take(order)
@@ -137,14 +141,30 @@ def _sparse_standardised(
     with np.errstate(over="ignore", invalid="ignore"):
         squares = np.bincount(column, own_weight * (matrix.data - centre[column]) ** 2, p)
         squares += zeros * (weight.sum() - np.bincount(column, own_weight, p)) * centre**2
-    scale, varies = np.array([_scale(*each) for each in zip(squares / n, centre, names, strict=True)]).T
+    scale, varies = _scales(squares / n, centre, names)
     matrix.data *= (varies / scale)[column]
     return matrix, centre * varies, scale
 
 
-def _scale(variance: float, centre: float, name: str) -> tuple[float, bool]:
-    """The standard deviation, or 1 for a constant column; and whether the column varies."""
-    if not math.isfinite(variance):
-        raise InputError(f"column {name!r} of X needs values whose squares are finite; rescale it")
-    varies = math.sqrt(variance) > 1e-11 * abs(centre)
-    return math.sqrt(variance) if varies else 1.0, varies
+@summing_kernel
+def _centre(z: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Subtract each covariate's weighted mean in place, and return the means and variances."""
+    centre, variance = np.empty(len(z)), np.empty(len(z))
+    for j in range(len(z)):
+        column, mean, squares = z[j], 0.0, 0.0
+        for i in range(len(weight)):
+            mean += weight[i] * column[i]
+        mean /= len(weight)
+        for i in range(len(weight)):
+            column[i] -= mean
+            squares += weight[i] * column[i] * column[i]
+        centre[j], variance[j] = mean, squares / len(weight)
+    return centre, variance
+
+
+def _scales(variance: Floats, centre: Floats, names: Sequence[str]) -> tuple[Floats, Bools]:
+    """The standard deviations, or 1 for a constant column; and whether each column varies."""
+    if not (finite := np.isfinite(variance)).all():
+        raise InputError(f"column {names[finite.argmin()]!r} of X needs values whose squares are finite; rescale it")
+    varies = np.sqrt(variance) > 1e-11 * np.abs(centre)
+    return np.where(varies, np.sqrt(variance), 1.0), varies

@@ -158,8 +158,9 @@ class _Path:
             beta[self._working] = self._climb(lasso, ridge, tolerance)
             if len(self._working) == len(beta):
                 return beta
-            score = self._scores(self.design)
-            if np.abs(np.delete(score, self._working)).max() <= lasso * (1 + 1e-9):
+            score = self._all_scores(tolerance)
+            score[self._working] = np.clip(score[self._working], -lasso, lasso)
+            if np.abs(score).max() <= lasso * (1 + 1e-9):
                 return beta
             self._choose_working_set(beta, score, lasso)
 
@@ -175,6 +176,12 @@ class _Path:
 
     def _scores(self, design: Design) -> Floats:
         return design.project(self._events - self._point.exposure)
+
+    def _all_scores(self, tolerance: float) -> Floats:
+        """Reading every column is most of a wide path's time, and on the way single precision is enough."""
+        if self.design.sparse or tolerance < ON_PATH:
+            return self._scores(self.design)
+        return (self.design.single @ (self._events - self._point.exposure).astype(np.float32)).astype(float)
 
     def _choose_working_set(self, beta: Floats, score: Floats, lasso: float) -> None:
         """Take the columns in the model, and those with the largest scores, which are the next to enter."""

@@ -52,6 +52,10 @@ class Terms:
     @classmethod
     def of_columns(cls, covariates: Covariates) -> "Terms":
         """Every column as it stands, with an indicator for each category but the first."""
+        return cls._spelt_out(covariates) if any(covariates.categories) else _Numbers(covariates)
+
+    @classmethod
+    def _spelt_out(cls, covariates: Covariates) -> "Terms":
         factors = [Factor.of_column(*each) for each in zip(covariates.names, covariates.categories, strict=True)]
         return cls(covariates, factors, [[(j, _first_level(factor))] for j, factor in enumerate(factors)])
 
@@ -67,12 +71,14 @@ class Terms:
         codes : what `covariates.codes` gave for the training rows
         counted : the rows with a positive weight, which alone place knots and medians
         """
+        if formula is None and not fills and not any(covariates.categories):
+            return _Numbers(covariates)
         written = [] if formula is None else read_formula(formula, covariates.names)
         used = covariates.names if formula is None else [n for term in written for f in term for n in f.columns]
         used = list(dict.fromkeys(used)) if fills else []
         columns = Columns(covariates, codes)
         columns = Columns(covariates, codes, {name: _typical(name, columns, counted) for name in used})
-        terms = cls.of_columns(covariates) if formula is None else cls._of_formula(written, columns, counted)
+        terms = cls._spelt_out(covariates) if formula is None else cls._of_formula(written, columns, counted)
         terms.fill.update(columns.fill)
         for flag in _flags(used, columns, counted):
             terms.terms.append([(len(terms.factors), 0)])
@@ -100,8 +106,6 @@ class Terms:
 
     def build(self, codes: Floats) -> Predictors:
         """The predictors of the rows whose `Covariates.codes` are `codes`. The matrix may be `codes` itself."""
-        if self._is_identity:
-            return Predictors(codes)
         if len(codes) * len(self.names) > MAX_PREDICTION_CELLS:
             raise InputError(f"X needs fewer categories: they make {len(self.names):,} columns of {len(codes):,} rows")
         columns = Columns(self.covariates, codes, self.fill)
@@ -148,15 +152,9 @@ class Terms:
         ]
 
     @cached_property
-    def _is_identity(self) -> bool:
-        plain = [Factor.of_column(name, None) for name in self.covariates.names]
-        alone = self.terms == [[(j, 0)] for j in range(len(plain))]
-        return alone and self.factors == plain and not (self.fill or self.strata or self.offsets)
-
-    @cached_property
     def names(self) -> list[str]:
         """The name of each column, such as ``age``, ``age'``, ``stage=II`` or ``age:sex=M``."""
-        return list(self.covariates.names) if self._is_identity else self._spelt(Factor.names, ":")
+        return self._spelt(Factor.names, ":")
 
     @property
     def texts(self) -> list[str]:
@@ -194,6 +192,8 @@ class Terms:
     @classmethod
     def from_state(cls, state: dict[str, Any], covariates: Covariates) -> "Terms":
         """Undo `to_state`."""
+        if not any(covariates.categories) and state == (numbers := _Numbers(covariates)).to_state():
+            return numbers
         factors, strata = [Factor(**each) for each in state["factors"]], state["strata"] and Factor(**state["strata"])
         terms = cls(covariates, factors, state["terms"], state["fill"], strata, state["offsets"])
         if sum(map(terms._width, terms.terms)) > 10 * MAX_COLUMNS:
@@ -203,6 +203,24 @@ class Terms:
         if not set(used) <= set(covariates.names):
             raise InputError("its formula and columns do not fit together")
         return terms
+
+
+class _Numbers(Terms):
+    """Columns of numbers as they stand. They need no copy, and thousands of them no factors until someone asks."""
+
+    def __init__(self, covariates: Covariates) -> None:
+        vars(self).update(covariates=covariates, names=covariates.names, fill={}, strata=None, offsets=[])
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("factors", "terms"):
+            raise AttributeError(name)
+        spelt = Terms._spelt_out(self.covariates)
+        vars(self).update(factors=spelt.factors, terms=spelt.terms)
+        return vars(self)[name]
+
+    def build(self, codes: Floats) -> Predictors:
+        """`codes` itself."""
+        return Predictors(codes)
 
 
 def _coded(products: list[list[int]], factors: list[Factor], strata: set[int]) -> list[Term]:

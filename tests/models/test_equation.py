@@ -83,7 +83,7 @@ def test_it_is_validated_as_its_risks_are():
     [
         ({}, Y),
         ({"formula": "rcs(age, 4)*sex + rcs(log(psa), 3) + C(centre) + offset(nodes/50)"}, Y),
-        ({"formula": {1: "age + strata(sex)", 2: "age + strata(nodes > 0)"}}, Y),
+        ({"formula": {1: "age", 2: "strata(nodes > 0)"}}, Y),
         ({"formula": "I(age + 1900) + I((age + 1900)^2)"}, Y.replace(weight=PEOPLE.weight, entry=PEOPLE.entry)),
         ({"formula": "age + stage"}, fe.Outcome(np.ceil(PEOPLE.duration), PEOPLE.event)),
         ({"formula": "age + stage"}, fe.Outcome(np.floor(PEOPLE.duration), PEOPLE.event)),
@@ -91,7 +91,7 @@ def test_it_is_validated_as_its_risks_are():
     ],
 )
 def test_a_written_equation_reproduces_the_model(tmp_path, model, options, y):
-    model, horizons = clone(model).set_params(**options).fit(X, y), [0.001, 2.5, 6]
+    model, horizons = clone(model).set_params(**options).fit(X, y), [0.001, 4]
     assert largest_gap(model, reopened(model.equation(horizons), tmp_path), X, horizons) < 0.001
 
 

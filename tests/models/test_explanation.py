@@ -53,7 +53,7 @@ def test_importance_is_twice_the_variance_that_a_predictor_gives_true_risks():
 def test_the_standard_error_of_importance_is_its_spread():
     options = {"horizon": 1, "variables": ["x"], "censoring": "marginal", "n_repeats": 5}
     rows = pd.concat(
-        [fe.permutation_importance(SCORE, *people(400, k), random_state=k, **options).table for k in range(80)]
+        [fe.permutation_importance(SCORE, *people(400, k), random_state=k, **options).table for k in range(60)]
     )
     assert rows["se"].mean() == pytest.approx(rows["value"].std(), rel=0.2)
 

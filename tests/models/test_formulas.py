@@ -91,6 +91,14 @@ def test_knots_and_categories_are_learnt_at_fit_and_saved(tmp_path):
         risk(model, PEOPLE.assign(centre=9))
 
 
+def test_a_code_that_a_fold_lacks_is_treated_as_a_label_would_be():
+    X = PEOPLE[["age"]].assign(code=np.where(PEOPLE.index == 5, 9, PEOPLE.centre))
+    options = {"cause": 1, "horizon": 4, "cv": 3, "n_resamples": 0, "censoring": "marginal"}
+    by_code = fe.cross_validate(fe.CauseSpecificCox("age + C(code)"), X, Y, **options)
+    by_label = fe.cross_validate(fe.CauseSpecificCox("age + code"), X.astype({"code": "category"}), Y, **options)
+    assert by_code.metrics["value"].tolist() == pytest.approx(by_label.metrics["value"].tolist())
+
+
 def test_rows_without_weight_place_no_knots():
     weighted = fe.CauseSpecificCox("rcs(age, 4)").fit(PEOPLE, Y.replace(weight=np.arange(300) < 200))
     assert risk(weighted) == pytest.approx(

@@ -165,6 +165,7 @@ def _centre(z: Floats, weight: Floats) -> tuple[Floats, Floats]:
 def _scales(variance: Floats, centre: Floats, names: Sequence[str]) -> tuple[Floats, Bools]:
     """The standard deviations, or 1 for a constant column; and whether each column varies."""
     if not (finite := np.isfinite(variance)).all():
-        raise InputError(f"column {names[finite.argmin()]!r} of X needs values whose squares are finite; rescale it")
+        name = names[int(finite.argmin())]
+        raise InputError(f"column {name!r} of X needs values whose squares are finite; rescale it")
     varies = np.sqrt(variance) > 1e-11 * np.abs(centre)
     return np.where(varies, np.sqrt(variance), 1.0), varies

@@ -125,6 +125,10 @@ class PartialLikelihood:
             system.flat[:: n + 1] += self.penalty
             dual = np.linalg.solve(system, self._curvature(design.combine(self.score)))
             return (self.score - design.project(dual)) / self.penalty
+        return self.step_by_conjugate_gradients()
+
+    def step_by_conjugate_gradients(self) -> Floats:
+        """Newton's step, roughly. It takes few products where the penalty is large, as along a path of penalties."""
         from scipy.sparse import linalg
 
         def product(vector: Floats) -> Floats:

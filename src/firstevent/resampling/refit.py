@@ -84,7 +84,7 @@ class Study:
         try:
             curves = predict_curves(fitted, asked, causes, times)
         except ValueError:
-            asked, n_unseen = _with_seen_categories(asked, X)
+            asked, n_unseen = _with_seen_categories(asked, X, fitted)
             if not n_unseen:
                 raise
             curves = predict_curves(fitted, asked, causes, times)
@@ -134,15 +134,18 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _parts(value.get_params(deep=False) if hasattr(value, "get_params") else ())
 
 
-def _with_seen_categories(asked: Any, trained: Any) -> tuple[Any, int]:
+def _with_seen_categories(asked: Any, trained: Any, fitted: Any) -> tuple[Any, int]:
     """Put the commonest training category in place of any other, and count the rows that changed."""
     try:
-        table, categories = as_table(asked), Covariates.of(trained).categories
+        table, covariates = as_table(asked), Covariates.of(trained)
     except ValueError:  # not a table of covariates, so only the model knows how to read it
         return asked, 0
     frame, known = pd.DataFrame(table).copy(), pd.DataFrame(as_table(trained))
     changed = np.zeros(len(frame), bool)
-    for j in (j for j, labels in enumerate(categories) if labels or known.iloc[:, j].isna().all()):
+    coded = {name for each in getattr(fitted, "linear_predictors_", ()) for name in each.terms.numbers_as_categories}
+    for j, (name, labels) in enumerate(zip(covariates.names, covariates.categories, strict=True)):
+        if not (labels or name in coded or known.iloc[:, j].isna().all()):
+            continue
         commonest = next(iter(known.iloc[:, j].mode()), np.nan)  # a column that was always missing stays so
         unseen = (~frame.iloc[:, j].isin(known.iloc[:, j]) & frame.iloc[:, j].notna()).to_numpy()
         frame.isetitem(j, frame.iloc[:, j].mask(unseen, commonest).array)

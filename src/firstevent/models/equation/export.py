@@ -107,7 +107,10 @@ def _centre(model: LinearPredictor) -> float:
 
 def _predictor_text(model: LinearPredictor, centre: float) -> str:
     """One term to a line. Where large terms cancel, as the powers of a calendar year do, they get more digits."""
-    lines, shares = [], np.full(len(model.coef), 1e5)  # bounds on what each term adds, where the columns are unknown
+    lines, shares = (
+        [],
+        np.full(len(model.coef), 1e3 if model.penalty else 1e6),
+    )  # bounds on what each term adds, where the columns are unknown
     if model.training is not None:
         design = model.training.fits[0].design
         shares = np.abs(model.coef) * (np.abs(design.centre) + 4 * design.scale) * math.sqrt(len(model.coef))
@@ -142,10 +145,8 @@ def _columns(models: Sequence[LinearPredictor], texts: Sequence[str]) -> dict[st
     used = {name for text in texts if text for name in parse(text, "the equation").columns}
     covariates = models[0].terms.covariates
     categories: dict[str, Any] = dict(zip(covariates.names, covariates.categories, strict=True))
-    for factor in (factor for model in models for factor in model.terms.factors if factor.levels):
-        for j, node in enumerate(factor.nodes):
-            if node.kind == "column" and not categories[node.value]:
-                categories[node.value] = sorted({level[j] for level in factor.levels})
+    for model in models:
+        categories |= model.terms.numbers_as_categories
     fill = {name: value for model in models for name, value in model.terms.fill.items() if name in used}
     return {
         "categories": {n: each for n, each in categories.items() if each and n in used} or None,

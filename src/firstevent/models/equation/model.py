@@ -122,7 +122,7 @@ class Equation(IncidenceModel):
         self._reading = Reading(nodes, self.categories, self.fill)
         self._set_covariates(self._reading.covariates)
         self._set_times([table for each in self._baselines for table in each])
-        self.exhausted_, self.training_digest_ = False, None  # type: ignore[assignment]
+        self.exhausted_, self.training_digest_ = False, None
 
     def _read_causes(self) -> tuple[Cause, ...]:
         causes = tuple(map(plain, self.linear_predictor if self._all_causes else [self.cause]))
@@ -181,7 +181,7 @@ class Equation(IncidenceModel):
 
     def _set_times(self, tables: list[Table]) -> None:
         """Find the times at which there is a risk for everyone."""
-        vars(self).pop("horizons_", None)
+        self.__dict__.pop("horizons_", None)
         self.last_time_ = float(min(table.times[-1] for table in tables))
         times = np.unique(np.concatenate([table.times[table.times <= self.last_time_] for table in tables]))
         if self.horizons is not None:

@@ -106,7 +106,7 @@ def _compared(nodes: Sequence[Node]) -> dict[str, list[str]]:
     }
 
 
-def _with_others_pooled(column: pd.Series, named: list[str]) -> pd.Categorical:
+def _with_others_pooled(column: pd.Series, named: list[str]) -> Any:
     """Pool the labels that the equation does not name, unless it looks as if one of them was meant.
 
     One such label is the reference. With several, a named label that nobody has is probably spelt otherwise here.

@@ -48,7 +48,8 @@ def shortened(times: Floats, jumps: Floats, horizons: Floats, highest: Floats) -
     """
     stops, n_causes = count_through(times, horizons), len(highest)
     depths = np.maximum(np.random.default_rng(0).uniform(-0.1, 1.1, (N_PEOPLE, n_causes)), 0)
-    log_relative = highest - np.where(depths > 1, 30, depths * np.maximum(highest + 2, 5))
+    spread = np.maximum(highest + np.log(jumps[: stops[-1]].sum(axis=0) + 1e-9) + 3, 5)  # down to a small hazard
+    log_relative = highest - np.where(depths > 1, 30, depths * spread)
     wanted = product_limit_risks(jumps, log_relative, stops) if stops[-1] else np.zeros((*depths.shape, len(stops)))
     span, rows, error = _Span(np.exp(log_relative), np.zeros(depths.shape), np.zeros(n_causes)), [], 0.0
     for k, ((first, stop), ends) in enumerate(zip(pairwise([0, *stops]), pairwise([0.0, *horizons]), strict=True)):
@@ -57,7 +58,8 @@ def shortened(times: Floats, jumps: Floats, horizons: Floats, highest: Floats) -
         rows.append((_times_of(rises.sum(axis=1), times[first:stop], jumps[first:stop], *ends), cumulative, steps))
         span = _Span(span.relative, span.risks_after(np.diff(rises, axis=0, prepend=0), steps), cumulative[-1])
         error = max(error, gap)
-    return ShortTable(*(np.concatenate(each) for each in zip(*rows, strict=True)), error)  # type: ignore[call-arg]
+    labels, cumulative, steps = (np.concatenate(each) for each in zip(*rows, strict=True))
+    return ShortTable(labels, cumulative, steps, error)
 
 
 @dataclass(frozen=True, eq=False)

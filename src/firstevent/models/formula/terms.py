@@ -118,7 +118,8 @@ class Terms:
             self._fill_in(term, values, matrix[:, start : start + self._width(term)])
             start += self._width(term)
         offsets = [columns.evaluate(parse(source, "an offset")) for source in self.offsets]
-        return Predictors(matrix, self.strata and self.strata.codes(columns), np.sum(offsets, 0) if offsets else None)
+        strata = self.strata.codes(columns) if self.strata else None
+        return Predictors(matrix, strata, np.sum(offsets, 0) if offsets else None)
 
     def _fill_in(self, term: Term, values: dict[int, Any], block: Floats) -> None:
         """Write the columns of `term`. Categories say which column a row's value goes to; the first varies fastest."""
@@ -180,9 +181,22 @@ class Terms:
         return result
 
     @property
+    def numbers_as_categories(self) -> dict[str, list[Any]]:
+        """The values of each column of numbers that ``C`` or ``strata`` took for categories."""
+        numeric = {
+            name for name, labels in zip(self.covariates.names, self.covariates.categories, strict=True) if not labels
+        }
+        return {
+            node.value: sorted({level[j] for level in factor.levels})
+            for factor in self.factors
+            for j, node in enumerate(factor.nodes if factor.levels else ())
+            if node.kind == "column" and node.value in numeric
+        }
+
+    @property
     def strata_labels(self) -> list[str] | None:
         """The name of each stratum, such as ``centre=A``."""
-        return self.strata and self.strata.level_names
+        return self.strata.level_names if self.strata else None
 
     def to_state(self) -> dict[str, Any]:
         """Everything but `covariates`, as lists, dicts, numbers and text."""

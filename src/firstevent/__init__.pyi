@@ -23,6 +23,7 @@ from .files.saved_models import load_model as load_model
 from .files.saved_models import save_model as save_model
 from .files.writing import copy_table as copy_table
 from .files.writing import write_table as write_table
+from .metrics.accuracy import AccuracyInTime as AccuracyInTime
 from .metrics.accuracy import accuracy_in_time as accuracy_in_time
 from .metrics.accuracy import event_counts_in_time as event_counts_in_time
 from .metrics.brier import brier_decomposition as brier_decomposition

@@ -1,5 +1,7 @@
 """Simulated cohorts whose true cumulative incidence is known."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
@@ -50,8 +52,15 @@ def make_synthetic_competing_weibull(
 
     Returns
     -------
-    A bunch of ``data`` (``shape_1``, ``scale_1``, …), ``target`` (``event``, ``duration``), ``frame`` (both) and
-    the function ``true_incidence(X, times)``.
+    Bunch or tuple
+        ``data`` (``shape_1``, ``scale_1``, …), ``target`` (``event``, ``duration``), ``frame`` (both) and the
+        function ``true_incidence(X, times)``; or ``(X, y)``.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.make_synthetic_competing_weibull(2, 100, return_X_y=True, random_state=0)
+    >>> X.columns.tolist()
+    ['shape_1', 'scale_1', 'shape_2', 'scale_2']
     """
     n_events = check_count(n_events, "n_events", 1, MAX_EVENT_CODES - 1)
     n = _check_size(n_samples, 2 * n_events)
@@ -79,9 +88,31 @@ def make_synthetic_competing_complex(
 ) -> Any:
     """Simulate three causes with interactions, thresholds and non-proportional hazards.
 
-    ``x1`` to ``x5`` are standard normal and ``x6`` is 0 or 1; `n_noise` further features have no effect. With
-    `dependent_censoring`, people with a high ``x1`` or ``x4`` leave sooner. The other arguments and the result are
-    those of `make_synthetic_competing_weibull`.
+    ``x1`` to ``x5`` are standard normal and ``x6`` is 0 or 1.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of people.
+    n_noise : int
+        The number of further features, which have no effect.
+    return_X_y : bool
+        Return the frames ``(X, y)`` alone.
+    censoring_relative_scale : float or None
+        The typical censoring time, over the mean time to an event. 0 or None censors nobody.
+    dependent_censoring : bool
+        Whether people with a high ``x1`` or ``x4`` leave sooner.
+    random_state : int, NumPy generator or None
+
+    Returns
+    -------
+    Bunch or tuple
+        ``data``, ``target``, ``frame`` (both) and the function ``true_incidence(X, times)``; or ``(X, y)``.
+
+    Examples
+    --------
+    >>> fe.datasets.make_synthetic_competing_complex(100, n_noise=2, random_state=0).data.shape
+    (100, 8)
     """
     n_noise = check_count(n_noise, "n_noise", 0, MAX_COLUMNS - len(_SIGNALS))
     n = _check_size(n_samples, len(_SIGNALS) + n_noise)
@@ -95,7 +126,25 @@ def make_synthetic_competing_complex(
 
 
 def true_weibull_incidence(X: pd.DataFrame, times: ArrayLike) -> Floats:
-    """The true curves of rows from `make_synthetic_competing_weibull`, as (n, K + 1, T), index 0 being event-free."""
+    """Give the true curves of people from `make_synthetic_competing_weibull`.
+
+    Parameters
+    ----------
+    X : DataFrame
+        Rows of its features.
+    times : array-like of shape (T,)
+
+    Returns
+    -------
+    array of shape (n, K + 1, T)
+        The probability of being event-free, and then each cause's cumulative incidence.
+
+    Examples
+    --------
+    >>> X = fe.datasets.make_synthetic_competing_weibull(n_samples=5, random_state=0).data
+    >>> fe.datasets.true_weibull_incidence(X, [500, 1000]).shape
+    (5, 4, 2)
+    """
     n_events = sum(str(name).startswith("shape_") for name in getattr(X, "columns", ()))
     values = _columns(X, _parameter_names(max(n_events, 1)))
     refuse_rows(values <= 0, values, "X", "positive shapes and scales")
@@ -103,7 +152,25 @@ def true_weibull_incidence(X: pd.DataFrame, times: ArrayLike) -> Floats:
 
 
 def true_complex_incidence(X: pd.DataFrame, times: ArrayLike) -> Floats:
-    """The true curves of rows from `make_synthetic_competing_complex`, as (n, 4, T), index 0 being event-free."""
+    """Give the true curves of people from `make_synthetic_competing_complex`.
+
+    Parameters
+    ----------
+    X : DataFrame
+        Rows of its features.
+    times : array-like of shape (T,)
+
+    Returns
+    -------
+    array of shape (n, 4, T)
+        The probability of being event-free, and then each cause's cumulative incidence.
+
+    Examples
+    --------
+    >>> X = fe.datasets.make_synthetic_competing_complex(n_samples=5, random_state=0).data
+    >>> fe.datasets.true_complex_incidence(X, [500, 1000]).shape
+    (5, 4, 2)
+    """
     return _incidence(*_complex_parameters(X), times)
 
 

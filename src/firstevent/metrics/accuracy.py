@@ -1,5 +1,7 @@
 """How often the most probable state at a time is the one observed, and how many people are in each state."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,20 @@ _ROUNDING = 1e-6
 
 
 class AccuracyInTime(NamedTuple):
-    """The accuracy at each of the horizons `taus`."""
+    """The result of `accuracy_in_time`.
+
+    Attributes
+    ----------
+    accuracy : array
+        The accuracy at each horizon.
+    taus : array
+        The horizons.
+
+    Examples
+    --------
+    >>> fe.accuracy_in_time(fe.Outcome([1, 4], [1, 0]), [[[0.4], [0.6]], [[0.9], [0.1]]], [3]).taus
+    array([3.])
+    """
 
     accuracy: Floats
     taus: Floats
@@ -54,6 +69,22 @@ def accuracy_in_time(
     weighted : bool
         If False, those censored at or before a horizon are left out, which over-represents early events. If True,
         they hand their weight to those still followed, which is unbiased under independent censoring and entry.
+
+    Returns
+    -------
+    AccuracyInTime
+        ``accuracy`` and ``taus``, which can be unpacked.
+
+    References
+    ----------
+    Alberge, Maladière, Grisel, Abécassis and Varoquaux, AISTATS 2025.
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 4, 4], [1, 0, 1, 0])
+    >>> y_pred = [[[0.4], [0.6]], [[0.9], [0.1]], [[0.3], [0.7]], [[0.8], [0.2]]]
+    >>> fe.accuracy_in_time(y, y_pred, [3]).accuracy.round(2)
+    array([0.67])
     """
     if not isinstance(weighted, bool | np.bool_):
         raise InputError(f"weighted needs True or False, got {weighted!r}")
@@ -75,9 +106,23 @@ def event_counts_in_time(y: OutcomeLike, time_grid: ArrayLike, y_pred: ArrayLike
 
     Those censored at or before a time are left out either way. Sampling weights are scaled to average 1.
 
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+        Delayed entry is refused.
+    time_grid : array of shape (n_times,)
+    y_pred : array of shape (n_samples, n_causes + 1, n_times), optional
+        As in `accuracy_in_time`.
+
     Returns
     -------
-    A table of ``time``, ``event`` ("event-free" or a cause) and ``count``.
+    DataFrame
+        ``time``, ``event`` ("event-free" or a cause) and ``count``.
+
+    Examples
+    --------
+    >>> fe.event_counts_in_time(fe.Outcome([1, 2, 4, 4], [1, 0, 1, 0]), [3])["count"].tolist()
+    [2, 1]
     """
     y, grid = as_outcome(y), _times(time_grid, "time_grid")
     if EVENT_FREE in y.causes:

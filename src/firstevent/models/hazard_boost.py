@@ -40,24 +40,43 @@ class HazardBoost(BoostedModel):
     n_iter : int
         The most rounds of boosting; cross-validation stops each cause when it no longer improves.
     learning_rate : float
+        The share of each round's step that is taken.
     max_leaf_nodes : int or "auto"
         By default it grows with the cause's number of events.
     min_samples_leaf : int
+        The fewest people in a leaf.
     l2_regularization : float
         Shrinks a leaf as would this many further expected events without any excess.
     n_time_bins : int
+        The bins of time in which hazards are constant; heavily tied times get further ones.
     n_folds : int
         One set of trees is grown without each fold, and they are averaged. Large cohorts grow fewer sets.
     show_progressbar : bool
+        On standard error.
     random_state : int, NumPy generator or None
         Draws the folds.
 
     Attributes
     ----------
-    feature_importances_ : each feature's share of the deviance explained, over all causes
-    cause_importances_ : the same within each cause, of shape (causes, features)
-    n_iter_ : the rounds kept for each cause
-    tree_share_ : for each cause, the trees' share in the blend
+    feature_importances_ : array of shape (features,)
+        Each feature's share of the deviance explained, over all causes.
+    cause_importances_ : array of shape (causes, features)
+        The same within each cause.
+    n_iter_ : array of shape (causes,)
+        The rounds kept for each cause.
+    tree_share_ : array of shape (causes,)
+        The trees' share in each cause's blend.
+
+    References
+    ----------
+    Friedman, Ann Stat 1982;10:101, for the likelihood. Ke and others, NeurIPS 2017, for the trees.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True, half="train")
+    >>> model = fe.HazardBoost(show_progressbar=False).fit(X, y)
+    >>> model.feature_names_in_[model.feature_importances_.argmax()]
+    'age'
     """
 
     _saved = ("feature_importances_", "cause_importances_", "n_iter_", "tree_share_")

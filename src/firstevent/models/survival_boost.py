@@ -1,5 +1,7 @@
 """The boosted classifier of states at a horizon, of Alberge and colleagues (2025)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, Self
@@ -40,10 +42,13 @@ class SurvivalBoost(BoostedModel):
     n_iter : int
         The rounds of boosting.
     learning_rate : float
+        The share of each round's step that is taken.
     max_leaf_nodes, max_depth : int or None
         Limits on each tree; None is no limit.
     min_samples_leaf : int
+        The fewest pairs of a person and a horizon in a leaf.
     show_progressbar : bool
+        On standard error.
     n_time_grid_steps : int
         The most times in `time_grid_`.
     time_horizon : float or None
@@ -54,8 +59,21 @@ class SurvivalBoost(BoostedModel):
     n_iter_before_feedback : int
         The rounds after which new horizons are drawn and, if alternating, the censoring weights are renewed.
     random_state : int, NumPy generator or None
+        Draws the horizons, and the features that each split sees.
     n_horizons_per_observation : int
         The horizons drawn for each person.
+
+    References
+    ----------
+    Alberge, Maladière, Grisel, Abécassis and Varoquaux, Survival models: proper scoring rule and stochastic
+    optimization with competing risks, AISTATS 2025.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True, half="train")
+    >>> model = fe.SurvivalBoost(n_iter=5, show_progressbar=False, random_state=0).fit(X, y)
+    >>> model.predict_proba(X, time_horizon=60).shape
+    (680, 3)
     """
 
     def __init__(
@@ -89,7 +107,19 @@ class SurvivalBoost(BoostedModel):
         self.n_horizons_per_observation = n_horizons_per_observation
 
     def fit(self, X: Any, y: OutcomeLike, times: ArrayLike | None = None) -> Self:
-        """Fit to covariates `X` and the outcome `y`. `times`, sorted and without repeats, become `time_grid_`."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : table or array of shape (n, n_covariates)
+        y : Outcome or table with columns ``duration`` and ``event``
+        times : array-like, optional
+            Sorted and without repeats, they become `time_grid_`.
+
+        Returns
+        -------
+        self
+        """
         y = as_outcome(y)
         if times is not None:
             times = non_negative(np.atleast_1d(times), "times")
@@ -104,7 +134,20 @@ class SurvivalBoost(BoostedModel):
         return self
 
     def predict_proba(self, X: Any, time_horizon: float | None = None, *, extrapolate: bool = False) -> Floats:
-        """Predict the probabilities of `classes_` at one horizon, of shape (n, K + 1)."""
+        """Predict the probability of each of `classes_` at one horizon.
+
+        Parameters
+        ----------
+        X : table or array of shape (n, n_covariates)
+        time_horizon : float, optional
+            By default, the constructor's.
+        extrapolate : bool
+            Give a horizon past the training follow-up the risks at its end, instead of refusing it.
+
+        Returns
+        -------
+        array of shape (n, K + 1)
+        """
         horizon = self.time_horizon if time_horizon is None else time_horizon
         if horizon is None:
             raise InputError("time_horizon is needed, here or in the constructor, but both are None")

@@ -12,7 +12,7 @@ from firstevent.core.checks import check_count, non_negative
 from firstevent.core.curves import Curves
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
-from firstevent.core.intervals import critical_value, symmetric, wald_p_value
+from firstevent.core.intervals import critical_value, degrees_of_freedom, symmetric, wald_p_value
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.ties import count_before
@@ -165,7 +165,7 @@ def d_calibration(
     cause : int or str, optional
         It may be left out if the curves are of one cause.
     bins : int, optional
-        By default ten, or fewer so that there are 30 cases and a time of the grid for each.
+        By default ten, or fewer so that each has 30 cases, a time of the grid and four of any clusters.
     censoring : None, "marginal", "auto" or a CoxCensoring
     level : float
         Of the confidence intervals.
@@ -194,11 +194,8 @@ def d_calibration(
     sample = sample_of(y, risks[:, -1], cause, times[-1], censoring)
     status, timeline = sample.status, y.timeline
     cases = np.flatnonzero(status.case * status.mass)
-    n_bins = (
-        max(min(len(cases) // CASES_PER_BIN, np.count_nonzero(times), 10), 1)
-        if bins is None
-        else check_count(bins, "bins", 1, 100)
-    )
+    affordable = min(len(cases) / CASES_PER_BIN, np.count_nonzero(times), degrees_of_freedom(timeline) / 4, 10)
+    n_bins = max(int(affordable), 1) if bins is None else check_count(bins, "bins", 1, 100)
     if len(cases) < FEWEST_CASES * n_bins:
         raise NotEstimableError(f"D-calibration needs {FEWEST_CASES} cases for each bin, but has {len(cases)} in all")
     step = np.minimum(count_before(times, timeline.time[cases]), len(times) - 1)

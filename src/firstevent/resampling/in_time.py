@@ -113,11 +113,13 @@ def calibration_in_time(
     return in_time_of(status, grid, gaps_in_time(status, risks, grid), level, random_state)
 
 
-def in_time_of(status: Status, times: Floats, gaps: Gaps, level: float, random_state: Any) -> CalibrationInTime:
-    """See `calibration_in_time`."""
+def in_time_of(
+    status: Status, times: Floats, gaps: Gaps, level: float, random_state: Any, n_draws: int = 0
+) -> CalibrationInTime:
+    """See `calibration_in_time`. The band takes `n_draws` if they are more than its own number."""
     timeline, (observed, expected, covariance, next_event) = status.timeline, gaps
     share = _Shares(observed, np.sqrt(covariance.diagonal()), next_event)
-    exceedance = exceedance_of(covariance, N_DRAWS, random_state)
+    exceedance = exceedance_of(covariance, max(N_DRAWS, n_draws), random_state)
     columns = {"time": times, "observed": observed, "expected": expected, "difference": observed - expected}
     columns["se"] = share.se
     for prefix, z in [("", critical_value(timeline, level)), ("band_", z_of(timeline, exceedance, level))]:

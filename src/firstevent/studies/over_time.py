@@ -115,7 +115,8 @@ def calibration_in_time_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     times = np.array([key.horizon for key in keys])
     risks = np.column_stack([predictions.risks[key].mean(axis=0) for key in keys])
     gaps = gaps_in_time(status, risks, times)
-    result, change = in_time_of(status, times, gaps, 0.95, options.random_state), np.full(len(times), np.nan)
+    result = in_time_of(status, times, gaps, 0.95, options.random_state, options.n_resamples)
+    change = np.full(len(times), np.nan)
     with suppress(NotEstimableError):
         change = change_in_time(status, risks, times, gaps, options.random_state)
     table = result.table if options.n_resamples else result.table.drop(columns=["band_lower", "band_upper"])

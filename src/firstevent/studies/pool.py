@@ -66,8 +66,8 @@ def pool(reports: Mapping[Any, Report | str | os.PathLike[str]]) -> Report:
     for key, own_keys in keys.items():
         gathered: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for (name, report), own in zip(centres.items(), own_keys, strict=True):
-            for table, found in _rows_of(report, own).items():
-                gathered[f"{table}_by"] += [{"variable": CENTRE, "level": name} | row for row in found]
+            for kind, found in _rows_of(report, own).items():
+                gathered[f"{kind}_by"] += [{"variable": CENTRE, "level": name} | row for row in found]
         tables = {name: pd.DataFrame(found) for name, found in gathered.items() if found}
         tables["metrics_by"] = poolable(tables["metrics_by"])
         tables["heterogeneity"] = heterogeneity(tables["metrics_by"])

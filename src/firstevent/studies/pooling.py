@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from firstevent.core.estimate import Estimate
 from firstevent.core.predictions import Key
@@ -12,6 +13,7 @@ from firstevent.core.scales import IDENTITY, scale_of
 from firstevent.estimation.pooling import average, with_variation
 from firstevent.estimation.rubin import pool_estimates
 from firstevent.metrics.scores import Score
+from firstevent.report.tables import records
 from firstevent.resampling.imputed_tables import pool_table
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.results import Results, Scores
@@ -67,6 +69,15 @@ def over_imputations(draws: Sequence[Results], complete_df: float) -> Results:
         omitted={name: reason for draw in draws for name, reason in draw.omitted.items()},
         slices={level: over_imputations([each[level] for each in slices], complete_df) for level in first.slices},
     )
+
+
+def spanning_over_imputations(
+    name: str, draws: Sequence[list[dict[str, Any]]], complete_df: float
+) -> list[dict[str, Any]]:
+    """The same for the rows of a table that spans keys."""
+    if len(draws) == 1 or not all(draws):
+        return min(draws, key=len)
+    return records(pool_table(name, [pd.DataFrame(rows) for rows in draws], complete_df))
 
 
 def _in_all(draws: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from firstevent.core.intervals import degrees_of_freedom
@@ -17,7 +16,7 @@ from firstevent.findings.rankings import RANKING_CHECKS, ranking_verdict
 from firstevent.report import provenance
 from firstevent.report.report import Report
 from firstevent.report.tables import as_table, records
-from firstevent.resampling.imputed_tables import missingness_tables, pool_table
+from firstevent.resampling.imputed_tables import missingness_tables
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.about import cohort_tables, describe
 from firstevent.studies.decisions import decision_tables
@@ -25,7 +24,7 @@ from firstevent.studies.estimate import estimate
 from firstevent.studies.optimism import apparent_tables
 from firstevent.studies.options import Options
 from firstevent.studies.over_time import tables_over_time
-from firstevent.studies.pooling import over_imputations, over_refits
+from firstevent.studies.pooling import over_imputations, over_refits, spanning_over_imputations
 from firstevent.studies.results import Results, tabulate
 
 LEADING_TABLES = ("metrics", "calibration", "contrasts", "findings", "checks", "verdicts")
@@ -70,12 +69,7 @@ def report_on(
         for name, table in finished.items():
             rows[name] += [key._asdict() | row for row in records(table)]
     for name, versions in spanning.items():
-        is_alike = len(versions) == 1 or not all(versions)
-        rows[name] = (
-            min(versions, key=len)
-            if is_alike
-            else records(pool_table(name, list(map(pd.DataFrame, versions)), complete_df))
-        )
+        rows[name] = spanning_over_imputations(name, versions, complete_df)
     everything = {**rows, **cohort_tables(options), **missingness_tables(options.missing), **(tables or {})}
     return Report({name: as_table(name, table) for name, table in everything.items()}, about)
 
@@ -98,9 +92,8 @@ def _estimate(
             for done, (key, results) in enumerate(estimate(imputation, own, choice, refits), 1):
                 draws[key].append(results)
                 step.update(number * len(predictions.keys) + done)
-            for name, table in (
-                tables_over_time(imputation, own, choice) | decision_tables(imputation, own, choice)
-            ).items():
+            tables = tables_over_time(imputation, own, choice) | decision_tables(imputation, own, choice)
+            for name, table in tables.items():
                 spanning[name].append(table)
     assert first is not None
     return first, draws, spanning

@@ -50,12 +50,22 @@ def study(rng, n=5000, predict="true", due=None, **settings):
     return {"false_alarms": false_alarms, "power": {f"`{due}`": raised(report, due)} if due else {}}
 
 
+def every_test(rng, n=3000, **settings):
+    """True curves, with three subgroup variables and centres besides."""
+    X, y, curves, _ = cohort(rng, n, **settings)
+    by = {"sex": X[:, 2], "stage": np.digitize(X[:, 0], [-1, 0, 1]), "period": rng.integers(6, size=n)}
+    model, centre = fe.Curves(curves, TIMES, causes=[1]), rng.integers(8, size=n)
+    report = fe.validate(y, model, cause=1, horizon=1, X=X, by=by, centre=centre, n_resamples=0)
+    return {"false_alarms": {"accused": accused(report)}}
+
+
 def design(name, runs, predict="true", due=None, **settings):
     return Design(name, study, runs, {"predict": predict, "due": due, **settings})
 
 
 DESIGNS = [
     design("True risks", 300, n=2000),
+    Design("True curves, with three `by` variables and centres", every_test, 100),
     design("True risks, 300 people", 200, due="few-events", n=300),
     design("True risks, 3% incidence", 200, due="few-events", n=2000, rate=0.027),
     design("True risks, dependent censoring", 150, due="censoring-depends-on-risk", n=2000, dependence=0.5),

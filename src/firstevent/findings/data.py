@@ -8,6 +8,7 @@ import numpy as np
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import listing, number, p_clause, percent, plural
 from firstevent.estimation.censoring_choice import ALPHA
+from firstevent.estimation.status import EXTREME_WEIGHT
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import (
     CHECK_THE_UNIT,
@@ -84,7 +85,7 @@ def few_events(evidence: Evidence) -> Finding | str:
     count, noun = (cases, "case") if cases <= others else (others, "known non-case")
     if count >= ENOUGH_EVENTS:
         return f"{plural(cases, 'case')} by the horizon"
-    fewest = plural(count, noun) if count else f"no {noun}"
+    fewest = plural(count, noun) if count else f"no {noun}s"
     shown = f"The data hold {'only ' * bool(count)}{fewest} by the horizon"
     shown += f"; about {ENOUGH_EVENTS} are needed to judge calibration."
     step = "Read the intervals, not the points, and validate on more people before relying on the model."
@@ -105,10 +106,12 @@ def short_follow_up(evidence: Evidence) -> Finding | str:
     """Few people are followed to the horizon, or a few carry extreme weights.
 
     With delayed entry, as on an age scale, most people are seen for only part of the time. The chance of being under
-    observation at the horizon is then low by design, and is not judged.
+    observation at the horizon is then low by design and is not judged. A weight is judged against the typical one.
     """
     row, enter_late = evidence.row("weights"), evidence.about["delayed_entry"]
     at_risk, fault = int(row["n_at_risk"]), row["fault"]
+    if enter_late and row["largest_weight"] * row["effective_n"] / row["n"] < EXTREME_WEIGHT / 2:
+        fault = ""
     chance = 1.0 if enter_late else row["under_observation"]
     shown = f"{at_risk:,} of {people(int(row['n']))} {'is' if at_risk == 1 else 'are'} at risk at the horizon"
     if not enter_late and not np.isnan(chance):

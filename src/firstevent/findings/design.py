@@ -1,5 +1,6 @@
 """Findings that the sampling design leaves less information than the number of rows suggests."""
 
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import percent
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import Finding
@@ -11,7 +12,7 @@ ENOUGH_EFFECTIVE, VERY_FEW_EFFECTIVE = 500, 30
 def few_clusters(evidence: Evidence) -> Finding | str:
     """The intervals rest on the variation between few clusters, or between a few large ones."""
     if not (n_clusters := evidence.about["n_clusters"]):
-        return "the people were not given as clustered"
+        raise NotEstimableError("no clusters were given")
     df = evidence.row("weights")["degrees_of_freedom"]
     as_many = round(df + 1)
     counted = f"{n_clusters:,} clusters"

@@ -46,7 +46,8 @@ def graded(evidence: Evidence, gap: float, base: float, brief: str, shown: str, 
     if row["before_every_event"]:
         correction = CHECK_THE_UNIT
     elif (fewest := min(row["n_cases"], row["n_non_cases"])) < VERY_FEW_EVENTS:
-        who = plural(fewest, "case" if fewest == row["n_cases"] else "known non-case")
+        noun = "case" if fewest == row["n_cases"] else "known non-case"
+        who = f"only {plural(fewest, noun)}" if fewest else f"no {noun}s"
         correction = (
             f"Check that the outcome, the horizon and the time origin match the model's. With {who}, no correction "
             "can be learnt from these data."

@@ -55,6 +55,8 @@ def narrow(evidence: Evidence) -> Finding | str:
     """Nearly everyone has nearly the same risk."""
     row = evidence.row("risk_range")
     shown = f"90% of the risks lie between {percent(row['low'])} and {percent(row['high'])}"
+    if row["low"] == row["high"]:
+        shown = f"At least 90% of the risks are {percent(row['low'])}"
     if row["log_odds_ratio"] >= np.log(NARROW_ODDS_RATIO):
         return shown
     return Finding(

@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import firstevent as fe
-from firstevent.core.intervals import critical_value, degrees_of_freedom
+from firstevent.core.intervals import critical_value, degrees_of_freedom, has_dominant_weights
 
 
 def timeline(n=60, **design):
@@ -40,3 +40,10 @@ def test_one_overwhelming_weight_leaves_the_risk_unknown(heaviest):
     y = fe.Outcome(np.arange(1, 61), np.arange(60) % 2, weight=np.where(np.arange(60) == 5, heaviest, 1))
     risk = fe.aalen_johansen(y).at(30, cause=1)
     assert risk.lower < 0.3 and risk.upper > 0.99
+
+
+@pytest.mark.parametrize(
+    ("heavy", "n_heavy", "dominant"), [(100, 1, True), (40, 36, True), (5, 30, False), (40, 55, False)]
+)
+def test_which_weights_dominate(heavy, n_heavy, dominant):
+    assert has_dominant_weights(timeline(weight=np.where(np.arange(60) < n_heavy, heavy, 1))) == dominant

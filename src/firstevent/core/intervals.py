@@ -10,6 +10,7 @@ from firstevent.core.checks import check_level
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.timeline import Timeline
 
+DWARFING = 15
 _known: WeakKeyDictionary[Timeline, tuple[float, float]] = WeakKeyDictionary()
 
 
@@ -19,8 +20,15 @@ def effective_people(timeline: Timeline) -> float:
 
 
 def has_dominant_weights(timeline: Timeline) -> bool:
-    """Whether the sampling weights are so unequal that they cost more than half of the rows."""
-    return bool(effective_people(timeline) < np.count_nonzero(timeline.weight) / 2)
+    """Whether the sampling weights are so unequal that they cost more than half of the rows.
+
+    A quarter is enough if the typical weight dwarfs the lower quartile, as when all cases and a few others are drawn.
+    """
+    weight = timeline.weight
+    kept = effective_people(timeline) / np.count_nonzero(weight)
+    if not 0.5 <= kept < 0.75:
+        return bool(kept < 0.5)
+    return bool(weight @ weight / weight.sum() > DWARFING * np.quantile(weight[weight > 0], 0.25))
 
 
 def degrees_of_freedom(timeline: Timeline) -> float:

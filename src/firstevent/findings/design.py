@@ -29,7 +29,7 @@ def few_clusters(evidence: Evidence) -> Finding | str:
 
 
 def dominant_weights(evidence: Evidence) -> Finding | str:
-    """The sampling weights are so unequal that they cost more than half of the rows."""
+    """The sampling weights are so unequal that much of the sample counts for little."""
     if not evidence.about["weighted"]:
         return "there are no sampling weights"
     row = evidence.row("weights")

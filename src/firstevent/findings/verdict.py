@@ -36,6 +36,8 @@ RANKINGS = ((0.75, "ranks people well"), (0.68, "ranks people fairly well"), (0.
 
 def verdict(evidence: Evidence, raised: Mapping[str, Finding]) -> str:
     """Say how the model ranks, how its risks err or may still err, what qualifies that, and what to do next."""
+    if "uneven-errors" in raised:  # which says the same more plainly
+        raised = {code: finding for code, finding in raised.items() if code != "unstable-grouping"}
     weighty = {code: finding for code, finding in raised.items() if not finding.negligible}
     sentences = _on_average(evidence, raised)
     displaced = any(code in weighty for code in ON_AVERAGE)

@@ -5,9 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import rel_entr
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.intervals import critical_value, degrees_of_freedom, effective_size, wald_p_value
+from firstevent.core.intervals import (
+    critical_value,
+    degrees_of_freedom,
+    effective_size,
+    has_dominant_weights,
+    wald_p_value,
+)
 from firstevent.core.links import BOUNDARY_MARGIN, cloglog, inverse_cloglog
 from firstevent.core.types import Bools, Floats
 from firstevent.estimation.groups import Groups, divide
@@ -61,6 +68,10 @@ class GroupGaps:
         self._correlation = covariance * np.outer(divide(1.0, se), divide(1.0, se))
         np.fill_diagonal(self._correlation, 1.0)
         self._size = effective_size(groups.observed, se, size)
+        if not has_dominant_weights(timeline) and size.any():
+            # Under heavy censoring, a group that happens to lack late events has too low a risk and too small a
+            # variance at once. So none is taken to be more precise, for its size, than the groups are on average.
+            self._size = np.minimum(self._size, size * size.sum() / (size @ divide(size, self._size)))
         if timeline.cluster is not None:  # few clusters can give a group too small a variance by chance
             self._size = np.minimum(self._size, size)
         self._observed, self._predicted = groups.observed, predicted
@@ -69,6 +80,12 @@ class GroupGaps:
         lower, upper = groups.limits(se, 1.0)
         self._followed = (size > 0) & (groups.undecided == 0) & (upper - lower < 1) & ~np.isnan(predicted)
         self._large = self._followed & (size >= SMALLEST_TESTED)
+
+    def z(self) -> Floats:
+        """Each group's signed root of the binomial deviance, whose tails are near normal; 0 where there is no test."""
+        observed, predicted = self._observed, np.where(self._large, self._predicted, self._observed)
+        divergence = rel_entr(observed, predicted) + rel_entr(1 - observed, 1 - predicted)
+        return np.sign(observed - predicted) * np.sqrt(2 * np.maximum(divergence, 0.0) * self._size)
 
     def joint(self) -> Test:
         """That every group's gap is 0."""

@@ -8,11 +8,12 @@ import pandas as pd
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.intervals import critical_value
 from firstevent.estimation.groups import Groups
+from firstevent.metrics.group_tests import GroupGaps
 from firstevent.metrics.grouped import SMALL_GROUP, calibration_columns, is_sparse, risk_groups
 from firstevent.metrics.sample import Sample
 
 GROUP_COUNTS = (5, 10, 20)
-ALPHA = 0.01
+ALPHA = 0.005
 FEWEST_EVENTS = 5
 
 
@@ -26,9 +27,9 @@ def groupings_of(sample: Sample, known: Mapping[int, Groups]) -> pd.DataFrame:
         groups = known.get(count) or risk_groups(sample, count)
         if (n_groups := groups.n_groups) not in tables:
             table = calibration_columns(groups, sample.risk)
-            lower, upper = groups.limits(table["se"], critical_value(sample.status.timeline, 1 - ALPHA / n_groups))
-            above = (table["mean_predicted"] < lower) & (table["n_events"] >= FEWEST_EVENTS)
-            off = (above | (table["mean_predicted"] > upper)) & ~is_sparse(table)
+            z = GroupGaps(groups, table["mean_predicted"]).z()
+            z[(z > 0) & (table["n_events"] < FEWEST_EVENTS)] = 0.0
+            off = (np.abs(z) > critical_value(sample.status.timeline, 1 - ALPHA / n_groups)) & ~is_sparse(table)
             tables[n_groups] = {"n_groups": np.full(n_groups, n_groups), **table, "clearly_off": off}
     if len(tables) < 2:
         raise NotEstimableError("there are too few people, or too few distinct risks, for a second grouping")

@@ -28,8 +28,9 @@ def observed_expected_ratio(
     """Estimate the risk of `cause` by `horizon`, divided by the mean of `risk`; above 1, the risks are too low.
 
     The influence values, and so ``se`` and `compare`, include the mean prediction. The limits are the
-    published ``ratio·exp(±z·se(observed)/observed)``, which take it as fixed and so are somewhat wide. With no
-    case, the ratio is 0 and its upper limit comes from that of the observed risk.
+    published ``ratio·exp(±z·se(observed)/observed)``, which take it as fixed and so are somewhat wide. Under
+    weights, clusters or delayed entry they are at least as wide as ``se`` makes them. With no case,
+    the ratio is 0 and its upper limit comes from that of the observed risk.
 
     Parameters
     ----------
@@ -96,7 +97,10 @@ def ratio_of(sample: Sample, level: float = 0.95) -> Estimate:
     ratio = observed.value / expected.value
     influence = (observed.sorted_influence - ratio * expected.sorted_influence) / expected.value
     if 0 < observed.value < 1:
-        limits = partial(log_symmetric, relative_se=observed.se / observed.value)
+        y, relative_se = sample.status.y, observed.se / observed.value
+        if y.weight is not None or y.entry is not None or y.cluster is not None:  # the mean may be the less precise
+            relative_se = max(relative_se, Estimate("oe_ratio", ratio, y, influence).se / ratio)
+        limits = partial(log_symmetric, relative_se=relative_se)
     else:
         limits = partial(_fixed, limits=(observed.lower / expected.value, observed.upper / expected.value))
     return Estimate("oe_ratio", ratio, sample.status.y, influence, level, limits)

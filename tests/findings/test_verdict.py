@@ -71,13 +71,14 @@ def test_dependent_censoring_that_changes_nothing_gets_no_call_to_action():
     assert "ensoring" not in verdict(report)
 
 
-def test_the_groups_decide_where_no_weights_can():
+@pytest.mark.parametrize("followed", [0.5, 0.85])
+def test_the_groups_decide_where_no_weights_can(followed):
     data = simulation.cohort(20_000, 2)
-    lost = np.where(data.risk > np.quantile(data.risk, 0.7), 0.6 * data.rng.random(20_000), np.inf)
+    lost = np.where(data.risk > np.quantile(data.risk, followed), 0.8 * data.rng.random(20_000), np.inf)
     y = fe.Outcome(np.minimum(data.duration, lost), data.event * (data.duration <= lost))
     true, low = (fe.validate(y, factor * data.risk, **AT) for factor in (1, 0.85))
-    assert true.about["dependence"]["left_in"]
-    assert "no clear error on average within the groups of risk" in verdict(true)
+    assert "may be biased" in verdict(true) and "slope" not in verdict(true)
+    assert "no clear error on average within the groups of risk that are followed" in verdict(true)
     assert "underpredicts" in verdict(low) and "within the groups of risk" in verdict(low)
 
 

@@ -32,7 +32,7 @@ def _displacement(evidence: Evidence, sign: int) -> Finding | str:
     expected = evidence.metric("expected").value
     verb, word = ("underpredicts", "low") if sign > 0 else ("overpredicts", "high")
     nearest, furthest = sorted([sign * difference.lower, sign * difference.upper])
-    average = "on average within the groups of risk" if from_groups else "on average"
+    average = f"on average within {from_groups}" if from_groups else "on average"
     if sign * difference.value <= 0 or not holds:
         if furthest <= 0:
             return f"{average} the risks are not too {word}"
@@ -90,7 +90,7 @@ def error_changes_with_risk(evidence: Evidence) -> Finding | str:
     """The gap between observed and predicted risk has a trend or a bend."""
     _require_cases(evidence)
     trend, has_trend, from_groups = claim(evidence, "gap_trend")
-    span = f"from the 10th to the 90th percentile of risk{', by the groups of risk' * from_groups}"
+    span = "from the 10th to the 90th percentile of risk" + (from_groups and f", judged by {from_groups}")
     changes = (
         f"{span}, observed minus predicted changes by {signed_points(trend.value)} percentage points "
         f"({interval(trend, signed_points)})"
@@ -137,7 +137,7 @@ def _trend_verb(trend: float, mean_gap: float) -> str:
 
 def trusted_slope(evidence: Evidence) -> Metric | None:
     """The calibration slope, unless it is missing, rests on a handful of cases or is known to be biased."""
-    if evidence.n_cases >= FEWEST_CASES and not evidence.about["dependence"]["left_in"]:
+    if evidence.n_cases >= FEWEST_CASES and not evidence.may_be_biased:
         with suppress(NotEstimableError):
             return evidence.metric("slope")
     return None

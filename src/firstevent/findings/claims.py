@@ -18,11 +18,11 @@ _TEST_OF_GROUPS = {"difference": "mean", "gap_trend": "trend", "gap_bend": "bend
 
 
 class Claim(NamedTuple):
-    """An estimate of an error, whether it is clearly not 0, and whether it comes from the groups of risk alone."""
+    """An estimate of an error, whether it is clearly not 0, and the groups of risk, in words, if it is from them."""
 
     estimate: Metric
     holds: bool
-    from_groups: bool = False
+    from_groups: str = ""
 
 
 def claim(evidence: Evidence, metric: str) -> Claim:
@@ -34,10 +34,11 @@ def claim(evidence: Evidence, metric: str) -> Claim:
     """
     level, dependence = LEVELS[metric], evidence.about["dependence"]
     groups = evidence.group_test(_TEST_OF_GROUPS[metric])
-    if dependence["left_in"]:
+    which = "the groups of risk" + " that are followed to the horizon" * bool(evidence.lost_groups)
+    if evidence.may_be_biased:
         if groups is None:
             raise NotEstimableError(f"{dependence['driver']}, and too few groups of risk are followed to the horizon")
-        return _under_every_reading(evidence, metric, Claim(groups, groups.p_value < level, from_groups=True))
+        return _under_every_reading(evidence, metric, Claim(groups, groups.p_value < level, which))
     overall = evidence.metric(metric)
     result = Claim(overall, overall.p_value < level)
     if evidence.about["censoring"] != "marginal" and groups is not None:
@@ -48,7 +49,7 @@ def claim(evidence: Evidence, metric: str) -> Claim:
                 f"the overall figures suggest an error that the groups of risk do not, and {dependence['driver']}"
             )
         if not result.holds and groups.p_value < level / 2 and same_sign and overall.p_value < SUPPORT:
-            result = Claim(groups, True, from_groups=True)
+            result = Claim(groups, True, which)
     return _under_every_reading(evidence, metric, result)
 
 

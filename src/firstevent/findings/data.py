@@ -47,7 +47,13 @@ def censoring_depends_on_risk(evidence: Evidence) -> Finding | str:
             f"{percent(chance.min())} to {percent(chance.max())}."
         )
     shown = " ".join([*sentences, dependence["note"]]).strip()
-    if dependence["left_in"]:
+    if evidence.may_be_biased:
+        if not dependence["left_in"]:
+            lost = evidence.lost_groups
+            shown += (
+                f" The figures are adjusted, but nobody in group{'s' * (len(lost) > 1)} {listing(lost)} is followed"
+            )
+            shown += " to the horizon, and weights cannot make up for that."
         step = "Trust the groups, within which risks are alike, more than the overall figures and the smooth curve."
         return Finding("warning", f"{driver}, so the overall figures may be biased", shown, step)
     if "other_censoring" not in evidence.tables:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key
+from firstevent.metrics.grouped import SMALL_GROUP
 
 
 class Metric(NamedTuple):
@@ -77,6 +78,22 @@ class Evidence:
     def _group_tests(self) -> dict[str, Metric]:
         columns = (self.tables["group_tests"][field].tolist() for field in ("test", *Metric._fields))
         return {test: Metric(*figures) for test, *figures in zip(*columns, strict=True)}
+
+    @cached_property
+    def lost_groups(self) -> list[int]:
+        """The groups of risk whose follow-up runs out before the horizon, with a good part still event-free."""
+        table = {name: column.to_numpy(float) for name, column in self.tables["calibration"].items()}
+        undecided = table["upper"] - table["observed"] - 2 * table["se"]
+        lost = (table["n_at_risk"] == 0) & (table["n_censored"] >= SMALL_GROUP) & (undecided > 0.1)
+        return table["group"][lost].astype(int).tolist()
+
+    @property
+    def may_be_biased(self) -> bool:
+        """Whether follow-up depends on the risks in a way for which the overall figures cannot allow.
+
+        Either no weights were found, or they have to stand for whole groups of risk that nobody was followed in.
+        """
+        return self.about["dependence"]["left_in"] or (self.about["censoring"] != "marginal" and bool(self.lost_groups))
 
     @property
     def is_internal(self) -> bool:

@@ -16,7 +16,7 @@ def error_changes_with_time(evidence: Evidence) -> Finding | str:
     table, dependence = evidence.table("calibration_in_time"), evidence.about["dependence"]
     if evidence.n_cases < FEWEST_CASES:
         raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and there are {evidence.n_cases}")
-    if dependence["left_in"]:
+    if evidence.may_be_biased:
         raise NotEstimableError(f"{dependence['driver']}, which would itself make the error change with time")
     last, p_value = table.iloc[-1], evidence.row("calibration_in_time_tests")["p_value_change"]
     if np.isnan(p_value):

@@ -46,13 +46,22 @@ def verdict(evidence: Evidence, raised: Mapping[str, Finding]) -> str:
     elif slight := [raised[code].brief for code in OTHER_ERRORS if code in raised]:
         sentences.append(sentence(f"{_joined(slight)}, which is negligible"))
     if not displaced and "error-changes-with-risk" not in raised and (slope := trusted_slope(evidence)):
-        hint = f", which hints that the risks are {fault}" if (fault := spread_fault(slope)) else ""
+        fault = spread_fault(slope) if _trend_was_tested(evidence) else ""
+        hint = fault and f", which hints that the risks are {fault}"
         sentences.append(f"The calibration slope is {number(slope.value)} ({interval(slope)}){hint}.")
     sentences += [sentence(weighty[code].brief) for code in (*EXPLANATIONS[1:], *LIMITS) if code in weighty]
     if evidence.row("weights")["before_every_event"]:
         opening = "The horizon comes before every event of any kind: is it in the unit of the durations?"
         return " ".join([opening, *sentences])
     return " ".join([*sentences, _next_step(evidence, weighty)])
+
+
+def _trend_was_tested(evidence: Evidence) -> bool:
+    try:
+        claim(evidence, "gap_trend")
+    except NotEstimableError:
+        return False
+    return True
 
 
 def _joined(clauses: list[str]) -> str:
@@ -73,7 +82,7 @@ def _on_average(evidence: Evidence, raised: Mapping[str, Finding]) -> list[str]:
         if finding.negligible:
             return [f"The model {ranking}.", f"It {finding.brief}{both}, which is negligible."]
         return [f"The model {ranking}, {but} {finding.brief}{both}."]
-    where, allowed = " within the groups of risk" * from_groups, _allowed(difference.lower, difference.upper)
+    where, allowed = from_groups and f" within {from_groups}", _allowed(difference.lower, difference.upper)
     if difference.p_value < 0.05 and not is_negligible(difference.value, expected.value):
         verb = "underpredict" if difference.value > 0 else "overpredict"
         return [

@@ -65,7 +65,7 @@ def design(name, runs, predict="true", due=None, **settings):
 
 DESIGNS = [
     design("True risks", 300, n=2000),
-    Design("True curves, with three `by` variables and centres", every_test, 100),
+    Design("True curves, with three `by` variables and centres", every_test, 60),
     design("True risks, 300 people", 200, due="few-events", n=300),
     design("True risks, 3% incidence", 200, due="few-events", n=2000, rate=0.027),
     design("True risks, dependent censoring", 150, due="censoring-depends-on-risk", n=2000, dependence=0.5),

@@ -1,7 +1,6 @@
 """Quick, seeded runs of the designs in ``benchmarks/designs``. The bounds allow for the chance in so few runs."""
 
 import pytest
-
 from benchmarks.designs import calibration, findings
 from benchmarks.designs.design import Design, measure
 

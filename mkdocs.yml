@@ -65,3 +65,4 @@ nav:
       - methods/models.md
       - methods/boosting.md
       - methods/resampling.md
+      - methods/imputation.md

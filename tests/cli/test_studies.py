@@ -106,8 +106,8 @@ def test_formulas_by_cause_and_the_equation(run):
     expected = fe.FineGray(formula="log(psa) + sex").fit(data[FEATURES], data).predict_risk(data, **AT)
     run("predict score.toml data.csv")
     np.testing.assert_allclose(read()["risk_score_1_5"], expected, atol=0.001)
-    run("validate data.csv --model score.toml --model model.json " + QUICK)
-    assert set(fe.Report.from_json("report.json").metrics["model"]) == {"score", "model"}
+    run("validate data.csv --model score.toml --model model.json --score psa " + QUICK)
+    assert set(fe.Report.from_json("report.json").metrics["model"]) == {"score", "model", "psa"}
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,13 @@ class Stage:
         """Record that `done` parts, of `total`, are done."""
         self.done, self.total = done, total or self.total
 
+    @property
+    def has_parts(self) -> bool:
+        """Whether it has several parts to count."""
+        return (self.total or 0) > 1
+
     def __str__(self) -> str:
-        if not self.total:
+        if not (self.total and self.has_parts):
             return self.title
         filled = _WIDTH * min(self.done, self.total) // self.total
         return f"{self.title} [{'#' * filled:-<{_WIDTH}}] {self.done:,}/{self.total:,}"
@@ -50,7 +55,7 @@ class _Display:
             wait = 0.2
             with self.lock:
                 if self.stages:
-                    self._draw(self.stages[-1])
+                    self._draw(next((each for each in self.stages if each.has_parts), self.stages[-1]))
 
     def _draw(self, stage: Stage) -> None:
         if self.redraws:
@@ -112,7 +117,7 @@ def stage(title: str, total: int | None = None, *, shown: bool = False) -> Itera
         finally:
             with progress_hidden():
                 display.stages.pop()
-        if (step.total or 0) > 1 and not any(outer.total for outer in display.stages):
+        if step.has_parts and not any(outer.has_parts for outer in display.stages):
             with progress_hidden():
                 display.write(f"{step}\n")
 

@@ -65,4 +65,3 @@ nav:
       - methods/models.md
       - methods/boosting.md
       - methods/resampling.md
-      - methods/imputation.md

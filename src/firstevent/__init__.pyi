@@ -14,6 +14,7 @@ from .core.version import __version__ as __version__
 from .estimation.aalen_johansen import IncidenceCurves as IncidenceCurves
 from .estimation.aalen_johansen import aalen_johansen as aalen_johansen
 from .estimation.censoring import CoxCensoring as CoxCensoring
+from .estimation.gray import GrayTest as GrayTest
 from .estimation.gray import gray_test as gray_test
 from .estimation.meta_analysis import MetaAnalysis as MetaAnalysis
 from .estimation.meta_analysis import meta_analyse as meta_analyse

@@ -124,7 +124,7 @@ def test_neither_files_nor_pickles_hold_training_rows(path):
     for copy in (fe.load_model(path), pickle.loads(pickle.dumps(model))):
         pd.testing.assert_frame_equal(copy.anova(), model.anova())
         with pytest.raises(ValueError, match="needs the training rows"):
-            copy.predict_risk_interval(PEOPLE, cause=1, horizon=1)
+            copy.check_proportional_hazards()
 
 
 def test_text_causes_formulas_and_summaries_survive(tmp_path):

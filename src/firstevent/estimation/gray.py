@@ -1,5 +1,7 @@
 """Gray's test that groups share one cumulative incidence curve."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,24 +19,62 @@ MAX_COMPARED = 100
 
 @dataclass(frozen=True)
 class GrayTest:
-    """A chi-squared statistic, its degrees of freedom and its p-value."""
+    """The result of `gray_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        Chi-squared, if the groups share one curve.
+    df : int
+        One less than the number of groups.
+    p_value : float
+
+    Examples
+    --------
+    >>> fe.gray_test(fe.Outcome([1, 2, 3, 4, 5, 6], [1, 1, 2, 0, 1, 0]), list("aaabbb"), cause=1).df
+    1
+    """
 
     statistic: float
     df: int
     p_value: float
 
 
-def gray_test(y: OutcomeLike, group: ArrayLike, *, cause: Cause) -> GrayTest:
-    """Test that the cumulative incidence of `cause` is the same in every group (Gray 1988, with ρ = 0).
+def gray_test(y: OutcomeLike, group: ArrayLike, *, cause: Cause | None = None) -> GrayTest:
+    """Test that the cumulative incidence of `cause` is the same in every group, as R's ``cmprsk::cuminc`` does.
 
-    Censoring may differ between the groups. The variance allows for tied times. Weights, clusters and delayed
-    entry are refused: for those, test the group's coefficients in `FineGray`.
+    Censoring may differ between the groups, and the variance allows for tied times. Weights, clusters, delayed entry
+    and rounded times are refused: for those, fit `FineGray` to the group and see its ``anova``.
+
+    Parameters
+    ----------
+    y : Outcome or table with columns ``duration`` and ``event``
+    group : array-like of shape (n,)
+        From 2 to 100 distinct labels.
+    cause : int or str, optional
+        It may be left out if `y` has one cause.
+
+    Returns
+    -------
+    GrayTest
+
+    References
+    ----------
+    Gray, Ann Stat 1988;16:1141, with ρ = 0.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> fe.gray_test(y, X["male"], cause=2).p_value < 0.01
+    True
     """
     y = as_outcome(y)
     code = y.cause_code(cause)
-    for name in ("weight", "entry", "cluster"):
-        if getattr(y, name) is not None:
+    design = {"weight": y.weight, "entry": y.entry, "cluster": y.n_clusters, "id": y.id, "rounded": y.rounding}
+    for name, value in design.items():
+        if value is not None:
             raise InputError(f"gray_test cannot use {name}; fit FineGray to the group instead")
+    cause = y.causes[code - 1]
     y.check_rows(group, "group")
     number, labels = factorise(group, "group")
     if not 2 <= len(labels) <= MAX_COMPARED:

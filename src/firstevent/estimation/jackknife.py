@@ -6,7 +6,7 @@ from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 
-ENOUGH_CLUSTERS, ENOUGH_EFFECTIVE_CLUSTERS = 30, 20
+ENOUGH_CLUSTERS, ENOUGH_EFFECTIVE_CLUSTERS, MANY_CLUSTERS = 30, 20, 200
 
 
 def coef_covariance(fit: PartialLikelihood, *, sandwich: bool) -> Floats:
@@ -14,6 +14,20 @@ def coef_covariance(fit: PartialLikelihood, *, sandwich: bool) -> Floats:
     if sandwich and len(fit.beta) and has_few_clusters(fit.sets.timeline):
         return _jackknife(fit)
     return fit.covariance(sandwich=sandwich)
+
+
+def coef_df(fit: PartialLikelihood, df: float) -> Floats:
+    """Each coefficient's degrees of freedom, which are at most `df`.
+
+    A cluster-level covariate rests on the few clusters in which it is extreme. The jackknife allows for that. For the
+    sandwich of a moderate number, Satterthwaite's rule is applied to each cluster's share of the information.
+    """
+    timeline = fit.sets.timeline
+    if timeline.cluster is None or has_few_clusters(timeline) or timeline.n_units > MANY_CLUSTERS or not len(fit.beta):
+        return np.full(len(fit.beta), df)
+    shares = timeline.unit_sums((np.linalg.solve(fit.information, fit.design.z) ** 2 * fit.exposure).T)
+    effective = shares.sum(axis=0) ** 2 / np.maximum((shares**2).sum(axis=0), 1e-300)
+    return np.clip(effective, 1, df)
 
 
 def has_few_clusters(timeline: Timeline) -> bool:

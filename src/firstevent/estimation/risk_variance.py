@@ -1,6 +1,7 @@
 """The variance of a person's predicted risk, from the influence of each training row on the baselines and on β."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,24 @@ from firstevent.estimation.partial_likelihood import PartialLikelihood
 _CELLS = 2**16  # people times training rows at once, so that temporaries stay in the processor's cache
 
 
+def risk_gradients(relative: Floats, steps: Floats, index: int) -> tuple[Floats, list[Floats]]:
+    """The risks F_k(h) of the cause at `index`, and their gradients in each cause's baseline `steps`, up to h.
+
+    To first order, F_k(h) changes with the step of cause j at u by ``e_j·[1{j = k}·S(u−) − (F_k(h) − F_k(u))]``, with
+    e the person's `relative` hazards.
+    """
+    hazard = relative @ steps
+    survival = np.ones_like(hazard)
+    np.cumprod(np.maximum(1 - hazard[:, :-1], 0), axis=1, out=survival[:, 1:])
+    incidence = np.cumsum(survival * relative[:, index, None] * steps[index] / np.maximum(hazard, 1), axis=1)
+    lost = incidence - incidence[:, -1:]
+    return incidence[:, -1], [(survival + lost if j == index else lost) * e[:, None] for j, e in enumerate(relative.T)]
+
+
 class CoxRiskVariance:
-    """The variance of a risk F_k(h) from cause-specific Cox models, as in Ozenne et al., The R Journal 2017;9(2):440.
+    """The variance of risks from cause-specific Cox models, as in Ozenne et al., The R Journal 2017;9(2):440.
 
-    To first order, F_k(h) changes with a person's hazard of cause j at step u by
-
-        g_j(u) = 1{j = k}·S(u−) − (F_k(h) − F_k(u)),
-
-    and that hazard is exp(xβ_j) times the baseline's step. The work is the people times the training rows.
+    The work is the people times the training rows.
     """
 
     def __init__(self, fits: Sequence[PartialLikelihood]) -> None:
@@ -32,7 +43,7 @@ class CoxRiskVariance:
         ]
 
     def __call__(
-        self, index: int, horizon: float, strata: Sequence[int], X: Sequence[Floats], offsets: Sequence[Floats]
+        self, index: int, horizon: float, strata: Sequence[int], X: Sequence[Floats], offsets: Sequence[Any]
     ) -> tuple[Floats, Floats]:
         """The risks of the cause at `index`, and their variances, for people who share their `strata`.
 
@@ -53,15 +64,10 @@ class CoxRiskVariance:
         risk, variance = np.zeros((2, len(relative)))
         chunk = max(_CELLS // len(self._timeline), 4)
         for rows in (slice(i, i + chunk) for i in range(0, len(relative) if len(times) else 0, chunk)):
-            hazard = relative[rows] @ steps
-            survival = np.ones_like(hazard)
-            np.cumprod(np.maximum(1 - hazard[:, :-1], 0), axis=1, out=survival[:, 1:])
-            incidence = np.cumsum(survival * relative[rows, index, None] * steps[index] / np.maximum(hazard, 1), axis=1)
-            risk[rows], to_come = incidence[:, -1], incidence[:, -1:] - incidence
-            influence = np.zeros((len(hazard), len(self._timeline)))
-            for j in range(len(self._fits)):
-                on_steps = (survival - to_come if j == index else -to_come)[:, places[j]] * relative[rows, j, None]
-                self._add_influence(j, terms[j], on_steps, X[j][rows], influence)
+            risk[rows], gradients = risk_gradients(relative[rows], steps, index)
+            influence = np.zeros((len(gradients[0]), len(self._timeline)))
+            for j, on_steps in enumerate(gradients):
+                self._add_influence(j, terms[j], on_steps[:, places[j]], X[j][rows], influence)
             sums = self._timeline.unit_sums(influence.T)
             variance[rows] = np.einsum("ij,ij->j", sums, sums)
         return risk, variance
@@ -85,7 +91,7 @@ class CoxRiskVariance:
 
 
 def fine_gray_risk_variance(
-    fit: PartialLikelihood, horizon: float, stratum: int, X: Floats, offset: Floats
+    fit: PartialLikelihood, horizon: float, stratum: int, X: Floats, offset: Floats | float
 ) -> tuple[Floats, Floats]:
     """The risks by `horizon` of people in one stratum, and their variances."""
     sets = fit.sets

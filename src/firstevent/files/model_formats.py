@@ -45,4 +45,4 @@ def _by_cause(state: State) -> State:
                 "df": df,
             }
         )
-    return {"linear_predictors_": predictors, "strata_support_": [None] * len(coefs)}
+    return {"linear_predictors_": predictors, "strata_support_": [None] * len(coefs), "risk_errors_": None}

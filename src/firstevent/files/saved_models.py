@@ -74,7 +74,7 @@ def load_model(path: PathLike) -> Any:
     Returns
     -------
     model
-        Fitted, but without the training rows, which ``predict_risk_interval`` and ``check_proportional_hazards`` need.
+        Fitted, but without the training rows, which ``check_proportional_hazards`` needs.
 
     Examples
     --------

@@ -29,7 +29,7 @@ from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import choose_censoring
 from firstevent.estimation.status import Status
 from firstevent.models.conditional import risks_between, spans, time_of_each
-from firstevent.models.stored import require_ascending
+from firstevent.models.stored import require_ascending, stored_covariates
 
 GRID_SIZE = 100
 
@@ -338,7 +338,7 @@ class RiskModel(BaseEstimator):
         state : dict
             As from `get_state`.
         """
-        self._set_covariates(state["covariates_"] and Covariates(**state["covariates_"]))
+        self._set_covariates(None if state["covariates_"] is None else stored_covariates(state["covariates_"]))
         for name in (*_COMMON, *self._saved):
             setattr(self, name, state[name])
         self._rounding = Rounding.of("up", state["rounding_step"]) if "rounding_step" in state else None

@@ -12,11 +12,8 @@ from firstevent.core.ties import count_through
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.absolute_risk import product_limit_risks
 from firstevent.estimation.baseline import merged_jumps
-from firstevent.estimation.partial_likelihood import PartialLikelihood
 from firstevent.estimation.risk_sets import RiskSets
-from firstevent.estimation.risk_variance import CoxRiskVariance
 from firstevent.models.base import IncidenceModel
-from firstevent.models.formula import Predictors
 from firstevent.models.proportional_hazards import MakeRiskSets, ProportionalHazards
 from firstevent.models.strata import by_strata
 
@@ -110,13 +107,3 @@ class CauseSpecificCox(ProportionalHazards, IncidenceModel):
         log_relative = np.column_stack([each.log_relative(own) for each, own in zip(models, predictors, strict=True)])
         for rows, strata in by_strata([own.strata for own in predictors]):
             yield rows, *merged_jumps([each.baseline for each in models], strata), log_relative[rows]
-
-    def _risk_variance(
-        self, fits: list[PartialLikelihood], predictors: list[Predictors], index: int, horizon: float
-    ) -> tuple[Floats, Floats]:
-        variance_of, (risk, variance) = CoxRiskVariance(fits), np.zeros((2, len(predictors[0].matrix)))
-        for rows, strata in by_strata([own.strata for own in predictors]):
-            X = [own.matrix[rows] for own in predictors]
-            offsets = [0.0 if own.offset is None else own.offset[rows] for own in predictors]
-            risk[rows], variance[rows] = variance_of(index, horizon, strata, X, offsets)
-        return risk, variance

@@ -6,7 +6,6 @@ from scipy import special
 
 from firstevent.core.intervals import hotelling_p_value
 from firstevent.core.types import Floats
-from firstevent.estimation.rubin import barnard_rubin
 from firstevent.estimation.schoenfeld import scaled_residuals, transformed_times, trend_statistics
 from firstevent.models.formula import Terms
 from firstevent.models.formula.splines import spline_basis
@@ -96,19 +95,3 @@ def residual_table(names: list[str], coef: Floats, training: Training, transform
             "coef": coef.repeat(len(order)),
         }
     )
-
-
-def pooled_error(results: Floats, df: float) -> tuple[Floats, Floats]:
-    """Standard errors and degrees of freedom from each imputation's risks and variances, of shape (m, 2, n)."""
-    m, within = len(results), results[:, 1].mean(axis=0)
-    if m == 1:
-        return np.sqrt(within), np.array(df)
-    between = results[:, 0].var(axis=0, ddof=1) * (1 + 1 / m)
-    return np.sqrt(within + between), barnard_rubin(within, between, m, df)[0]
-
-
-def log_log_limits(risk: Floats, margin: Floats) -> tuple[Floats, Floats]:
-    """Carry ``risk ± margin`` to the scale of log(−log(risk)), on which limits stay between 0 and 1."""
-    slope = -special.xlogy(risk, risk)
-    power = np.exp(np.minimum(np.divide(margin, slope, out=np.zeros(len(risk)), where=slope > 0), 100.0))
-    return risk**power, risk ** (1 / power)

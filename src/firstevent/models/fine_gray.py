@@ -15,9 +15,6 @@ from firstevent.estimation.censoring import CoxCensoring
 from firstevent.estimation.censoring_groups import censoring_groups, censoring_score
 from firstevent.estimation.design import Design
 from firstevent.estimation.fine_gray import SubdistributionRiskSets
-from firstevent.estimation.partial_likelihood import PartialLikelihood
-from firstevent.estimation.risk_variance import fine_gray_risk_variance
-from firstevent.models.formula import Predictors
 from firstevent.models.proportional_hazards import MakeRiskSets, ProportionalHazards
 from firstevent.models.strata import by_strata
 
@@ -66,7 +63,7 @@ class FineGray(ProportionalHazards):
     >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
     >>> model = fe.FineGray(1, formula="age + mspike").fit(X, y)
     >>> model.summary()[["term", "hazard_ratio"]].round(2).values.tolist()
-    [['age', 0.98], ['mspike', 2.45]]
+    [['age', 0.98], ['mspike', 2.39]]
     """
 
     _of_subdistribution: ClassVar = True
@@ -135,12 +132,3 @@ class FineGray(ProportionalHazards):
             for rows, (stratum,) in by_strata([predictors.strata]):
                 log_hazard[rows] += np.log(model.baseline.cumulative(times[rows] if times[1:].size else times, stratum))
             return -np.expm1(-np.exp(log_hazard))
-
-    def _risk_variance(
-        self, fits: list[PartialLikelihood], predictors: list[Predictors], index: int, horizon: float
-    ) -> tuple[Floats, Floats]:
-        (own,), (risk, variance) = predictors, np.zeros((2, len(predictors[0].matrix)))
-        for rows, (stratum,) in by_strata([own.strata]):
-            offset = 0.0 if own.offset is None else own.offset[rows]
-            risk[rows], variance[rows] = fine_gray_risk_variance(fits[0], horizon, stratum, own.matrix[rows], offset)
-        return risk, variance

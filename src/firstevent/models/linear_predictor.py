@@ -1,6 +1,7 @@
 """One cause's proportional-hazards model: its coefficients, baseline and covariance."""
 
 import math
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS
 from firstevent.core.types import Floats
 from firstevent.estimation.baseline import Baseline
-from firstevent.estimation.jackknife import coef_covariance
+from firstevent.estimation.jackknife import coef_covariance, coef_df
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 from firstevent.estimation.rubin import barnard_rubin
 from firstevent.models.formula import Predictors, Terms
@@ -85,13 +86,14 @@ class LinearPredictor:
             return self.stored_uncertainty
         fits = self.training.fits
         within = np.mean([coef_covariance(fit, sandwich=self.training.sandwich) for fit in fits], axis=0)
+        df = coef_df(fits[0], self.df)
         for fit in fits:
             fit.release()
         if len(fits) == 1 or not len(self.coef):
-            return Uncertainty(within, np.full(len(self.coef), self.df))
+            return Uncertainty(within, df)
         between = np.atleast_2d(np.cov([fit.coef for fit in fits], rowvar=False)) * (1 + 1 / len(fits))
         complete = min(self.df, max(len(fits[0].sets.events) - len(self.coef), 1))
-        df = barnard_rubin(within.diagonal(), between.diagonal(), len(fits), complete)[0]
+        df = np.minimum(df, barnard_rubin(within.diagonal(), between.diagonal(), len(fits), complete)[0])
         return Uncertainty(within + between, df)
 
     def coarsened(self) -> "LinearPredictor":
@@ -116,6 +118,7 @@ class LinearPredictor:
     def from_state(cls, state: dict[str, Any], covariates: Covariates) -> "LinearPredictor":
         """Undo `to_state`, checking what compiled loops will trust."""
         terms, baseline = Terms.from_state(state["terms"], covariates), Baseline(**state["baseline"])
+        _try_out(terms)
         p, numbers = len(terms.names), {name: float(state[name]) for name in _NUMBERS}
         require(state["coef"], "coef", (p,), -_HUGE, _HUGE)
         require(np.array([numbers["reference"], numbers["mean"]]), "reference", (2,), -_HUGE, _HUGE)
@@ -128,6 +131,17 @@ class LinearPredictor:
 
 
 _NUMBERS = ("reference", "mean", "log_likelihood", "penalty", "df")
+
+
+def _try_out(terms: Terms) -> None:
+    """Build the predictors of made-up rows, so that damaged terms fail now and not at some later prediction."""
+    if not (isinstance(terms.fill, dict) and (terms.strata is None or terms.strata_labels)):
+        raise InputError("its formula is incomplete")
+    rows = np.zeros((2, len(terms.covariates.names)))
+    rows[:, [not labels for labels in terms.covariates.categories]] = 1.0
+    rows[1, [name in terms.fill for name in terms.covariates.names]] = np.nan
+    with suppress(InputError):  # such rows may well lie outside a function's domain, or a factor's levels
+        terms.build(rows)
 
 
 def _check_baseline(baseline: Baseline, n_strata: int) -> None:

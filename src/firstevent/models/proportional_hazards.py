@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.arguments import argument
@@ -34,6 +33,7 @@ from firstevent.models.equation.model import Equation
 from firstevent.models.formula import Predictors, Terms, fills_missing, learn_terms, used_columns
 from firstevent.models.linear_predictor import LinearPredictor, Training, Uncertainty
 from firstevent.models.rare_categories import maximise_despite_rare_categories
+from firstevent.models.risk_intervals import RiskErrors, limits
 from firstevent.models.stored import require
 from firstevent.models.strata import FEWEST_PEOPLE, StrataSupport
 
@@ -58,12 +58,6 @@ class ProportionalHazards(RiskModel):
         """Check the arguments against `y`, and say how to make risk sets of its rows, or of their pieces if rounded."""
         raise NotImplementedError
 
-    def _risk_variance(
-        self, fits: list[PartialLikelihood], predictors: list[Predictors], index: int, horizon: float
-    ) -> tuple[Floats, Floats]:
-        """The risks of the cause at `index` under one fit for each cause, and their variances."""
-        raise NotImplementedError
-
     def _used_columns(self, table: Any) -> Any:
         return used_columns(self.formula, table)
 
@@ -81,6 +75,7 @@ class ProportionalHazards(RiskModel):
             self._fit_cause(cause, terms, *built[terms][:3], make_sets, y)
             for cause, terms in zip(self.predicted_causes_, all_terms, strict=True)
         ]
+        self.risk_errors_ = RiskErrors(self.linear_predictors_)
         self.strata_support_ = [built[terms][3] for terms in all_terms]
 
     def _learn_terms(self, tables: list[Floats], y: Outcome) -> list[Terms]:
@@ -293,7 +288,7 @@ class ProportionalHazards(RiskModel):
 
         The standard error is that of the influence function, with the coefficients and baselines of every cause
         estimated. It takes the model's form to be right. Limits are symmetric in log(−log(risk)), as in riskRegression.
-        It needs the training rows, so call it before saving or pickling.
+        A saved or pickled model holds a summary in place of the training rows, and is as a rule within 5% of that.
 
         Parameters
         ----------
@@ -321,15 +316,11 @@ class ProportionalHazards(RiskModel):
         self._whole_steps(np.array([horizon]), "horizon")
         risk = self.predict_risk(X, cause=cause, horizon=horizon, extrapolate=extrapolate)
         index, predictors = self._cause_index(cause), self._predictors(self._encode(X))
-        fits = [self._rows(each, "predict_risk_interval").fits for each in self.linear_predictors_]
-        results = [
-            self._risk_variance(list(own), predictors, index, min(horizon, self.last_time_))
-            for own in zip(*fits, strict=True)
-        ]
-        se, df = diagnostics.pooled_error(np.array(results), self.degrees_of_freedom_)
-        for fit in (fit for own in fits for fit in own):
-            fit.release()
-        lower, upper = diagnostics.log_log_limits(risk, se * special.stdtrit(df, (1 + level) / 2))
+        for each in self.linear_predictors_:
+            if each.training is None:
+                self._uncertainty(each, "predict_risk_interval")
+        se, df = self.risk_errors_.of(predictors, index, min(horizon, self.last_time_), self._of_subdistribution)
+        lower, upper = limits(risk, se, df, level)
         index_of_rows = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame({"risk": risk, "se": se, "lower": lower, "upper": upper}, index=index_of_rows)
 
@@ -454,6 +445,7 @@ class ProportionalHazards(RiskModel):
                 )
         shared = copy.copy(self)
         shared.linear_predictors_ = [each.coarsened() for each in self.linear_predictors_]
+        shared.risk_errors_ = RiskErrors(shared.linear_predictors_, self.risk_errors_.to_store)
         return shared
 
     def get_state(self) -> dict[str, Any]:
@@ -465,6 +457,7 @@ class ProportionalHazards(RiskModel):
         """
         return super().get_state() | {
             "linear_predictors_": [each.to_state() for each in self.linear_predictors_],
+            "risk_errors_": (summary := self.risk_errors_.to_store) and vars(summary),
             "strata_support_": [support and vars(support) for support in self.strata_support_],
         }
 
@@ -490,6 +483,7 @@ class ProportionalHazards(RiskModel):
                 require(support["ends"], "ends", (len(labels),), -1.0, np.inf)
                 require(support["is_small"], "is_small", (len(labels),), False, True)
                 self.strata_support_[-1] = StrataSupport(**support)
+        self.risk_errors_ = RiskErrors.from_state(self.linear_predictors_, state["risk_errors_"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -18,7 +18,7 @@ from firstevent.core.leakage import without_outcome
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
 from firstevent.core.tables import as_table, take_rows
-from firstevent.core.ties import count_before, is_after
+from firstevent.core.ties import count_before, earliest_tied, is_after
 from firstevent.core.types import Bools, Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring, check_censoring, choose_censoring
 from firstevent.estimation.status import Status
@@ -30,6 +30,7 @@ from firstevent.models.curves import gives_curves, own_model, predict_curves
 from firstevent.models.equation.corrected import corrected_equation
 from firstevent.models.equation.model import Equation
 from firstevent.models.predict import model_causes, training_digest
+from firstevent.models.stored import require, require_ascending
 from firstevent.models.valid_curves import valid_levels
 
 MAX_ANCHORS, EVENTS_PER_ANCHOR = 10, 100
@@ -335,6 +336,12 @@ class Recalibrated(IncidenceModel):
         self.corrections_ = [[Recalibration(**each) for each in row] for row in state["corrections_"]]
         if [len(row) for row in self.corrections_] != [len(self.anchors_)] * len(self.modelled_):
             raise InputError("its corrections, times and causes do not fit together")
+        require_ascending(self.anchors_, "anchors_", from_zero=False)
+        require(self.anchors_[-1:], "anchors_", (1,), earliest_tied(float(self.last_time_)), np.inf)
+        require(self.pace_, "pace_", (len(self.modelled_), len(self._pace_grid())))
+        require(self.keeps_pace_, "keeps_pace_", (len(self.modelled_), len(self.anchors_)), False, True)
+        for each in (each for row in self.corrections_ for each in row):
+            require(each(np.array([0.01, 0.5])), "corrections_", (2,), 0.0, 1.0)
 
 
 def _covariates_of_censoring(X: Any, y: Outcome) -> Any:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 
 _LARGE = 1e6
@@ -26,3 +27,14 @@ def require_ascending(array: Any, name: str, *, from_zero: bool = True) -> None:
     require(array, name, (None,), -np.finfo(float).max, np.finfo(float).max)
     if (array[1:] < array[:-1]).any() or (from_zero and list(array[:1]) != [0]):
         raise InputError(f"its array {name!r} is out of order")
+
+
+def stored_covariates(state: dict[str, Any]) -> Covariates:
+    """The columns of a model, from `dataclasses.asdict` of them."""
+    found = Covariates(**state)
+    lists = [found.names, *(labels for labels in found.categories if labels is not None)]
+    lists += [[*codes, *codes.values()] for codes in found.value_labels.values()]
+    is_text = all(isinstance(each, list) and each and all(isinstance(item, str) for item in each) for each in lists)
+    if not (is_text and len(found.names) == len(found.categories)):
+        raise InputError("its columns and categories are not lists of text")
+    return found

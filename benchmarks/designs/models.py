@@ -1,9 +1,9 @@
 """Cox and Fine–Gray models under coarse times, censoring that depends on covariates, and few centres."""
 
 import numpy as np
+from benchmarks.designs.design import Design, follow, people
 
 import firstevent as fe
-from benchmarks.designs.design import Design, follow, people
 
 GRID = np.array([[-1.0], [0.0], [1.0]])
 

@@ -132,9 +132,8 @@ def test_few_clusters_get_the_jackknife(kind):
 
 def test_few_centres_raise_few_false_alarms():
     parameters = {"n": 400, "centres": 10, "frailty": 0.6}
-    assert (
-        measure(Design("centres", designs.few_centres, 200, parameters))["false_alarms"]["a centre's covariate"] < 0.08
-    )
+    results = measure(Design("centres", designs.few_centres, 200, parameters))
+    assert results["false_alarms"]["a centre's covariate"] < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 200)
 
 
 @both

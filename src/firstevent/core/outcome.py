@@ -533,7 +533,7 @@ def as_outcome(y: OutcomeLike) -> Outcome:
     """Return `y` itself, or the outcome in its ``duration`` and ``event`` columns."""
     if isinstance(y, Outcome):
         return y
-    names = getattr(getattr(y, "dtype", None), "names", None) or ()
+    names = list(getattr(getattr(y, "dtype", None), "names", None) or ())
     if len(names) == 2 and set(names) != {"duration", "event"}:  # as scikit-survival holds follow-up
         status, time = (y[name] for name in names)
         if status.dtype == bool or (status.dtype.kind in "iu" and names[0].lower() in ("status", "event")):

@@ -77,7 +77,8 @@ class Rounding:
         end = self.ends(duration)
         leaves_early = censored if self.down else censored & (end < end.max())
         early_end = np.where(leaves_early, self.starts(duration), end)
-        early_entry = late_entry = np.zeros(len(end))
+        early_entry: Floats = np.zeros(len(end))
+        late_entry = early_entry
         if entry is not None:
             early_entry, late_entry = self.starts(entry), self.ends(entry) * (entry > 0)
             late_entry = np.where((late_entry == end) & ~leaves_early, early_entry, late_entry)

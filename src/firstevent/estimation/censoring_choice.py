@@ -210,7 +210,7 @@ class _Chooser:
 
     def _strata(self, scores: list[Floats]) -> CensoringStrata | None:
         """Strata of one or two scores, if those that follow-up supports leave little of any score's variance."""
-        if len(scores) > 1 and abs(np.corrcoef(*scores)[0, 1]) > 0.9:
+        if len(scores) > 1 and abs(np.corrcoef(np.array(scores, float))[0, 1]) > 0.9:
             scores = scores[:1]
         timeline = self.y.timeline
         n_events = np.count_nonzero(timeline.code[: timeline.stop(self.until)])

@@ -135,7 +135,8 @@ class ProductLimit(Weighting):
         # A row is under observation and event-free from time index `begin` up to `end`.
         end = np.repeat(np.arange(len(times) + 1, dtype=np.int32), np.diff(stops, prepend=0, append=n))
         begin = timeline.times_before_entry(times)
-        rows = (timeline.unsort(each) for each in (begin, end, case.astype(np.int8), weight))
+        unsort = timeline.unsort
+        rows = unsort(begin), unsort(end), unsort(case.astype(np.int8)), unsort(weight)
         while_free, after_end = np.empty((2, n))
         at_time = _losses(risks, *rows, width, free_share, while_free, after_end)
         while_free, after_end = timeline.sort(while_free), timeline.sort(after_end) * event_share

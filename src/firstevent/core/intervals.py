@@ -118,7 +118,7 @@ def effective_size(risk: Any, se: Any, size: Any) -> Any:
     return np.where(informative, spread / np.where(informative, se, 1.0) ** 2, size)
 
 
-def wilson(risk: Any, se: Any, z: float, size: Any, undecided: Any = 0.0) -> tuple[Any, Any]:
+def wilson(risk: Any, se: Any, z: Any, size: Any, undecided: Any = 0.0) -> tuple[Any, Any]:
     """Wilson's limits for a risk, on its effective size.
 
     `undecided` is the share whose follow-up ran out, any of whom may yet be a case.

@@ -134,7 +134,7 @@ class CoxCensoring:
         CoxCensoring, or "marginal" if no column varies there
         """
         matrix = self._matrix[rows] - self._matrix[rows[0]]
-        own_part = np.abs(np.linalg.qr(matrix, mode="r").diagonal())
+        own_part = np.abs(np.diagonal(np.linalg.qr(matrix, mode="r")))
         kept = np.flatnonzero(own_part > 1e-8 * np.linalg.norm(matrix, axis=0)[: len(own_part)])
         columns = {self.names[j]: matrix[:, j] for j in kept}
         return (
@@ -193,6 +193,14 @@ class AutomaticCoxCensoring(CoxCensoring):
 
     def _check_columns(self, y: Outcome) -> None:
         pass
+
+    def fit(self, y: OutcomeLike) -> FittedCensoring:
+        """Fit to the one outcome that the terms are of. The fit holds them in time order, so they are let go here."""
+        fitted, self._matrix = super().fit(y), np.empty((0, len(self.names)))
+        return fitted
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
 
 
 class FittedCensoring:

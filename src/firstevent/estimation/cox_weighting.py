@@ -45,10 +45,22 @@ class Period:
     def of(cls, fit: PartialLikelihood) -> "Period":
         """Keep that much of `fit`."""
         sets, z = fit.sets, fit.design.z
-        relative, tie = fit.relative[sets.starts[0] :].copy(), np.searchsorted(sets.starts, sets.starts)
+        relative, tie = (
+            fit.relative[sets.starts[0] :].copy(),
+            np.searchsorted(sets.starts, sets.starts).astype(np.int32),
+        )
         shrinkage = fit.penalty * fit.beta / z.shape[1]
         return cls(
-            z, relative, sets.events, sets.starts, tie, fit.jumps, fit.size, fit.means, fit.information, shrinkage
+            z,
+            relative,
+            sets.events.astype(np.int32),
+            sets.starts.astype(np.int32),
+            tie,
+            fit.jumps,
+            fit.size,
+            fit.means,
+            fit.information,
+            shrinkage,
         )
 
     def baseline(self, stop: int) -> Floats:

@@ -21,7 +21,9 @@ def coarse_times(evidence: Evidence) -> Finding | str:
     size, base = high - low, min(observed.value, 1 - observed.value)
     if size <= (NOTICED_IF_PRECISE if size > observed.se / 2 else NOTICED) * base + 1e-12:
         return f"the times come in steps of {step:.3g}, but how they were rounded hardly moves the observed risk"
-    each = [f"{percent(value)} {_READINGS[reading]}" for reading, value in zip(rows["reading"], rows["value"], strict=True)]
+    each = [
+        f"{percent(value)} {_READINGS[reading]}" for reading, value in zip(rows["reading"], rows["value"], strict=True)
+    ]
     shown = (
         f"The times come in steps of {step:.3g}, so the observed risk lies between {percent(low)} and {percent(high)}: "
         f"it is {listing(each)}. The figures take them as they are, and an error on average or along the range of risk "

@@ -14,7 +14,7 @@ from firstevent.core.types import Cause, Floats
 from firstevent.estimation.status import Censoring
 from firstevent.metrics.classification import ThresholdResult
 from firstevent.metrics.sample import Sample, sample_of
-from firstevent.metrics.treatment_rule import check_thresholds, rules_at
+from firstevent.metrics.treatment_rule import TreatmentRule, check_thresholds, rules_at
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,11 +97,13 @@ def default_thresholds(top: float) -> Floats:
 
 def net_benefit_of(sample: Sample, thresholds: Floats, level: float = 0.95) -> DecisionCurve:
     """See `net_benefit`."""
-    status, rows = sample.status, []
-    for rule in rules_at(sample, thresholds, level):
+    status = sample.status
+
+    def row(rule: TreatmentRule) -> tuple[float, ...]:
         benefit, treat_all = rule.estimate("net_benefit"), (status.risk - rule.threshold) / (1 - rule.threshold)
-        share = rule.shares[0].value
-        rows.append((rule.threshold, benefit.value, benefit.se, benefit.lower, benefit.upper, treat_all, share))
+        return rule.threshold, benefit.value, benefit.se, benefit.lower, benefit.upper, treat_all, rule.shares[0].value
+
+    rows = list(map(row, rules_at(sample, thresholds, level, treated_only=True)))  # holds one rule at a time
     table = pd.DataFrame(
         rows, columns=["threshold", "net_benefit", "se", "lower", "upper", "treat_all", "share_treated"]
     )

@@ -55,13 +55,20 @@ class TreatmentRule:
     covariance: Floats | None = None
 
     @classmethod
-    def of(cls, sample: Sample, threshold: float, level: float = 0.95) -> "TreatmentRule":
-        """The rule with influence values, which paired differences need."""
+    def of(
+        cls, sample: Sample, threshold: float, level: float = 0.95, *, treated_only: bool = False
+    ) -> "TreatmentRule":
+        """The rule with influence values, which paired differences need; if `treated_only`, F₀ has none."""
         status, treated = sample.status, sample.risk > threshold
         groups, (share, influence) = Groups(status, treated, 2), status.population_mean(treated)
         share = min(share, 1.0) if status.population @ ~treated else 1.0
         estimate = Estimate("share_treated", share, status.y, influence, level, partial(wilson, size=status.size))
-        return cls(status, threshold, (estimate, observed_in(groups, 1, level), observed_in(groups, 0, level)))
+        others = (
+            Estimate("observed", groups.observed[0], status.y, np.empty(0))
+            if treated_only
+            else observed_in(groups, 0, level)
+        )
+        return cls(status, threshold, (estimate, observed_in(groups, 1, level), others))
 
     def estimate(self, metric: str) -> Estimate:
         """One of `METRICS` or `COUNTS`."""
@@ -104,7 +111,9 @@ class TreatmentRule:
         return right / total, (wrong * np.array(of_right) - right * np.array(of_wrong)) / total**2
 
 
-def rules_at(sample: Sample, thresholds: Floats, level: float = 0.95) -> Iterator[TreatmentRule]:
+def rules_at(
+    sample: Sample, thresholds: Floats, level: float = 0.95, *, treated_only: bool = False
+) -> Iterator[TreatmentRule]:
     """The rule at each threshold, for tables: where it saves time, they have no influence values."""
     status, everyone = sample.status, np.full(len(thresholds), np.inf)
     sums = sums_in_ranges(status, sample.risk, np.append(thresholds, -everyone), np.append(everyone, thresholds))
@@ -115,7 +124,7 @@ def rules_at(sample: Sample, thresholds: Floats, level: float = 0.95) -> Iterato
 
     for j, threshold in enumerate(thresholds.tolist()):
         if sums is None:
-            yield TreatmentRule.of(sample, threshold, level)
+            yield TreatmentRule.of(sample, threshold, level, treated_only=treated_only)
             continue
         weight, squares, observed, variance, with_weight, squared_mass, undecided = np.array(sums)[
             :, j :: len(everyone)

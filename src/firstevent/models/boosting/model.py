@@ -61,6 +61,9 @@ class BoostedModel(IncidenceModel):
         raise NotImplementedError
 
     def _fit(self, X: Floats, y: Outcome) -> None:
+        if self.last_time_ < y.timeline.last_time and y.entry is not None:
+            before = y.entry < self.last_time_  # the risk set empties, and no risk is given for the times after that
+            X, y = X[before], y[before]
         n_bins, rng = self._check_parameters(), generator(self.random_state)
         if not isinstance(self.show_progressbar, bool | np.bool_):
             raise InputError(f"show_progressbar needs True or False, got {self.show_progressbar!r}")

@@ -1,46 +1,88 @@
-"""The page in a real browser."""
+"""The page in a real browser: on narrow screens, by keyboard, and on paper."""
 
 import os
+import re
 import shutil
+import subprocess
 from xml.etree import ElementTree
 
-import pandas as pd
 import pytest
 
-import firstevent as fe
-import reference
+from . import samples
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+OPEN_ALL = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
+CUT_OFF = """[...document.querySelectorAll('.scroll')].filter(box => box.scrollWidth > box.clientWidth + 1)
+    .map(box => box.ariaLabel)"""
+SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll('text, td, small, p, a')].map(part =>
+    parseFloat(getComputedStyle(part).fontSize) * (part.getScreenCTM ? Math.hypot(part.getScreenCTM().a,
+    part.getScreenCTM().b) : 1)))"""
+
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium on PATH")
 
 
-@pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium on PATH")
-def test_page_works_offline_on_a_phone(tmp_path):
+@pytest.fixture(scope="module")
+def browser():
     from playwright.sync_api import sync_playwright
 
-    valid = reference.cohort("rotterdam").valid
-    risks = {(f"{model}_with_a_very_long_name" * 2, 1, 3617): valid[f"risk_{model}_1_3617"] for model in ("csc", "fg")}
-    report = fe.validate(valid, risks, by=valid.hormon, n_resamples=20)
-    report.to_html(path := tmp_path / "report.html")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 360, "height": 740})
-        problems, requests = [], []
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(path.as_uri())
-        for summary in page.locator("summary").all():
-            summary.click()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.locator("figure svg").first.bounding_box()["width"] > 300
-        saved, figure = {}, page.locator("figure a").first.get_attribute("download")
-        for name in ("metrics.csv", figure):
-            with page.expect_download() as download:
-                page.locator(f'a[download="{name}"]').click()
-            download.value.save_as(saved.setdefault(name, tmp_path / download.value.suggested_filename))
+        yield (browser := playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE))
         browser.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report from a file, and afterwards checks that it asked for nothing else and logged no error."""
+    page, problems, path = browser.new_page(), [], tmp_path / "report.html"
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("request", lambda request: request.url.startswith((path.as_uri(), "data:")) or problems.append(request.url))
+
+    def show(report, width=1100):
+        report.to_html(path)
+        page.set_viewport_size({"width": width, "height": 844})
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
     assert problems == []
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert pd.read_csv(saved["metrics.csv"]).value.tolist() == pytest.approx(report.metrics.value.tolist())
-    assert ElementTree.parse(saved[figure]).getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize("kind", ["everything", "three_by_two_by_two"])
+def test_everything_fits_a_narrow_screen(show, kind):
+    page = show(getattr(samples, kind)())
+    page.evaluate(OPEN_ALL)
+    for width in (768, 390):
+        page.set_viewport_size({"width": width, "height": 844})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(CUT_OFF) == [] and page.evaluate(SMALLEST_TEXT) > 9.9
+        verdict = page.locator("#answers dd").first.bounding_box()
+        assert verdict["y"] + verdict["height"] < 844
+
+
+def test_the_keyboard_follows_links_opens_folds_and_downloads(show, tmp_path):
+    page = show(samples.plain())
+    for key in ("Tab", "Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert download.value.suggested_filename == "calibration-cause-1-by-time-1.svg"
+    assert ElementTree.parse(download.value.path()).getroot().tag.endswith("svg")
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    assert page.locator("details[open] > summary").inner_text() == "Groups of predicted risk"
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext on PATH")
+def test_on_paper_headings_stay_with_their_content(show, tmp_path):
+    page = show(samples.three_by_two_by_two())
+    assert page.evaluate("document.documentElement.scrollHeight") < 11_000
+    headings = set(page.locator("h2, h3, h4, caption").all_text_contents())
+    headings |= set(page.locator("summary").evaluate_all("all => all.map(fold => fold.firstChild.textContent)"))
+    page.pdf(path=tmp_path / "report.pdf", prefer_css_page_size=True)
+    text = subprocess.run(["pdftotext", "-layout", tmp_path / "report.pdf", "-"], capture_output=True, text=True).stdout
+    sheets = [[line.strip() for line in sheet.splitlines() if line.strip()] for sheet in text.split("\f")[:-1]]
+    assert len(sheets) <= 24 and "Collins GS" in text and "Download" not in text
+    for first, *lines, number in sheets:
+        assert "cox, forest" in first and re.fullmatch(r"\d+ of \d+", number) and lines[-1] not in headings

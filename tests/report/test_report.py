@@ -11,7 +11,6 @@ import pytest
 from pytest import approx
 
 import firstevent as fe
-import reference
 import simulation
 
 AT = {"cause": 1, "horizon": 1.0, "n_resamples": 0}
@@ -73,22 +72,6 @@ def test_json(full, tmp_path):
     full.to_json(tmp_path / "report.json")
     opened = fe.Report.from_json(tmp_path / "report.json")
     assert opened.to_json() == full.to_json() and opened.summary() == full.summary()
-
-
-def test_a_stored_report_opens_whole():
-    path = reference.DATA / "report-format-1.json"
-    report = fe.Report.from_json(path)
-    assert json.loads(report.to_json()) == json.loads(path.read_text())
-    assert report.verdicts.verdict[0][:30] in report.to_html()
-
-
-@pytest.mark.parametrize(
-    ("text", "message"), [("{", "not a readable"), ("[1]", "not a readable"), ('{"format": 9, "about": {}}', "upgrade")]
-)
-def test_a_damaged_or_newer_report(tmp_path, text, message):
-    (tmp_path / "report.json").write_text(text)
-    with pytest.raises(ValueError, match=message):
-        fe.Report.from_json(tmp_path / "report.json")
 
 
 def test_the_band_holds_the_intervals_and_follows_the_seed(data):

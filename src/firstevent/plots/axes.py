@@ -45,9 +45,7 @@ def draw(chart: Chart, ax: Axes | None = None) -> Axes:
         from matplotlib import pyplot
 
         return _fill(pyplot.figure(layout="none", FigureClass=_journal_figure()), chart, SCREEN_WIDTH, SCREEN_FONT)
-    width = 72 * ax.bbox.width / ax.figure.dpi
-    if chart.aspect == 1:
-        width = min(width, 72 * ax.bbox.height / ax.figure.dpi)
+    width = _width(ax, chart)
     font = float(np.clip(width / 26, 7, 9.5))
     _paint(ax, chart, font, wrapped(chart.title, width / font), [shortened(t, 12) for t in chart.y.ticks.values()])
     if chart.legend:
@@ -57,17 +55,23 @@ def draw(chart: Chart, ax: Axes | None = None) -> Axes:
             place = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0}
             if chart.beside:
                 place |= {"bbox_to_anchor": (0, 0), "borderaxespad": BELOW_AXIS}
-        _legend(ax, chart.legend, labels, font, labelspacing=0.25, **place)
+        _legend(ax, chart.legend, labels, font, labelspacing=0.25, frameon=True, edgecolor="none", **place)
+    _make_room(ax, chart, font)
     if chart.counts:
-        written = _counts(ax, thinned(chart.counts, 0.9 * width / font / SMALL), font)
+        written = _counts(ax, chart.counts, font)
         _keep_on_page(ax)
-        for text in written:  # the axes may have shrunk
+        for text in written:  # only now is the width known, and so how many columns fit
             text.remove()
-        ax.apply_aspect()
-        _counts(ax, thinned(chart.counts, 0.9 * 72 * ax.bbox.width / ax.figure.dpi / font / SMALL), font)
+        _counts(ax, thinned(chart.counts, 0.9 * _width(ax, chart) / font / SMALL), font)
     else:
         _keep_on_page(ax)
     return ax
+
+
+def _width(ax: Axes, chart: Chart) -> float:
+    """The width of the plot, in points."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return 72 * (min(box.width, box.height) if chart.aspect == 1 else box.width) / ax.figure.dpi
 
 
 def as_file(chart: Chart, kind: str, width: float, dpi: int) -> bytes:
@@ -214,7 +218,9 @@ def _legend_below(ax: Axes, box: Layout, font: float) -> None:
     marks, labels = zip(*box.legend, strict=True)
     corner = -box.left / box.plot_width, (box.top + box.plot_height - box.legend_top) / box.plot_height
     options = {"ncols": box.legend_columns, "borderaxespad": 0, "labelspacing": 0.4, "columnspacing": 0.9}
-    _legend(ax, marks, labels, font, loc="upper left", bbox_to_anchor=corner, handletextpad=0.5, **options)
+    _legend(
+        ax, marks, labels, font, loc="upper left", bbox_to_anchor=corner, frameon=False, handletextpad=0.5, **options
+    )
 
 
 def _legend(ax: Axes, marks: Any, labels: Any, font: float, **options: Any) -> None:
@@ -225,24 +231,43 @@ def _legend(ax: Axes, marks: Any, labels: Any, font: float, **options: Any) -> N
     for mark in marks:
         look = _look(mark, font / 10)
         handles.append(Patch(**look) if isinstance(mark, Band | Bars) else Line2D([], [], **look))
-    ax.legend(handles, [_literal(label) for label in labels], frameon=False, fontsize=SMALL * font, **options)
+    ax.legend(handles, [_literal(label) for label in labels], fontsize=SMALL * font, **options)
+
+
+def _is_laid_out(ax: Axes) -> bool:
+    """Whether a layout engine will make room around `ax`."""
+    from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+
+    figure, engines = ax.figure, (ConstrainedLayoutEngine, TightLayoutEngine)
+    return not isinstance(figure, Figure) or isinstance(figure.get_layout_engine(), engines)
+
+
+def _make_room(ax: Axes, chart: Chart, font: float) -> None:
+    """Take the room for the counts and the histogram from `ax` itself, and not from the panels around it."""
+    if _is_laid_out(ax) or not (chart.counts or chart.strip):
+        return
+    em, place = font / 72 * ax.figure.dpi / ax.figure.bbox.height, ax.get_position(original=True)
+    below, above = em * (LINE * len(chart.counts.rows) + 1.5) if chart.counts else 0, em * STRIP * bool(chart.strip)
+    if below + above < 0.5 * place.height:
+        ax.set_position((place.x0, place.y0 + below, place.width, place.height - below - above))
+        ax.set_in_layout(True)  # a later tight_layout may still move it
 
 
 def _keep_on_page(ax: Axes) -> None:
     """On a figure with no layout engine, the axes give way by as much as their text overflows the page."""
-    from matplotlib.figure import Figure
-    from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
     from matplotlib.transforms import Bbox, BboxTransformFrom
 
-    figure, engines = ax.figure, (ConstrainedLayoutEngine, TightLayoutEngine)
-    if not isinstance(figure, Figure) or isinstance(figure.get_layout_engine(), engines):
+    if _is_laid_out(ax):
         return
+    figure = ax.figure
     outer = (ax.get_tightbbox() or ax.bbox).padded(0.06 * figure.dpi)
     inner, page = ax.bbox.frozen(), figure.bbox.frozen()
     overflow = page.get_points() - outer.get_points()
     overflow = np.array([np.maximum(overflow[0], 0), np.minimum(overflow[1], 0)])
     if overflow.any() and np.all(overflow[0] - overflow[1] < 0.7 * np.array(inner.size)):
         ax.set_position(Bbox(inner.get_points() + overflow).transformed(BboxTransformFrom(page)))
+        ax.set_in_layout(True)
 
 
 def _literal(text: str) -> str:

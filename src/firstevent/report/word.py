@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import docx
+import numpy as np
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
@@ -37,6 +38,7 @@ from firstevent.report.measures import Figures
 from firstevent.report.outline import outline
 
 TEXT_WIDTH, FIGURE_WIDTH, TALLEST_FIGURE = 170, 100, 215  # mm
+CELL_MARGIN, EM = 1.0, 2.6  # mm; the second is what a unit of `text_width` takes in a table
 DPI, LONGEST_UNBROKEN_TABLE = 300, 22
 
 
@@ -91,7 +93,8 @@ class _Writer:
             style.font.size, style.font.color.rgb = Pt(size), RGBColor(0, 0, 0)
             style.paragraph_format.space_before, style.paragraph_format.space_after = Pt(before), Pt(after)
             style.paragraph_format.line_spacing = 1.1 if name == "Normal" else 1
-        styles["Normal"].font.name = "Arial"
+            style.element.get_or_add_rPr().get_or_add_rFonts().attrib.clear()  # a theme's font would override ours
+            style.font.name = "Arial"
         self._style_ids = {name: styles[name].style_id for name in [*looks, "List Bullet", "List Number"]}
 
     def add(self, text: str, style: str = "Normal", lead: str = "") -> Any:
@@ -100,7 +103,7 @@ class _Writer:
         paragraph._p.style = self._style_ids[style]  # setting it by name searches every style each time
         if lead:
             paragraph.add_run(f"{printable(lead)} ").bold = True
-        paragraph.add_run(printable(text))
+        paragraph.add_run(_lines(text))
         return paragraph
 
     def write(self, blocks: Sequence[Block], level: int) -> None:
@@ -108,7 +111,8 @@ class _Writer:
         for block in blocks:
             match block:
                 case Paragraph(text, style, lead):
-                    self.add(text, "Note" if style == "note" else "Normal", f"{lead}." * bool(lead))
+                    paragraph = self.add(text, "Note" if style == "note" else "Normal", lead and f"{lead}.")
+                    paragraph.paragraph_format.keep_with_next = style == "answer" or None
                 case Finding(severity, code, message):
                     self.add(message, lead=f"{severity.capitalize()} ({code}).")
                 case Facts(lines):
@@ -150,9 +154,11 @@ class _Writer:
         self._caption("Table", table.caption).paragraph_format.keep_with_next = True
         made = self.file.add_table(0, len(table.header))
         made.autofit = False
-        for column, width in zip(made.columns, _widths(table), strict=True):
+        widths, is_tight = _widths(table)
+        for column, width in zip(made.columns, widths, strict=True):
             column.width = Mm(width)
         _rules(made._tbl.tblPr, "w:tblBorders", ("top", "bottom"))
+        made._tbl.tblPr.insert_element_before(_margins(), "w:tblLook")
         first = table.rows[0] if table.rows and len(table.rows[0]) == len(table.header) else table.header
         header = [
             Words(name) if isinstance(cell, Words) else name for name, cell in zip(table.header, first, strict=True)
@@ -164,6 +170,7 @@ class _Writer:
         for number, row in enumerate(rows):
             is_last = number == len(rows) - 1
             stays = bool(table.note) if is_last else number < 2 or len(rows) <= LONGEST_UNBROKEN_TABLE
+            row = [_on_two_lines(cell) if is_tight else cell for cell in row]
             self._row(made.add_row(), row, table.n_labels, is_header=number == 0, stays_with_next=stays)
         self.add(table.note, "Note")
 
@@ -177,27 +184,44 @@ class _Writer:
             paragraph.paragraph_format.keep_with_next = stays_with_next
             if j >= n_labels and not isinstance(cell, Words):
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
-            paragraph.add_run(printable(cell)).bold = is_header or None
+            paragraph.add_run(_lines(str(cell))).bold = is_header or None
             if is_header:
                 _rules(place._tc.get_or_add_tcPr(), "w:tcBorders", ("bottom",))
 
 
-def _widths(table: Table) -> list[float]:
-    """The columns' shares of the line, in mm. A column's longest word always fits, where the page allows."""
-    least, wanted = [], []
+def _lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def _on_two_lines(cell: Cell) -> Cell:
+    return f"{cell.value}\n({cell.limits})" if isinstance(cell, Figures) and cell.limits else cell
+
+
+def _margins() -> Any:
+    margins = OxmlElement("w:tblCellMar")
+    for side in ("left", "right"):
+        margins.append(OxmlElement(f"w:{side}", {qn("w:w"): str(Mm(CELL_MARGIN).twips), qn("w:type"): "dxa"}))
+    return margins
+
+
+def _widths(table: Table) -> tuple[list[float], bool]:
+    """The columns' widths in mm, and whether intervals need a line of their own to fit.
+
+    Every column first gets room for its longest word, then for its longest interval, and then for whole cells.
+    """
+    needs = []
     for j, name in enumerate(table.header):
         cells = [row[j] for row in table.rows if j < len(row) and getattr(row[j], "span", 1) == 1]
-        pieces = [
-            f"({c.limits.partition('; ')[0]})" if isinstance(c, Figures) else max(str(c).split() or [""], key=len)
-            for c in cells
-        ]
-        least.append(4 + 2.6 * min(max(map(text_width, [*pieces, *name.split(), ""])), 12))
-        wanted.append(max(4 + 2.6 * min(max(text_width(str(cell)) for cell in [name, *cells]), 40), least[-1]))
-    spare, extra = TEXT_WIDTH - sum(least), sum(wanted) - sum(least)
-    if spare <= 0 or extra <= spare:
-        widths = least if spare <= 0 else wanted
-        return [width * TEXT_WIDTH / sum(widths) for width in widths]
-    return [low + (high - low) * spare / extra for low, high in zip(least, wanted, strict=True)]
+        words = [word for cell in [name, *cells] for word in str(cell).split()]
+        intervals = [f"({cell.limits.partition('; ')[0]};" for cell in cells if isinstance(cell, Figures)]
+        longest = [max(map(text_width, texts), default=0) for texts in (words, intervals, map(str, cells))]
+        needs.append(2 * CELL_MARGIN + EM * np.maximum.accumulate(np.minimum(longest, [12, 12, 40])))
+    widths = np.zeros(len(needs))
+    for need in np.array(needs).T:
+        if need.sum() > TEXT_WIDTH:
+            return (widths + (need - widths) * (TEXT_WIDTH - widths.sum()) / (need - widths).sum()).tolist(), True
+        widths = need
+    return (widths * TEXT_WIDTH / widths.sum()).tolist(), False
 
 
 def _rules(properties: Any, tag: str, sides: Sequence[str]) -> None:

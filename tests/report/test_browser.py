@@ -56,7 +56,7 @@ def test_everything_fits_a_narrow_screen(show, kind):
     for width in (768, 390):
         page.set_viewport_size({"width": width, "height": 844})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate(CUT_OFF) == [] and page.evaluate(SMALLEST_TEXT) > 9.9
+        assert page.evaluate(CUT_OFF) == [] and page.evaluate(SMALLEST_TEXT) >= 10
         verdict = page.locator("#answers dd").first.bounding_box()
         assert verdict["y"] + verdict["height"] < 844
 

@@ -10,7 +10,8 @@ from functools import lru_cache
 from firstevent.core.words import printable
 from firstevent.plots.chart import Chart, Counts, Mark
 
-LINE, TITLE_SIZE, SMALL, STRIP, SWATCH = 1.35, 1.08, 0.92, 2.0, 2.4
+LINE, TITLE_SIZE, SMALL, STRIP, SWATCH = 1.35, 1.08, 0.95, 2.0, 2.4
+NARROWEST_PLOT = 14
 BELOW_AXIS = 3.3
 """The room for the ticks and the label of the horizontal axis."""
 
@@ -111,7 +112,8 @@ def lay_out(chart: Chart, width: float) -> Layout:
 
 def name_gap(counts: Counts) -> float:
     """The room between the names of the rows and the plot's left edge, where a first column may stand."""
-    return 0.3 if counts.at[0] > 0 else 2.0
+    overhang = SMALL * max(text_width(cells[0]) for cells in counts.rows.values()) / 2
+    return 0.4 + max(overhang - NARROWEST_PLOT * counts.at[0], 0)
 
 
 def _named_rows(counts: Counts, width: float) -> dict[str, list[str]]:

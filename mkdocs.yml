@@ -36,6 +36,7 @@ nav:
       - reading-calibration.md
       - follow-up.md
       - reports.md
+      - page.md
       - findings.md
       - models.md
       - developing.md

@@ -148,7 +148,7 @@ def test_the_workbook(tmp_path):
     report = reopened(samples.awkward(), tmp_path)
     report.to_excel(path := tmp_path / "report.xlsx")
     with CalamineWorkbook.from_path(path) as book:
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
     assert list(sheets) == ["Report", *(name for name, table in report.tables.items() if len(table))]
     header, *rows = sheets["metrics"]
     assert [row[header.index("value")] for row in rows] == pytest.approx(report.metrics.value.tolist(), rel=1e-14)

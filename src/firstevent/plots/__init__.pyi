@@ -9,4 +9,5 @@ from .in_time import accuracy_in_time as accuracy_in_time
 from .in_time import durations as durations
 from .in_time import event_counts as event_counts
 from .instability_plot import instability as instability
+from .over_time import calibration_in_time as calibration_in_time
 from .proportionality import schoenfeld as schoenfeld

@@ -29,7 +29,7 @@ from firstevent.plots.layout import (
 EM, WIDTH = 120, 33
 """The font's size in drawing units, which are tenths of a pixel so that positions are whole; the width in ems."""
 
-_STROKE = 11
+_STROKE, _TOLERANCE = 11, 1.5
 _SHAPES = {
     "o": "m-34 0a34 34 0 1 0 68 0a34 34 0 1 0-68 0",
     "s": "m-30-30h60v60h-60z",
@@ -117,9 +117,20 @@ def _corners(x: Floats, y: Floats, step: bool = False) -> Ints:
     return np.rint(np.clip([x, y], -1e5, 1e5)).astype(int).T
 
 
+def _simplified(corners: Ints) -> Ints:
+    """Three times over, drop every other corner that lies within `_TOLERANCE` of the line between its neighbours."""
+    for _ in range(3 if len(corners) > 20 else 0):
+        before, here, after = corners[:-2:2], corners[1:-1:2], corners[2::2]
+        (x, y), (across, down) = (here - before).T, (after - before).T
+        squared, along = across**2 + down**2, x * across + y * down
+        is_idle = ((x * down - y * across) ** 2 < _TOLERANCE**2 * squared) & (along >= 0) & (along <= squared)
+        corners = np.delete(corners, 1 + 2 * np.flatnonzero(is_idle), axis=0)
+    return corners
+
+
 def _path(corners: Ints) -> str:
     """The first corner, and then the moves to the others, which take fewer digits."""
-    moves = np.diff(corners, axis=0, prepend=0)
+    moves = np.diff(_simplified(corners), axis=0, prepend=0)
     first, *rest = (f"{x} {y}" for number, (x, y) in enumerate(moves.tolist()) if x or y or not number)
     return f"M{first}l{' '.join(rest) or '0 0'}".replace(" -", "-")
 

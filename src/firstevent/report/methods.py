@@ -43,7 +43,8 @@ def _design(contents: Contents, cite: Citations) -> Iterator[str]:
     competing = (
         f", with all other first events treated as competing events{cite('guide')}" if len(contents.causes) > 1 else ""
     )
-    yield f"Predicted risks {contents.subject}{whose} were evaluated in {people(about)}{competing}."
+    what = "Rankings of the risk" if set(models) <= set(about.get("rankings") or ()) else "Predicted risks"
+    yield f"{what} {contents.subject}{whose} were evaluated in {people(about)}{competing}."
     if about["source"] in _SOURCES and not contents.has("optimism"):
         yield _SOURCES[about["source"]]
     yield from about["methods"]

@@ -13,6 +13,7 @@ import pandas as pd
 from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
 from firstevent.core.predictions import Key
+from firstevent.core.progress import stage
 from firstevent.files.atomic import PathLike, check_outputs, staged, write_text
 from firstevent.report import stored
 from firstevent.report.contents import Contents
@@ -259,10 +260,13 @@ class Report:
         except OSError as error:
             raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
         contents, names, files = self._contents(), FileNames(), {}
-        for figure in outline(contents).figures():
-            chart = chart_of(contents, figure.name, **figure.key)
-            path = Path(folder, f"{names.of(chart.title, figure.models)}.{format}")
-            files[path] = as_file(chart, format, float(mm) / 25.4, dpi)
+        figures = outline(contents).figures()
+        with stage("Figures", len(figures)) as step:
+            for figure in figures:
+                chart = chart_of(contents, figure.name, **figure.key)
+                path = Path(folder, f"{names.of(chart.title, figure.models)}.{format}")
+                files[path] = as_file(chart, format, float(mm) / 25.4, dpi)
+                step.update(len(files))
         _write_all(files)
         return list(files)
 

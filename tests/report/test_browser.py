@@ -53,7 +53,7 @@ def show(browser, tmp_path):
 def test_everything_fits_a_narrow_screen(show, kind):
     page = show(getattr(samples, kind)())
     page.evaluate(OPEN_ALL)
-    for width in (768, 390):
+    for width in (1000, 768, 390):
         page.set_viewport_size({"width": width, "height": 844})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate(CUT_OFF) == [] and page.evaluate(SMALLEST_TEXT) >= 10

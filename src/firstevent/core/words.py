@@ -62,7 +62,7 @@ def decimals_for(values: Iterable[float], least: int = 0, most: int = 8) -> int:
     sizes = [abs(value) for value in values if math.isfinite(value) and abs(value) >= 10.0**-most]
     if not sizes:
         return least
-    for_size, for_sign = 1 - math.floor(math.log10(max(sizes))), -math.floor(math.log10(2 * min(sizes)))
+    for_size, for_sign = 1 - math.floor(math.log10(max(sizes))), -math.floor(math.log10(min(sizes)) + math.log10(2))
     return min(max(least, for_size, min(for_sign, for_size + 3)), most)
 
 

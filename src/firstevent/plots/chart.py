@@ -18,6 +18,9 @@ DASHES: tuple[tuple[float, ...], ...] = ((), (5, 1.5), (5, 1.5, 1, 1.5), (1, 1.2
 GREY, LIGHT_GREY, INK = "#6B7280", "#E5E7EB", "#1F2937"
 DOTTED, DASHED = (1, 1.6), (4, 3)
 
+LARGEST = 1e100
+"""Values beyond this are drawn at it, so that nothing overflows."""
+
 Columns = Any
 """A data frame, or a dict of arrays."""
 
@@ -46,7 +49,7 @@ class Series(NamedTuple):
 
     def columns(self, *names: str) -> list[Floats]:
         """Some of its columns, as numbers."""
-        return [np.asarray(self.table[name], float) for name in names]
+        return [np.clip(np.asarray(self.table[name], float), -LARGEST, LARGEST) for name in names]
 
 
 def numbered(tables: Mapping[str, Columns]) -> list[Series]:
@@ -132,7 +135,7 @@ class Axis:
 
     def share(self, values: Any) -> Floats:
         """How far along the axis each value lies: 0 at its start and 1 at its end."""
-        values = np.append(np.asarray(values, float), [self.start, self.end])
+        values = np.append(np.clip(np.asarray(values, float), -LARGEST, LARGEST), [self.start, self.end])
         if self.scale != "linear":
             values = np.sqrt(np.maximum(values, 0)) if self.scale == "sqrt" else np.log(np.maximum(values, 1e-300))
         return (values[:-2] - values[-2]) / (values[-1] - values[-2])
@@ -198,8 +201,8 @@ def round_step(span: float, most: int) -> float:
 
 def linear_axis(label: str, start: float, end: float, write: Callable[[float], str] = plain_tick) -> Axis:
     """An axis with round ticks."""
-    if not end - start > 1e-12 * max(abs(start), 1e-100):
-        end = start + (abs(start) or 1.0)
+    if not end - start > 1e-12 * max(abs(start), 1 / LARGEST):
+        end = start + max(abs(start), 1.0)
     step = round_step(end - start, 6)
     multiples = range(math.ceil(start / step - 1e-9), math.floor(end / step + 1e-9) + 1)
     ticks = [float(f"{k * step:.12g}") for k in multiples]
@@ -209,7 +212,7 @@ def linear_axis(label: str, start: float, end: float, write: Callable[[float], s
 def extent(columns: Iterable[Any], margin: float = 0.05) -> tuple[float, float]:
     """The range of all the finite values, widened at both ends by a share `margin` of itself."""
     values = np.concatenate([np.empty(0), *(np.ravel(np.asarray(column, float)) for column in columns)])
-    values = values[np.isfinite(values)]
+    values = np.clip(values[np.isfinite(values)], -LARGEST, LARGEST)
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
     room = margin * (high - low or abs(high) or 1.0)
     return low - room, high + room

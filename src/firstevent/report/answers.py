@@ -202,18 +202,18 @@ def _longest_span(rows: list[Row], holds: Callable[[Row], bool]) -> str:
     if not runs:
         return ""
     first, *rest = map(threshold_text, max(runs, key=len))
+    if rest and len(rest) + 1 == len(rows):
+        return f"all the thresholds shown ({first} to {rest[-1]})"
     return f"thresholds from {first} to {rest[-1]}" if rest else f"a threshold of {first}"
 
 
 def per_thousand(contents: Contents, target: Target, model: str, threshold: float) -> str:
     """What a threshold means for 1,000 people; empty if the report does not say."""
     rows = contents.rows("per_thousand", target, model=model, threshold=threshold)
-    people = {row["metric"]: row["value"] for row in rows if known(row["value"])}
+    people = {row["metric"]: estimate_text(row).value for row in rows if known(row["value"])}
     if not {"treated", "cases_found", "cases_missed"} <= set(people):
         return ""
-    treated, found, missed = (
-        number(people[name], 0 if people[name] >= 9.95 else 1) for name in ("treated", "cases_found", "cases_missed")
-    )
+    treated, found, missed = people["treated"], people["cases_found"], people["cases_missed"]
     return (
         f"At {threshold_text(threshold)}, of 1,000 people {treated} would be treated, {found} cases found and "
         f"{missed} missed."

@@ -177,14 +177,14 @@ def labelled_rows(table: Table) -> Iterator[tuple[list[bool], Sequence[Cell]]]:
 class FileNames:
     """Gives each figure or table a name that says what it shows, that any file system takes, and that no other has."""
 
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
 
     def of(self, title: str, models: Sequence[str] = ()) -> str:
         """The name, less its suffix, for a figure or a table with this title, which several `models` may share."""
         title = " ".join([title, *models]) if len(models) > 1 else title
-        words = re.findall(r"[^\W_]+(?:\.\d+)?", unicodedata.normalize("NFKC", title).casefold())
-        stem = "-".join(word[:40] for word in words if word != "of").encode()[:180].decode(errors="ignore")
+        words = re.findall(r"[^\W_]+(?:\.\d+)?", unicodedata.normalize("NFKC", title).casefold().replace(",000", "000"))
+        stem = "-".join(word[:40] for word in words if word not in ("of", "the")).encode()[:180].decode(errors="ignore")
         name, number = stem, 1
         while name in self._taken:
             name = f"{stem}-{(number := number + 1)}"

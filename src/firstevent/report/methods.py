@@ -12,6 +12,7 @@ from firstevent.report.references import Citations
 from firstevent.report.text import DEPENDENCE_LEVEL, has_repeats, people
 
 MOST_NAMED = 40
+_WEIGHTED = "the censoring-weighted proportion of cases"
 _SOURCES = {
     "external": "The predictions came from a model developed on other data.",
     "held-out": "These people were held out when the predictions were developed.",
@@ -64,9 +65,7 @@ def _design(contents: Contents, cite: Citations) -> Iterator[str]:
 def _calibration(contents: Contents, cite: Citations) -> Iterator[str]:
     about = contents.about
     marginal = f"the {contents.estimator} estimate"
-    overall = (
-        f"{marginal}{cite(contents.estimator)}" if about["censoring"] == "marginal" else "the weighted share of cases"
-    )
+    overall = f"{marginal}{cite(contents.estimator)}" if about["censoring"] == "marginal" else _WEIGHTED
     if contents.estimated("oe_ratio"):
         yield (
             f"Calibration-in-the-large was measured by the ratio of the observed risk ({overall}) to the mean "
@@ -77,11 +76,7 @@ def _calibration(contents: Contents, cite: Citations) -> Iterator[str]:
     if contents.has("calibration"):
         counts = [len(contents.rows("calibration", t, model=m)) for t in contents.targets for m in contents.models(t)]
         groups = plural(max(counts), "group") if len(set(counts) - {0}) == 1 else f"up to {max(counts)} groups"
-        within = (
-            marginal + cite(contents.estimator)
-            if about["censoring_in_groups"] == "marginal"
-            else "the weighted share of cases"
-        )
+        within = marginal + cite(contents.estimator) if about["censoring_in_groups"] == "marginal" else _WEIGHTED
         yield (
             f"In {groups} of predicted risk, the mean prediction was compared with {within}, with Wilson "
             "intervals on the effective sample size."
@@ -128,7 +123,7 @@ def _scores(contents: Contents, cite: Citations) -> Iterator[str]:
         brier = f"Overall prediction error was measured by the Brier score{cite('brier')}"
         scaled = contents.estimated("scaled_brier")
         yield brier + (f", also scaled against a model without predictors{cite('scaled_brier')}." if scaled else ".")
-    if rankings := contents.about.get("rankings"):
+    if (rankings := contents.about.get("rankings")) and contents.has("calibration"):
         yield f"Only discrimination was assessed for {quoted(*rankings)}, which ranked people without giving risks."
     if contents.has("net_benefit"):
         yield f"Clinical utility was assessed by net benefit, in decision curves{cite('net_benefit')}."
@@ -205,7 +200,8 @@ def _terms(contents: Contents, covariates: str) -> str:
     if contents.version == 1:
         return "the predicted risks and any covariates"
     names = contents.about.get(covariates)
-    return f"the predicted risks and the covariates ({some(names, MOST_NAMED)})" if names else "the predicted risks"
+    own = "the predicted risks" if contents.has("calibration") else "the rankings"
+    return f"{own} and the covariates ({some(names, MOST_NAMED)})" if names else own
 
 
 def _uncertainty(contents: Contents, cite: Citations) -> Iterator[str]:

@@ -39,7 +39,7 @@ class Picture(NamedTuple):
 
 def render(contents: Contents) -> str:
     """The page."""
-    names = FileNames()
+    names, table_names = FileNames(), FileNames(contents.tables)
 
     def picture(figure: Figure) -> Picture:
         chart = chart_of(contents, figure.name, **figure.key)
@@ -50,10 +50,10 @@ def render(contents: Contents) -> str:
         document=outline(contents),
         tables=[_csv_file(name, contents.rows(name)) for name in contents.tables if contents.has(name)],
         picture=picture,
-        numbers_of=lambda table: _csv_file(names.of(table.caption), table.source),
+        numbers_of=lambda table: _csv_file(table_names.of(table.caption), table.source),
         labelled_rows=labelled_rows,
     )
-    return page.encode(errors="replace").decode()  # JSON can hold half of a character, and a file cannot
+    return page.encode(errors="replace").decode()  # a command line can pass half of a character
 
 
 @cache

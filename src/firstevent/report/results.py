@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import listing, plural
 from firstevent.report import answers
-from firstevent.report.contents import Contents, Target, distinct, known, quoted
+from firstevent.report.contents import Contents, Row, Target, distinct, known, quoted
 from firstevent.report.measures import difference_text, estimate_text, in_prose, measure, threshold_text
 from firstevent.report.text import people
 
@@ -27,8 +27,18 @@ _NAMES = {
 
 
 def results(contents: Contents) -> list[str]:
-    """A paragraph on the cohort, and one on each cause and horizon."""
-    return [" ".join(_cohort(contents)), *(" ".join(_one_target(contents, target)) for target in contents.targets)]
+    """A paragraph on the cohort, and one on each cause and horizon; with several models, one on each of them too."""
+    paragraphs = [list(_cohort(contents))]
+    for target in contents.targets:
+        everyone = contents.models(target)
+        models = everyone if len(everyone) <= MOST_MODELS else answers.best_first(contents, target)[:1]
+        paragraphs.append([_observed(contents, target, models[0])])
+        if len(everyone) == 1:
+            paragraphs[-1] += _one_model(contents, target, models[0])
+            continue
+        paragraphs[-1] += _differences(contents, target) if contents.n_cases(target) != 0 else []
+        paragraphs += [list(_one_model(contents, target, model)) for model in models]
+    return [" ".join(sentences) for sentences in paragraphs]
 
 
 def _cohort(contents: Contents) -> Iterator[str]:
@@ -45,23 +55,16 @@ def _cohort(contents: Contents) -> Iterator[str]:
         yield f"Over all of follow-up, the {'first ' * (len(contents.causes) > 1)}event was {listing(events)}."
 
 
-def _one_target(contents: Contents, target: Target) -> Iterator[str]:
-    everyone = contents.models(target)
-    models = everyone if len(everyone) <= MOST_MODELS else answers.best_first(contents, target)[:1]
+def _observed(contents: Contents, target: Target, model: str) -> str:
     name, cases = contents.target_name(target), contents.n_cases(target)
-    if observed := contents.estimate(target, models[0], "observed"):
-        adjusted = ", adjusted for dependent follow-up," * contents.is_adjusted
-        count = f", from {plural(int(cases), 'event')}" if known(cases) else ""
-        yield f"The observed risk of {name}{adjusted} was {in_prose(estimate_text(observed))}{count}."
-    else:
-        yield f"For {name}, the results were as follows."
-    for model in models:
-        yield from _one_model(contents, target, model)
-    if len(everyone) > 1 and cases != 0:
-        yield from _differences(contents, target)
+    if not (observed := contents.estimate(target, model, "observed")):
+        return f"For {name}, the results were as follows."
+    adjusted = ", adjusted for dependent follow-up," * contents.is_adjusted
+    count = f", from {plural(int(cases), 'event')}" if known(cases) else ""
+    return f"The observed risk of {name}{adjusted} was {in_prose(estimate_text(observed))}{count}."
 
 
-def _figures(rows: list[dict]) -> str:
+def _figures(rows: list[Row]) -> str:
     """Such as "the AUC was 0.7 (…), and the Brier score 0.2 (…)"."""
     clauses = [f"the {_NAMES[row['metric']]} {'was ' * (row is rows[0])}{in_prose(estimate_text(row))}" for row in rows]
     return listing(clauses)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -112,7 +113,9 @@ _CELLS = {
     "move": _one_of("neither", "up", "down", "both"),
     **dict.fromkeys(("note", "censoring", "level"), TEXT.or_null()),
     **dict.fromkeys(("group", "n_groups"), COUNT),
-    **dict.fromkeys(("n", "n_events", "n_competing", "n_censored", "n_at_risk", "n_missing"), AMOUNT.or_null()),
+    **dict.fromkeys(
+        ("n", "n_events", "n_competing", "n_censored", "n_at_risk", "n_missing", "n_cases"), AMOUNT.or_null()
+    ),
     **dict.fromkeys(("mean_predicted", "p_value", "share", "i2", "under_observation"), SHARE.or_null()),
     **dict.fromkeys(("predicted", "incidence"), SHARE),
     **dict.fromkeys(
@@ -148,17 +151,22 @@ def load(path: PathLike) -> tuple[dict[str, pd.DataFrame], dict[str, Any], int]:
 def _parse(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            raw = b"" if path.stat().st_size > LARGEST_FILE else file.read(LARGEST_FILE + 1)
-        is_large = max(len(raw), path.stat().st_size) > LARGEST_FILE
-        content = None if is_large else json.loads(raw, parse_constant=_finite, parse_float=_finite)
+            if os.fstat(file.fileno()).st_size > LARGEST_FILE:
+                raise InputError(f"it is larger than {LARGEST_FILE // 10**6} MB")
+            raw = file.read(LARGEST_FILE)
+        content = json.loads(raw, parse_constant=_finite, parse_float=_finite)
+        if type(content) is dict and b"\\ud" in raw.lower():  # JSON can spell half a character; a table cannot hold it
+            json.dumps(content | {"about": None}, ensure_ascii=False).encode()
     except OSError as error:
         raise InputError(error.strerror or str(error)) from None
     except RecursionError:
         raise InputError("its lists or objects are nested too deeply") from None
+    except UnicodeEncodeError:
+        raise InputError("some of its text is not valid Unicode") from None
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"it is not valid JSON ({error})") from None
-    if is_large:
-        raise InputError(f"it is larger than {LARGEST_FILE // 10**6} MB")
     if type(content) is not dict:
         raise InputError(f"it needs to hold an object, got {_shown(content)}")
     return content

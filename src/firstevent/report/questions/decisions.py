@@ -36,13 +36,13 @@ def _one_target(contents: Contents, target: Target) -> list[Block]:
     figure = shared_figure(contents, "decision_curve", "net_benefit", target, caption)
     models = drawn_models(contents, "classification", target)
     note = "People are treated if their risk is above the threshold. With 95% intervals."
-    people = _at_thresholds(contents, target, models, "per_thousand", _PER_THOUSAND, "Of 1,000 people", note)
+    people = _at_thresholds(contents, target, models, "per_thousand", _PER_THOUSAND, "Per 1,000 people", note)
     note += " PPV and NPV are the positive and negative predictive values."
     rates = _at_thresholds(contents, target, models, "classification", _CLASSIFICATION, "Classification", note)
     if not figure and not rates:
         return []
-    if len(models) > 1 and not contents.about.get("thresholds"):
-        rates = [Part("Sensitivity, specificity and predictive values at each threshold", rates, "folded")]
+    if contents.n_keys > 1 and not contents.about.get("thresholds"):
+        rates = [Part("Sensitivity, specificity and predictive values at each threshold", rates, "detail")]
     answer = Paragraph(answers.what_acting_does(contents, target), "answer")
     return [answer, Beside(figure + people), *rates, *_between_models(contents, target, models)]
 
@@ -62,7 +62,7 @@ def _at_thresholds(
     source = [row for row in contents.rows(table, target) if row["model"] in models]
     header = ["Threshold", *["Model"] * several, *(_SHORT_LABELS.get(each, measure(each).label) for each in metrics)]
     name = contents.target_name(target) if several else contents.key_name(target, models[0])
-    return [Table(f"{title}, {name}", header, rows, note, source, len(metrics) > 3, 1 + several)]
+    return [Table(f"{title}, {name}", header, rows, note, source, several or len(metrics) > 3, 1 + several)]
 
 
 def _between_models(contents: Contents, target: Target, models: list[str]) -> list[Block]:

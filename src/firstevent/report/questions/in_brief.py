@@ -63,8 +63,9 @@ def _key_figures(contents: Contents, target: Target) -> Table:
         else:
             rows.append(["Estimate" if contents.is_unnamed else model, *found])
     note = joined(
-        "With 95% intervals. O/E is observed over predicted risk; it and the calibration slope are ideally 1. A higher "
-        "AUC and a lower Brier score are better.",
+        "With 95% intervals.",
+        "O/E is observed over predicted risk; it and the calibration slope are ideally 1." * ("oe_ratio" in metrics),
+        "A higher AUC and a lower Brier score are better." * ("brier" in metrics),
         "The figures are adjusted for follow-up that depends on risk." * contents.is_adjusted,
         "The figures are pooled over the centres by random effects." * contents.is_pooled,
         f"{imputation(contents.about)}." * bool(imputation(contents.about)),

@@ -125,7 +125,7 @@ def _findings(contents: Contents, target: Target, model: str, with_verdict: bool
     blocks: list[Block] = [Paragraph(answers.verdict(contents, target, model))] * with_verdict
     rows = contents.rows("findings", target, model=model)
     blocks += [Finding(row["severity"], row["code"], row["message"]) for row in rows]
-    if not rows and contents.rows("checks", target, model=model, status="clear"):
+    if not rows and contents.rows("calibration", target, model=model):
         text = (
             "No check raised a finding. That is not proof that the risks are right: each check says what the data "
             "still allow."

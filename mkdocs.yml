@@ -38,6 +38,9 @@ nav:
       - reports.md
       - page.md
       - findings.md
+      - other-models.md
+      - decisions.md
+      - planning.md
       - models.md
       - developing.md
       - boosting.md
@@ -66,3 +69,4 @@ nav:
       - methods/models.md
       - methods/boosting.md
       - methods/resampling.md
+      - methods/imputation.md

@@ -195,7 +195,8 @@ def _strip(ax: Axes, chart: Chart, font: float) -> None:
     from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
 
     upwards = Affine2D().translate(0, 0.3 / STRIP).scale(STRIP * font / 72) + ax.figure.dpi_scale_trans
-    place = blended_transform_factory(ax.transData, upwards + ScaledTranslation(0, 1, ax.transAxes))
+    on_axes: Any = ax.transAxes
+    place = blended_transform_factory(ax.transData, upwards + ScaledTranslation(0, 1, on_axes))
     for band in chart.strip:
         x = np.minimum(band.x, chart.x.end)
         area = ax.fill_between(x, band.low, band.high, step="post", clip_on=False, **_look(band, 1))

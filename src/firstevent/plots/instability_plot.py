@@ -71,7 +71,7 @@ def instability_chart(title: str, series: Sequence[Series]) -> Chart:
         lines.append(Line(x, median, marker=each.marker, label=each.name or "Median", **each.look))
         for share, suffix, opacity in [("50%", "_quartile", 0.35), ("95%", "", 0.15)]:
             low, high = each.columns(f"lower{suffix}", f"upper{suffix}")
-            look = {"colour": each.colour, "label": f"Middle {share} of refits" * (each is series[0])}
+            look: dict[str, Any] = {"colour": each.colour, "label": f"Middle {share} of refits" * (each is series[0])}
             wide = len(x) > 1
             ranges.append(
                 Band(x, low, high, opacity, **look) if wide else Segments(x, low, x, high, 10, opacity, **look)

@@ -65,7 +65,9 @@ def _sureness(contents: Contents, target: Target, rows: list[Row]) -> tuple[list
     The leader was picked for being best, so each p-value is multiplied by the number of its rivals.
     """
     leader, *rivals = distinct(rows, "model")
-    beaten, close, untested = [], [], []
+    beaten: list[str] = []
+    close: list[str] = []
+    untested: list[str] = []
     for rival in rivals:
         found = contrast(contents, target, leader, rival, rows[0]["metric"])
         if not found or not known(found[0]["p_value"]):
@@ -133,11 +135,16 @@ def can_they_be_trusted(contents: Contents, target: Target) -> str:
         grave = [row["code"] for row in contents.rows("findings", target, model=model) if row["severity"] != "info"]
         notes = [row["note"] for code in grave if (row := contents.raised(target, model, code)) and row["note"]]
         by_warning.setdefault("; ".join(notes or grave), []).append(model)
-    clear = by_warning.pop("", [])
+    rankings = [model for model in models if model in (contents.about.get("rankings") or ())]
+    clear = [model for model in by_warning.pop("", []) if model not in rankings]
     sentences = [f"No check raised a warning about {quoted(*clear)}."] if clear else []
     if len(by_warning) > MOST_MODELS_NAMED:
-        return " ".join([*sentences, f"There are warnings about {plural(len(models) - len(clear), 'model')}."])
-    return "\n".join([*sentences, *(f"{quoted(*names)}: {warning}." for warning, names in by_warning.items())])
+        sentences.append(f"There are warnings about {plural(sum(map(len, by_warning.values())), 'model')}.")
+    else:
+        sentences += [f"{quoted(*names)}: {warning}." for warning, names in by_warning.items()]
+    if rankings:
+        sentences.append(f"{quoted(*rankings)}: a ranking gives no risks, so there is no calibration to judge.")
+    return "\n".join(sentences)
 
 
 def for_whom_they_fail(contents: Contents, target: Target) -> str:
@@ -201,7 +208,8 @@ def _longest_span(rows: list[Row], holds: Callable[[Row], bool]) -> str:
     runs = [[row["threshold"] for row in run] for inside, run in groupby(rows, holds) if inside]
     if not runs:
         return ""
-    first, *rest = map(threshold_text, max(runs, key=len))
+    longest = max(runs, key=len)
+    first, *rest = map(threshold_text, longest)
     if rest and len(rest) + 1 == len(rows):
         return f"all the thresholds shown ({first} to {rest[-1]})"
     return f"thresholds from {first} to {rest[-1]}" if rest else f"a threshold of {first}"

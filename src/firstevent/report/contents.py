@@ -85,7 +85,7 @@ class Contents:
     def n_cases(self, target: Target) -> float:
         """The number of cases by the horizon; NaN if the report does not say."""
         row = self.row("weights", target)
-        return row.get("n_cases", row["n_events"]) if row else math.nan  # the first counts people, and the second rows
+        return row["n_cases" if "n_cases" in row else "n_events"] if row else math.nan  # format 1 has the second alone
 
     def raised(self, target: Target, model: str, code: str) -> Row | None:
         """The row of ``checks``, if this check raised a finding."""

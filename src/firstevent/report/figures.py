@@ -213,7 +213,8 @@ def chart_of(contents: Contents, name: str, **key: Any) -> Chart:
     allowed = dict.fromkeys([*fixed, *(["model"] if name != "incidence" else [])])
     if unknown := [each for each in key if each not in allowed]:
         raise InputError(f"the figure {name!r} is chosen by {list(allowed) or 'its name alone'}, got {unknown}")
-    key, where = _DEFAULTS.get(name, {}) | key, {}
+    key = _DEFAULTS.get(name, {}) | key
+    where: dict[str, Any] = {}
     for column in fixed:
         where[column] = _one_value(contents, name, column, distinct(contents.rows(table, **where), column), key)
     models = distinct(contents.rows(table, **where), "model")

@@ -221,7 +221,10 @@ def _uncertainty(contents: Contents, cite: Citations) -> Iterator[str]:
         draws = (
             "bootstrap resamples" if contents.version == 1 else "draws from the estimates' joint normal distribution"
         )
-        yield f"Simultaneous bands are from {about['n_resamples']:,} {draws}."
+        yield (
+            "Simultaneous bands are from "
+            f"{'at least ' * contents.has('calibration_in_time')}{about['n_resamples']:,} {draws}."
+        )
     yield _software(contents)
 
 

@@ -179,7 +179,7 @@ def _finite(text: str) -> float:
 
 
 def _shown(value: Any) -> str:
-    return {list: "a list", dict: "an object"}.get(type(value)) or json.dumps(value)[:60]
+    return "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) else json.dumps(value)[:60]
 
 
 def _entry(within: Mapping[str, Any], name: str, kind: Kind, place: str) -> Any:

@@ -73,6 +73,6 @@ def cohort_tables(options: Options) -> dict[str, list[dict[str, Any]]]:
     """The table ``characteristics``, if there are covariates."""
     if not (coded := options.coded()):
         return {}
-    missing = options.X.missing if isinstance(options.X, Imputed) else {}
+    missing: Any = options.X.missing if isinstance(options.X, Imputed) else {}
     imputed = {str(name): cells.to_numpy(bool) for name, cells in missing.items()}
     return {"characteristics": characteristics(options.y, *coded, imputed)}

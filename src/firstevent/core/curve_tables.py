@@ -70,7 +70,7 @@ def _places(ids: Any, people: Any, name: str) -> Ints:
     return places
 
 
-def read_wide(table: Any, pattern: str, only_cause: Any) -> tuple[dict[Cause, pd.DataFrame], Floats]:
+def read_wide(table: Any, pattern: str, only_cause: Any) -> tuple[dict[Cause, Any], Floats]:
     """See `Curves.from_wide`. Returns each cause's risks, as (people, times), and the times."""
     frame = _named(table)
     by_cause: dict[Cause, dict[float, Any]] = {}
@@ -78,13 +78,14 @@ def read_wide(table: Any, pattern: str, only_cause: Any) -> tuple[dict[Cause, pd
         if by_cause.setdefault(cause, {}).setdefault(time, name) != name:
             raise InputError(f"the columns {by_cause[cause][time]!r} and {name!r} are of the same cause and time")
     times = sorted({time for columns in by_cause.values() for time in columns})
-    risks = {}
+    risks: dict[Cause, Any] = {}
     for cause in in_order(by_cause):
         if lacking := [time for time in times if time not in by_cause[cause]]:
             raise InputError(f"the table of curves has no column for cause {cause!r} at time {lacking[0]:.12g}")
         columns = (probabilities(frame[name], f"column {name!r}") for name in map(by_cause[cause].get, times))
-        risks[cause] = pd.DataFrame(np.column_stack(list(columns)), frame.index)
-    return risks if isinstance(table, pd.DataFrame) else {k: v.to_numpy() for k, v in risks.items()}, np.array(times)
+        values = np.column_stack(list(columns))
+        risks[cause] = pd.DataFrame(values, frame.index) if isinstance(table, pd.DataFrame) else values
+    return risks, np.array(times)
 
 
 def wide_columns(names: Any, pattern: str, only_cause: Any = None) -> dict[Any, tuple[Cause, float]]:

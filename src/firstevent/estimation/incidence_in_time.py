@@ -70,7 +70,9 @@ def _in_one_sweep(last: Status, risks: Floats, times: Floats) -> Gaps:
     expected = timeline.unsort(last.population) @ risks
     times_at_risk = np.repeat(np.arange(len(times) + 1), np.diff(stops, prepend=0, append=n))
     by_time = rise, shared, (observed > 0).astype(float), expected
-    by_row = [timeline.unsort(each) for each in (times_at_risk, weight, on_risk, on_log_survival)]
+    next_event = survival * tail_sums(weight**2)[stops] / at_risk**2
+    by_row = times_at_risk, weight, on_risk, on_log_survival
+    times_at_risk, weight, on_risk, on_log_survival = map(timeline.unsort, by_row)  # as the risks are
     if timeline.cluster is None:  # the sums are formed a few rows at a time, which stay in the processor's cache
         unit, size = np.arange(n) % _BLOCK, _BLOCK
     else:
@@ -78,11 +80,10 @@ def _in_one_sweep(last: Status, risks: Floats, times: Floats) -> Gaps:
     total, sums = np.zeros((len(times),) * 2), np.empty((min(size, timeline.n_units), len(times)))
     for rows in (slice(start, start + size) for start in range(0, n, size)):
         sums[:] = 0.0
-        _add_influence(
-            np.ascontiguousarray(risks[rows]), unit[rows], *(each[rows] for each in by_row), *by_time, n, sums
-        )
+        block = np.ascontiguousarray(risks[rows]), unit[rows], times_at_risk[rows], weight[rows]
+        _add_influence(*block, on_risk[rows], on_log_survival[rows], *by_time, n, sums)
         total += sums.T @ sums
-    return Gaps(observed, expected, total, survival * tail_sums(weight**2)[stops] / at_risk**2)
+    return Gaps(observed, expected, total, next_event)
 
 
 @kernel

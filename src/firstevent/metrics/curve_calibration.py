@@ -194,7 +194,7 @@ def d_calibration(
     sample = sample_of(y, risks[:, -1], cause, times[-1], censoring)
     status, timeline = sample.status, y.timeline
     cases = np.flatnonzero(status.case * status.mass)
-    affordable = min(len(cases) / CASES_PER_BIN, np.count_nonzero(times), degrees_of_freedom(timeline) / 4, 10)
+    affordable = min(len(cases) / CASES_PER_BIN, int(np.count_nonzero(times)), degrees_of_freedom(timeline) / 4, 10)
     n_bins = max(int(affordable), 1) if bins is None else check_count(bins, "bins", 1, 100)
     if len(cases) < FEWEST_CASES * n_bins:
         raise NotEstimableError(f"D-calibration needs {FEWEST_CASES} cases for each bin, but has {len(cases)} in all")

@@ -60,7 +60,7 @@ class TreatmentRule:
     ) -> "TreatmentRule":
         """The rule with influence values, which paired differences need; if `treated_only`, F₀ has none."""
         status, treated = sample.status, sample.risk > threshold
-        groups, (share, influence) = Groups(status, treated, 2), status.population_mean(treated)
+        groups, (share, influence) = Groups(status, treated, 2), status.population_mean(treated.astype(float))
         share = min(share, 1.0) if status.population @ ~treated else 1.0
         estimate = Estimate("share_treated", share, status.y, influence, level, partial(wilson, size=status.size))
         others = (

@@ -13,11 +13,11 @@ from firstevent.core.ties import count_before, count_through, is_after, is_tied
 from firstevent.core.types import Floats
 from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.aalen_johansen import aalen_johansen
-from firstevent.estimation.censoring import CoxCensoring
 from firstevent.estimation.censoring_choice import CensoringChoice
 from firstevent.estimation.incidence_in_time import gaps_in_time
 from firstevent.estimation.pooling import average
 from firstevent.estimation.status import Status
+from firstevent.estimation.weighting import CensoringModel
 from firstevent.metrics.accuracy import accuracy_in_time
 from firstevent.metrics.brier import brier_of
 from firstevent.metrics.curve_calibration import thinned
@@ -56,7 +56,7 @@ def incidence_table(y: Outcome, horizons: list[float]) -> pd.DataFrame:
 
 
 def score_tables(
-    y: Outcome, predictions: Predictions, censoring: CoxCensoring | None
+    y: Outcome, predictions: Predictions, censoring: CensoringModel | None
 ) -> dict[str, list[dict[str, Any]]]:
     """The AUC and Brier score at each time, and the integrated Brier score, wherever there are several times."""
     in_time, integrated = [], []

@@ -80,7 +80,7 @@ class Forest:
         splits = self.leaf, self.feature, self.low, self.high, self.sets
         trees = np.ascontiguousarray(bins), self.size, self.output, *splits, self.value
         if n_times == 1 and (self.feature < len(bins)).all():
-            reached = np.empty(4 * _BLOCK, np.int16 if self.size.max(initial=0) <= _HIGHEST else np.int32)
+            reached: Any = np.empty(4 * _BLOCK, np.int16 if self.size.max(initial=0) <= _HIGHEST else np.int32)
             _add_leaves(*trees, reached, steps[:, 0])
         else:
             _add_steps(*trees, steps)

@@ -200,12 +200,12 @@ def _weighted_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats)
     if pieces := y.pieces:
         _check_steps(y, horizons)
         y, y_pred = pieces.y, y_pred[pieces.rows]
-    mass = y.timeline.unsort(marginal_weighting(y.timeline, last).mass)
-    table = _table(y, y_pred, columns, horizons, mass, earliest_tied(horizons))
-    free, staying = np.maximum(1 - table[:, 1:].sum(axis=(1, 2)), 0), table[:, 0].sum(axis=1)
-    if (unseen := (staying == 0) & (free > 1e-9)).any():
+    ipcw = y.timeline.unsort(marginal_weighting(y.timeline, last).mass)
+    table = _table(y, y_pred, columns, horizons, ipcw, earliest_tied(horizons))
+    free, event_free = np.maximum(1 - table[:, 1:].sum(axis=(1, 2)), 0), table[:, 0].sum(axis=1)
+    if (unseen := (event_free == 0) & (free > 1e-9)).any():
         raise NotEstimableError(f"entry leaves nobody under observation at horizon {horizons[unseen][0]:.12g}")
-    table[:, 0] *= np.divide(free, staying, out=np.zeros(len(free)), where=staying > 0)[:, None]
+    table[:, 0] *= np.divide(free, event_free, out=np.zeros(len(free)), where=event_free > 0)[:, None]
     return table
 
 

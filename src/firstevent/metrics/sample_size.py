@@ -176,15 +176,17 @@ def _population(risks: Floats, competing: float, censored: float) -> Sample:
     middles = (np.arange(_N_STEPS) + 0.5) / _N_STEPS
     event_free = (1 - either[:, None]) ** np.linspace(0, 1, _N_STEPS + 1)
 
-    def lost(staying: float) -> tuple[Floats, Floats]:
+    def lost(to_horizon: float) -> tuple[Floats, Floats]:
         """The chance of being followed at the middle of each step, and of being censored between the middles."""
-        followed = staying ** np.concatenate([[0.0], middles, [1.0]])
+        followed = to_horizon ** np.concatenate([[0.0], middles, [1.0]])
         return followed[1:], event_free * -np.diff(followed)
 
     low, high = 0.0, 1.0
     for _ in range(40):  # bisect for the chance of being followed to the horizon
-        staying = (low + high) / 2
-        low, high = (staying, high) if count @ lost(staying)[1].sum(axis=1) > censored * len(risks) else (low, staying)
+        to_horizon = (low + high) / 2
+        low, high = (
+            (to_horizon, high) if count @ lost(to_horizon)[1].sum(axis=1) > censored * len(risks) else (low, to_horizon)
+        )
     followed, censorings = lost(high)
     events = -np.diff(event_free) * followed[:-1] / either[:, None]
     chance = np.hstack([events * risk[:, None], events * other[:, None], censorings, event_free[:, -1:] * followed[-1]])

@@ -34,13 +34,13 @@ class Clock:
     @classmethod
     def of(cls, timeline: Timeline) -> "Clock":
         """Put knots at quantiles of the event times, and more where the hazard accumulates fastest."""
-        mass = marginal_weighting(timeline, timeline.last_time).mass
-        left = tail_sums(mass)
-        events = np.flatnonzero((timeline.code > 0) & (mass > 0))
+        ipcw = marginal_weighting(timeline, timeline.last_time).mass
+        left = tail_sums(ipcw)
+        events = np.flatnonzero((timeline.code > 0) & (ipcw > 0))
         time = timeline.time[events]
         last = np.append(time[1:] > time[:-1], True)
-        final = left[events[-1]] - mass[events[-1]]
-        survival = np.append(left[events], final if final > 0 else mass[events[-1]] / 2)  # keeps the end finite
+        final = left[events[-1]] - ipcw[events[-1]]
+        survival = np.append(left[events], final if final > 0 else ipcw[events[-1]] / 2)  # keeps the end finite
         after = np.log(survival[0] / survival[1:][last])
         before, time = np.append(0.0, after[:-1]), time[last]
         levels = np.linspace(0, 1, KNOTS)

@@ -95,16 +95,16 @@ class HorizonSampler:
         )
         self.ended = np.where(self.code > 0, after_event, after_censoring)
         self.entered = np.minimum(np.searchsorted(ends, cohort.start, "right"), self.ended)
-        mass = marginal_weighting(timeline, timeline.last_time).mass
-        self.event_weight = mass * n
+        ipcw = marginal_weighting(timeline, timeline.last_time).mass
+        self.event_weight = ipcw * n
 
         def by_then(horizon: Ints, values: Floats) -> Floats:
             return np.bincount(horizon, values, n_horizons + 1).cumsum()[:-1]
 
-        risks = np.array([by_then(self.ended, mass * (self.code == k + 1)) for k in range(n_causes)])
+        risks = np.array([by_then(self.ended, ipcw * (self.code == k + 1)) for k in range(n_causes)])
         self.event_shares = np.vstack([np.maximum(1 - risks.sum(axis=0), 0), risks])
-        staying = (by_then(self.entered, timeline.weight) - by_then(self.ended, timeline.weight)) / n
-        self.followed = np.clip(staying / np.maximum(self.event_shares[0], 1e-12), 1e-12, None)
+        event_free = (by_then(self.entered, timeline.weight) - by_then(self.ended, timeline.weight)) / n
+        self.followed = np.clip(event_free / np.maximum(self.event_shares[0], 1e-12), 1e-12, None)
         kept = np.minimum(self.followed / np.mean(timeline.weight * np.exp(cohort.start)), 1)
         self.censoring_shares = np.array([kept, 1 - kept])
 
@@ -119,8 +119,8 @@ class HorizonSampler:
         """Examples whose state is event-free, 0, or a cause."""
         cohort, (person, horizon) = self.cohort, self._draw(rng)
         ended = horizon >= self.ended[person]
-        staying = cohort.timeline.weight[person] * (horizon >= self.entered[person]) / self.followed[horizon]
-        weight = np.where(ended, self.event_weight[person] * (self.code[person] > 0), staying)
+        event_free = cohort.timeline.weight[person] * (horizon >= self.entered[person]) / self.followed[horizon]
+        weight = np.where(ended, self.event_weight[person] * (self.code[person] > 0), event_free)
         reading = np.where(ended, cohort.end[person], cohort.edges[horizon + 1])
         return self._examples(person, horizon, self.code[person] * ended, weight, reading)
 

@@ -112,18 +112,18 @@ def _smooth(share: Floats, cuts: Floats) -> list[tuple[Floats, int]]:
     known = slice(1, len(cuts) + 2)
     if np.count_nonzero(share[known]) < 2:
         return terms
-    mass = share[known] / share[known].sum()
-    rank = np.cumsum(mass) - mass / 2
+    weight = share[known] / share[known].sum()
+    rank = np.cumsum(weight) - weight / 2
     ends = np.concatenate([cuts[:1], cuts, cuts[-1:]]) / max(np.abs(cuts).max(), 1e-300)
-    line = _standardised(ends[:-1] + ends[1:] if len(cuts) > 8 else rank, mass)
-    line = _standardised(np.clip(line, -4, 4), mass)
+    line = _standardised(ends[:-1] + ends[1:] if len(cuts) > 8 else rank, weight)
+    line = _standardised(np.clip(line, -4, 4), weight)
     shapes = [(line, LINE)]
     for order, amplitude in enumerate(_WAVES[: len(cuts)] if len(cuts) > 1 else [], start=1):
         wave = np.cos(np.pi * order * rank) * amplitude * np.sqrt(2)
-        shapes.append((wave - wave @ mass - line * (line * wave @ mass), CURVE))
+        shapes.append((wave - wave @ weight - line * (line * wave @ weight), CURVE))
     return terms + [(np.pad(shape, (1, len(share) - known.stop)), kind) for shape, kind in shapes]
 
 
-def _standardised(values: Floats, mass: Floats) -> Floats:
-    centred = values - values @ mass
-    return centred / np.maximum(np.sqrt(centred**2 @ mass), 1e-300)
+def _standardised(values: Floats, weight: Floats) -> Floats:
+    centred = values - values @ weight
+    return centred / np.maximum(np.sqrt(centred**2 @ weight), 1e-300)

@@ -127,7 +127,7 @@ def test_curves_are_matched_to_an_outcome():
 
 def test_a_ranking_needs_numbers_or_an_order():
     stage = pd.Series(pd.Categorical(["low", "high"], ["low", "high"], ordered=True))
-    assert np.asarray(fe.Ranking(stage)).tolist() == [0, 1] and fe.Ranking(stage).labels == ["low", "high"]
+    assert fe.Ranking(stage).values.tolist() == [0, 1] and fe.Ranking(stage).labels == ["low", "high"]
     for values, message in [(["low", "high"], "ordered=True"), ([1, np.inf], "finite"), (stage.shift(), "missing")]:
         with pytest.raises(fe.InputError, match=message):
             fe.Ranking(values)

@@ -198,3 +198,29 @@ def test_plain_survival_data_never_hear_of_competing_events(tmp_path):
     report = fe.validate(y, fe.CauseSpecificCox().fit(data.X, y), X=data.X, horizon=1)
     assert "ompeting" not in str(report) + " ".join(report.about["methods"]) and "Aalen" not in str(report)
     assert set(report.tables["accuracy"]["model"]) == {"model", "Kaplan–Meier"}
+
+
+def test_a_ranking_is_never_taken_for_risks():
+    data = cohort()
+    ranking = fe.Ranking(data.x > 0)
+    assert fe.auc(data.y, ranking, **AT).value == fe.auc(data.y, data.x > 0, **AT).value
+    for call, message in [
+        (lambda: fe.brier_score(data.y, ranking, **AT), "only puts people in order"),
+        (lambda: fe.validate(data.y, ranking, **AT, thresholds=0.2), "a Ranking gives none"),
+        (lambda: fe.validate(data.y, data.stage.codes + 1, **AT), "pass it as a Ranking"),
+    ]:
+        with pytest.raises(fe.InputError, match=message):
+            call()
+
+
+def test_curves_are_recalibrated_as_their_column_is():
+    data = cohort()
+    fitted = fe.Recalibrated(data.curves, horizon=1.0, method="line").fit(data.X, data.y)
+    expected = fe.recalibrate(data.y, data.risk, **AT, method="line")(data.risk)
+    np.testing.assert_allclose(np.median(fitted.predict_risk(data.X, **AT) - expected), 0, atol=1e-9)
+
+
+def test_the_incidence_curves_end_where_the_risk_set_empties():
+    y = fe.Outcome([1, 2, 3, 4, 12], [1, 0, 2, 1, 1], entry=[0, 0, 0, 0, 10])
+    incidence = fe.validate(y, [0.4, 0.3, 0.2, 0.3, 0.1], cause=1, horizon=3).rows("incidence", cause=1)
+    assert incidence["time"].max() == pytest.approx(4, abs=0.02) and incidence["incidence"].iloc[-2] == 0.25

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -54,8 +54,8 @@ class Ranking:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
-        return np.array(self.values, dtype=dtype, copy=copy)
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        raise InputError("risks are needed here, but a Ranking only puts people in order; its numbers are in .values")
 
     def __repr__(self) -> str:
         return f"Ranking({len(self):,} people, from {self.values.min():g} to {self.values.max():g})"

@@ -133,5 +133,5 @@ def sample_of(
     """Check the arguments of a statistic. One that uses only the order of the risks takes them on `any_scale`."""
     y = as_outcome(y)
     y.check_rows(risk, "risk")
-    checked = Ranking(risk).values if any_scale else probabilities(risk)
+    checked = (risk if isinstance(risk, Ranking) else Ranking(risk)).values if any_scale else probabilities(risk)
     return Sample(status_at(y, cause, horizon, censoring, risks=[checked]), y.timeline.sort(checked))

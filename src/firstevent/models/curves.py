@@ -21,9 +21,10 @@ def own_model(model: Any) -> RiskModel | None:
 
 
 def gives_curves(model: Any) -> bool:
-    """Whether `model` may be asked about any time. A function, or an equation with ``horizons_``, may not."""
+    """Whether `model` may be asked about any time. A function, `Curves` or an equation with ``horizons_`` may not."""
     final = unwrap(model)[1]
-    return not hasattr(final, "horizons_") and (model_causes(model) is not None or is_of_one_event(model))
+    is_limited = isinstance(final, Curves) or hasattr(final, "horizons_")
+    return not is_limited and (model_causes(model) is not None or is_of_one_event(model))
 
 
 def is_of_one_event(model: Any) -> bool:

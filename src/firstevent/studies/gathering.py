@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from firstevent.core.checks import common_index, probabilities
+from firstevent.core.checks import as_floats, common_index, probabilities
 from firstevent.core.curves import Curves
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
@@ -139,12 +139,18 @@ def _column(y: Outcome, name: Any, risk: Any, cause: Any, horizon: Any) -> dict[
         if len(causes) > 1 or len(horizons) > 1:
             raise InputError(
                 f"an array of risks needs one cause, among {list(y.causes)}, and one horizon, got cause={cause!r} and "
-                f"horizon={horizon!r}. For several, key the arrays by (model, cause, horizon)"
+                f"horizon={horizon!r}. For several, key the arrays by (model, cause, horizon), or pass Curves"
             )
         key = Key(str(name), causes[0], horizons[0])
     label = "risk" if name == "model" else f"risk {name!r}"
     y.check_rows(risk, label)
-    return {key: probabilities(risk, label)[None]}
+    values = as_floats(risk, label)
+    try:
+        return {key: probabilities(values, label)[None]}
+    except InputError as error:
+        if not np.isfinite(values).all():
+            raise
+        raise InputError(f"{error}. If it is a stage or a score, pass it as a Ranking") from None
 
 
 def _of_ranking(

@@ -105,6 +105,8 @@ class Options:
             else self.thresholds
             for keys in predictions.rivals(with_rankings=False)
         }
+        if self.thresholds is not None and not settled:
+            raise InputError(f"{argument('thresholds')} needs risks to apply to, but a Ranking gives none")
         other = copy.copy(self)  # keeps the covariates that have been read
         object.__setattr__(other, "thresholds_at", settled)
         return other

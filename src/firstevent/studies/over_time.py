@@ -38,7 +38,7 @@ MOST_COARSE_TIMES = 200
 def tables_over_time(predictions: Predictions, options: Options, choice: CensoringChoice) -> dict[str, Any]:
     """The tables that are not one key's, as lists of rows."""
     y, incidence = options.y, []
-    with suppress(NotEstimableError):  # delayed entry empties the risk set, but only after the horizons
+    with suppress(NotEstimableError):  # the risk set empties after the horizons, but before most events
         incidence = records(incidence_table(y, predictions.horizons))
     scores = score_tables(y, predictions, choice.model)
     return {**scores, **accuracy_table(y, predictions), "incidence": incidence}
@@ -46,6 +46,8 @@ def tables_over_time(predictions: Predictions, options: Options, choice: Censori
 
 def incidence_table(y: Outcome, horizons: list[float]) -> pd.DataFrame:
     """The Aalen–Johansen curves on a round grid of times, which holds nobody's own duration."""
+    if y.entry is not None and (resumed := y.timeline.check_fit()) < y.timeline.last_time:
+        y = y[y.entry < resumed]  # the curves end where the risk set empties
     end = y.timeline.last_time
     if not end:
         return aalen_johansen(y).table_at([0.0])

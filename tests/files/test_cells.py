@@ -143,3 +143,10 @@ def test_other_columns_or_the_user_settle_the_order_of_a_date(columns):
     assert (end - start) / 86_400 == 12
     start, end = seconds(columns("01/02/24", "01/03/24"), "%m/%d/%y")
     assert (end - start) / 86_400 == 1
+
+
+def test_roman_stages_sort_and_match_as_stages_and_genotypes_stay_apart(columns):
+    stage, genotype = columns("III|II|I|IV|ii|II", "II|Ii|ii|ii|Ii|II")
+    assert list(stage.labels().categories) == ["I", "II", "III", "IV"]
+    assert list(stage.labels(["i", "ii", "iii", "iv"])) == ["iii", "ii", "i", "iv", "ii", "ii"]
+    assert list(genotype.labels().categories) == ["II", "Ii", "ii"]

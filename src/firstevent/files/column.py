@@ -16,7 +16,7 @@ from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.precision import widened
 from firstevent.core.types import Bools, Ints
 from firstevent.files.source import Source
-from firstevent.files.spelling import Label, as_label, label_key
+from firstevent.files.spelling import Label, as_label, label_key, label_order, with_numerals_alike
 
 MISSING = [spelt for mark in MISSING_MARKS for spelt in (mark, mark.lower(), mark.upper())]
 MISSING += [f'"{mark}"' for mark in MISSING]
@@ -129,11 +129,12 @@ class Column:
         if len(distinct) > MAX_GROUPS and not known and (plain := _identifiers(distinct)) is not None:
             return pd.Categorical.from_codes(codes, pd.Index(plain.to_pandas()), validate=False)
         found = [as_label(value, numeric=numeric) for value in distinct.to_pylist()]
+        found = with_numerals_alike(found, known)
         spelling = self._spellings(found, np.bincount(codes + 1)[1:].tolist())
         spelling |= {key: label for label in known if (key := label_key(label)) in spelling}
         declared = [spelling.get(label_key(as_label(level, numeric=numeric))) for level in self.levels]
         order = dict.fromkeys([label for label in declared if label is not None])
-        order |= dict.fromkeys(spelling[key] for key in in_order(spelling))
+        order |= dict.fromkeys(sorted(spelling.values(), key=label_order))
         number = {label: k for k, label in enumerate(order)}
         recoded = np.array([*(number[spelling[label_key(label)]] for label in found), -1], np.int32)
         return pd.Categorical.from_codes(recoded[codes], pd.Index(list(order), dtype=object), validate=False)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import TypeAlias
 
 Label: TypeAlias = int | float | str
@@ -43,3 +44,17 @@ def label_key(label: Label) -> Label:
         return label
     key = folded(label)
     return key.replace(",", ".") if _NUMBER.fullmatch(key) else key.removesuffix(".")
+
+
+def label_order(label: Label) -> tuple[bool, Label, Label]:
+    """A key for sorting: numbers, and then text in alphabetical order whatever its letter case."""
+    return isinstance(label, str), folded(label) if isinstance(label, str) else label, label
+
+
+def with_numerals_alike(found: list[Label], known: Sequence[Label]) -> list[Label]:
+    """Beside III, "II" and "ii" are one stage and not two genotypes; spell them as the first of them is spelt."""
+    labels = [*known, *found]
+    if "iii" not in (keys := [label_order(label)[1] for label in labels]) or "ii" not in keys:
+        return found
+    two = labels[keys.index("ii")]
+    return [two if key == "ii" else label for label, key in zip(found, keys[len(known) :], strict=True)]

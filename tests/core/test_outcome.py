@@ -199,3 +199,10 @@ def test_support_for_a_horizon_depends_on_nothing_after_it():
 def test_rounding_is_checked(arguments, message):
     with pytest.raises(fe.InputError, match=message):
         fe.Outcome([2, 4], [0, 1], **arguments)
+
+
+def test_rows_after_a_persons_event_are_refused_but_landmarks_on_one_clock_are_not():
+    with pytest.raises(ValueError, match="begin after the same person's event: 1, of which the first is row 1"):
+        fe.Outcome([2, 5, 4], [1, 0, 0], entry=[0, 2, 0], id=["a", "a", "b"])
+    assert fe.Outcome([65, 65, 70], [1, 1, 0], entry=[60, 62, 60], id=["a", "a", "b"]).n_people == 2
+    assert fe.Outcome([2, 2, 4], [0, 1, 0], entry=[0, 2, 0], id=["a", "a", "b"], rounded="down").n_people == 2

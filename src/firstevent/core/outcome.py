@@ -20,7 +20,7 @@ from firstevent.core.labels import factorise, in_order, plain, plain_list
 from firstevent.core.limits import MAX_EVENT_CODES, MAX_ROWS
 from firstevent.core.rounding import Rounding
 from firstevent.core.tables import duration_and_event
-from firstevent.core.ties import earliest_tied, is_tied, latest_tied
+from firstevent.core.ties import earliest_tied, is_after, is_tied, latest_tied
 from firstevent.core.timeline import Timeline, lacks_clusters
 from firstevent.core.types import Bools, Cause, Floats, Ints
 
@@ -235,6 +235,8 @@ class Outcome:
                 too_late = self.rounding.ends(self.entry) > self.rounding.ends(self.duration)
             refuse_rows(too_late, self.entry, "entry", "times before each person's duration")
             self._set(entry=self.entry if self.entry.any() else None)
+        if self.id is not None and self.entry is not None:
+            self._refuse_recurrent_events(self.id, self.entry)
         if self.id is not None and self._cluster is not None:
             of_person = np.empty(self.n_people, self._cluster.dtype)
             of_person[self.id] = self._cluster
@@ -243,6 +245,18 @@ class Outcome:
                     f"cluster needs one label for all the rows of an id, but the person in row {moved.argmax()} "
                     "(counting from 0) has several. If each cluster numbers its own people, join both labels into id"
                 )
+
+    def _refuse_recurrent_events(self, person: Ints, entry: Floats) -> None:
+        """Rows that begin after their person's event would count in the risk sets of a first event."""
+        first_event = np.full(self.n_people, np.inf)
+        np.minimum.at(first_event, person[self.code > 0], self.duration[self.code > 0])
+        ended = first_event[person]
+        if (later := (entry > 0) & (latest_tied(entry) >= ended) & is_after(self.duration, ended)).any():
+            raise InputError(
+                f"{argument('id')} shows rows that begin after the same person's event: {later.sum():,}, of which the "
+                f"first is row {later.argmax()} (counting from 0). Risks are of a first event, so keep each person's "
+                "rows only up to that"
+            )
 
     def _units(self, labels: ArrayLike | None, name: str) -> Ints | None:
         if labels is None:

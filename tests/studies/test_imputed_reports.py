@@ -112,3 +112,9 @@ def test_refusals(data):
 def test_rows_left_out_are_reported(data, n_left_out, status):
     report = fe.validate(data.y, data.risk, n_left_out=n_left_out, **AT)
     assert report.rows("checks", code="missing-predictors").status.item() == status
+
+
+def test_pooled_limits_stay_within_what_a_metric_can_be(data):
+    true = data.risks[0]
+    rows = fe.validate(data.y, fe.Imputed([true, true * 0.85, true * 0.95]), **AT).metrics.set_index("metric")
+    assert rows.loc[["ici", "e50", "e90", "emax"], "lower"].min() == 0

@@ -57,7 +57,7 @@ class Pooled:
 
     def limits(self, t: Floats | float) -> tuple[Floats, Floats]:
         """The confidence limits for the critical value `t`."""
-        return self.scale.inverse(self.centre - t * self.below), self.scale.inverse(self.centre + t * self.above)
+        return self.scale.back(self.centre - t * self.below), self.scale.back(self.centre + t * self.above)
 
     def critical_value(self, level: float = 0.95) -> Floats:
         """Student's two-sided quantile."""
@@ -83,7 +83,7 @@ def pool_intervals(
     with np.errstate(divide="ignore", invalid="ignore"):
         ends = np.array([value, lower, upper])
         if (np.isfinite(ends) & ~np.isfinite(scale.link(ends))).any():
-            scale = IDENTITY
+            scale = IDENTITY._replace(bounds=scale.bounds)
         estimate, low, high = scale.link(ends)
     m, t = len(value), special.stdtrit(complete_df, (1 + level) / 2)
     centre, between = estimate.mean(axis=0), (1 + 1 / m) * estimate.var(axis=0, ddof=1)
@@ -107,7 +107,7 @@ def pool_estimates(estimates: Sequence[Estimate], scale: Scale) -> Estimate:
         with np.errstate(divide="ignore"):
             centres, sides = pooled.scale.link(value), pooled.scale.link(own.T)
         below, above = np.sqrt(np.mean((sides - centres) ** 2, axis=1) + t**2 * pooled.between)
-        return pooled.scale.inverse(pooled.centre - below), pooled.scale.inverse(pooled.centre + above)
+        return pooled.scale.back(pooled.centre - below), pooled.scale.back(pooled.centre + above)
 
     return replace(
         first,

@@ -167,3 +167,9 @@ def test_metadata_routing_changes_no_score(model):
         assert routed.score(X, y) == plain.score(X, y)
     np.testing.assert_array_equal(routed.cv_results_["mean_test_score"], plain.cv_results_["mean_test_score"])
     assert routed.best_index_ == 1
+
+
+@pytest.mark.parametrize("model", [fe.AalenJohansen(), fe.Recalibrated(fe.Equation("0*x", {2: 0.5}), method="auto")])
+def test_a_dict_of_columns_has_as_many_rows_as_its_columns(model):
+    X, y = {"x": np.arange(40.0)}, fe.Outcome(np.tile([1, 2, 3, 4], 10), np.tile([1, 1, 0, 0], 10))
+    np.testing.assert_allclose(model.fit(X, y).predict_risk(X, cause=1, horizon=2), np.full(40, 0.5))

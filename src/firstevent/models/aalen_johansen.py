@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.outcome import Outcome
+from firstevent.core.tables import count_rows
 from firstevent.core.ties import count_through
 from firstevent.core.types import Floats
 from firstevent.estimation.aalen_johansen import aalen_johansen
@@ -48,7 +49,7 @@ class AalenJohansen(IncidenceModel):
         self.incidence_ = np.pad(curves.incidence[:, jumps], ((0, 0), (1, 0)))
 
     def _predict(self, X: Any, times: Floats) -> Floats:
-        return np.tile(self.incidence_[:, count_through(self.times_, times)], (len(X), 1, 1))
+        return np.tile(self.incidence_[:, count_through(self.times_, times)], (count_rows(X), 1, 1))
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Restore a fit, for `load_model`.

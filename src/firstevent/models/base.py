@@ -150,7 +150,7 @@ class RiskModel(BaseEstimator):
         if self._pools_imputations and isinstance(X, Imputed):
             X, *imputations = X.items
         if self._encoding == "none":
-            y.check_rows(X, "X")
+            y.check_rows(X if hasattr(X, "iloc") else range(count_rows(X)), "X")
             self._set_covariates(None)
         else:
             table = as_table(X)
@@ -261,10 +261,10 @@ class RiskModel(BaseEstimator):
     def _curves(self, X: Any, times: Floats) -> Floats:
         """`_predict` for X as the user gave it."""
         X = self._encode(X)
-        if len(X) * (len(self.causes_) + 1) * len(times) > MAX_PREDICTION_CELLS:
+        if count_rows(X) * (len(self.causes_) + 1) * len(times) > MAX_PREDICTION_CELLS:
             raise InputError(
-                f"X and times need to make at most {MAX_PREDICTION_CELLS:,} predictions, got {len(X):,} rows and "
-                f"{len(times):,} times. Predict for fewer at once"
+                f"X and times need to make at most {MAX_PREDICTION_CELLS:,} predictions, got {count_rows(X):,} rows "
+                f"and {len(times):,} times. Predict for fewer at once"
             )
         risks = self._between_steps(partial(self._predict, X), times)
         return np.clip(risks, 0, 1, out=risks if risks.flags.writeable else None)
@@ -289,8 +289,7 @@ class RiskModel(BaseEstimator):
 
     def _encode(self, X: Any) -> Any:
         if self._encoding == "none":
-            if not hasattr(X, "__len__"):
-                raise InputError(f"X needs one row per person, got {type(X).__name__}")
+            count_rows(X)  # it refuses what has no rows
             return X
         if self._encoding == "codes":
             return self.covariates_.codes(X, allow_missing=True)

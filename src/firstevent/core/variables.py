@@ -150,7 +150,8 @@ def _without_rare_labels(variable: Variable) -> Variable:
     levels = np.array(variable.levels, object)
     number = np.where(rare, np.count_nonzero(~rare), np.cumsum(~rare) - 1).astype(np.int16)[variable.number]
     pooled = replace(variable, levels=[*levels[~rare], RARE], number=number)
-    which = f"Centre {listing(levels[rare])}" if variable.is_centre else plural(int(rare.sum()), "label")
+    which = f"Centre{'s' * int(rare.sum() > 1)} {listing(levels[rare])}"
+    which = which if variable.is_centre else plural(int(rare.sum()), "label")
     note = f"{which}{'' if variable.is_centre else f' of {variable.name}'} had fewer than {FEWEST_PEOPLE} people"
     size = _people_in(variable.y, number, len(pooled.levels))
     if size[-1] >= FEWEST_PEOPLE or len(size) == 1:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
+from firstevent.core.words import plural
 from firstevent.files.column import as_text, characters_of, holds_any, in_short_chunks, widened_cells
 
 _FORMULA = r"^(\s*(?:[=@].|[+-].*[(|!]))"
@@ -32,7 +33,8 @@ def write_text_table(table: pa.Table, stream: IO[bytes], separator: str) -> list
         last = pc.binary_join_element_wise(fields[-1], "\n", "", null_handling="replace")
         for lines in pc.binary_join_element_wise(*fields[:-1], last, separator, null_handling="replace").chunks:
             stream.write(characters_of(lines))
-    note = f"Put ' before {formulas:,} cells that a spreadsheet would run as formulas; .xlsx and .parquet need none."
+    cells = plural(formulas, "cell")
+    note = f"Put ' before {cells} that a spreadsheet would run as formulas; .xlsx and .parquet need none."
     return [note] if formulas else []
 
 

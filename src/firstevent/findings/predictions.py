@@ -92,8 +92,9 @@ def on_boundary(evidence: Evidence) -> Finding | str:
     return Finding(
         "warning" if refuted else "info",
         f"{plural(n_boundary, 'risk is', 'risks are')} exactly 0 or 1",
-        f"{plural(n_boundary, 'risk is', 'risks are')} exactly 0 or 1, and the outcome refutes {refuted:,} of "
-        f"them. Every row is kept. For the calibration line and the smooth curve alone they are moved inside by "
+        f"{plural(n_boundary, 'risk is', 'risks are')} exactly 0 or 1, and the outcome refutes "
+        f"{f'{refuted:,}' if refuted else 'none'}. Every row is kept. For the calibration line and the smooth "
+        "curve alone they are moved inside by "
         f"{BOUNDARY_MARGIN:g}, or by half the way to the nearest other risk if that is less.",
         "If they come from rounding, validate the unrounded risks.",
     )

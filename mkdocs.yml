@@ -66,6 +66,7 @@ nav:
       - api/figures.md
   - Methods:
       - methods/validation.md
+      - methods/calibration.md
       - methods/models.md
       - methods/boosting.md
       - methods/resampling.md

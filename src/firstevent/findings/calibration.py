@@ -165,10 +165,8 @@ def uneven_errors(evidence: Evidence) -> Finding | str:
     table = evidence.table("calibration").dropna(subset="difference")
     table = table if (sparse := is_sparse(table)).all() else table[~sparse]
     ends = table.loc[[table["difference"].idxmin(), table["difference"].idxmax()]].sort_values("mean_predicted")
-    gaps = [
-        f"{signed_points(row.difference)} at a predicted risk of {percent(row.mean_predicted)}"
-        for row in ends.itertuples()
-    ]
+    pairs = zip(ends["difference"], ends["mean_predicted"], strict=True)
+    gaps = [f"{signed_points(gap)} at a predicted risk of {percent(risk)}" for gap, risk in pairs]
     shown = (
         f"The groups of risk depart from any line or single bend, by about {points(test.value)} percentage points "
         f"({p_clause(test.p_value)}). Observed minus predicted risk is {listing(gaps)}."

@@ -12,7 +12,7 @@ LEVELS = {"difference": 0.02, "gap_trend": 0.015, "gap_bend": 0.005, "uneven": 0
 levels sum to 0.09, so a true model is accused in fewer than one report in ten."""
 
 SUPPORT = 0.1
-"""A second estimate supports the first if it has the same sign and a p-value below this."""
+"""A second estimate supports the first if it has the same sign and is over half as large, or has a p-value below this."""
 
 _TEST_OF_GROUPS = {"difference": "mean", "gap_trend": "trend", "gap_bend": "bend"}
 
@@ -42,15 +42,19 @@ def claim(evidence: Evidence, metric: str) -> Claim:
     overall = evidence.metric(metric)
     result = Claim(overall, overall.p_value < level)
     if evidence.about["censoring"] != "marginal" and groups is not None:
-        same_sign = groups.value * overall.value > 0
-        supported = same_sign and (groups.p_value < SUPPORT or abs(groups.value) > abs(overall.value) / 2)
-        if result.holds and not supported:
+        if result.holds and not _supports(groups, overall):
             raise NotEstimableError(
                 f"the overall figures suggest an error that the groups of risk do not, and {dependence['driver']}"
             )
-        if not result.holds and groups.p_value < level / 2 and same_sign and overall.p_value < SUPPORT:
+        # Some dependence is left within the outer groups, which a trend or a bend leans on.
+        level_of_groups = level if metric == "difference" else level / 5
+        if not result.holds and groups.p_value < level_of_groups and _supports(overall, groups):
             result = Claim(groups, True, which)
     return _under_every_reading(evidence, metric, result)
+
+
+def _supports(second: Metric, first: Metric) -> bool:
+    return second.value * first.value > 0 and (second.p_value < SUPPORT or abs(second.value) > abs(first.value) / 2)
 
 
 def _under_every_reading(evidence: Evidence, metric: str, result: Claim) -> Claim:

@@ -78,7 +78,7 @@ class Recalibration:
         with np.errstate(divide="ignore"):  # 0 and 1 go to infinity and back
             pieces = _pieces(link(np.clip(checked, self.bounds[0], self.bounds[1])), self.knots)
         eta = sum(slope * piece for slope, piece in zip(self.slopes, pieces, strict=True))
-        return inverse(self.intercept + eta).reshape(np.shape(risk)[:1])
+        return inverse(np.asarray(self.intercept + eta)).reshape(np.shape(risk)[:1])
 
 
 def recalibrate(

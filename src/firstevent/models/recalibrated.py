@@ -148,7 +148,7 @@ class Recalibrated(IncidenceModel):
 
     def _fit(self, X: Any, y: Outcome) -> None:
         causes = model_causes(self.model) or y.causes
-        causes = causes if self.cause is None else [causes[cause_code(causes, self.cause) - 1]]
+        causes = causes if self.cause is None else (causes[cause_code(causes, self.cause) - 1],)
         codes = sorted(cause_code(y.causes, cause) for cause in causes)
         self.modelled_ = tuple(y.causes[code - 1] for code in codes)
         self.model_digest_ = training_digest(self.model)
@@ -287,7 +287,7 @@ class Recalibrated(IncidenceModel):
     def _levels(self, risks: Floats) -> Floats:
         """0, then the corrected risks at each anchor, which never fall and share what is left of 1."""
         wanted = [[each[j](risks[:, k, j]) for j in range(risks.shape[2])] for k, each in enumerate(self.corrections_)]
-        return valid_levels(np.moveaxis(wanted, 2, 0))
+        return valid_levels(np.moveaxis(np.array(wanted), 2, 0))
 
     def equation(self, horizons: ArrayLike | None = None) -> Equation:
         """Write the corrected model as an `Equation`, if it has one and each correction is a shift or a line.

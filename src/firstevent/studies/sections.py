@@ -108,7 +108,7 @@ def coherence(analysis: Analysis) -> pd.DataFrame:
 def net_risks(analysis: Analysis) -> pd.DataFrame:
     """One minus Kaplan–Meier, where it may explain risks that are too high."""
     difference = difference_of(analysis.sample)
-    if difference.value > -difference.se:
+    if difference.value > -1.5 * difference.se:
         raise NotEstimableError("the risks are not clearly too high")
     return plausibility.net_risks(analysis.sample)
 

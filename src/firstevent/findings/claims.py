@@ -12,7 +12,7 @@ LEVELS = {"difference": 0.02, "gap_trend": 0.015, "gap_bend": 0.005, "uneven": 0
 levels sum to 0.09, so a true model is accused in fewer than one report in ten."""
 
 SUPPORT = 0.1
-"""A second estimate supports the first if it has the same sign and is over half as large, or has a p-value below this."""
+"""A second estimate supports the first if it has the same sign, and over half the size or a p-value below this."""
 
 _TEST_OF_GROUPS = {"difference": "mean", "gap_trend": "trend", "gap_bend": "bend"}
 

@@ -74,7 +74,8 @@ class Terms:
         """``coefficients @ design`` for the level and the trend. Each feature's single terms are summed first."""
         singles, products = np.hsplit(coefficients, [len(self.feature)])
         by_feature = np.zeros((len(bins), self.values.shape[1], 2))
-        np.add.at(by_feature, self.feature, self.values[:, :, None] * singles.T[:, None])
+        for j, term in zip(self.feature, self.values[:, :, None] * singles.T[:, None], strict=True):
+            by_feature[j] += term
         result = np.zeros((2, bins.shape[1]))
         _add_terms(
             np.ascontiguousarray(bins), by_feature, self.values, self.feature, self.pairs, products.copy(), result

@@ -10,8 +10,8 @@ from firstevent.core.outcome import as_outcome
 from regression_cases import equal_clusters, nudged_influence, tied_cohort
 
 
-def mass(X, y, horizon, **options):
-    return y.timeline.unsort(fe.CoxCensoring(X, **options).fit(y).weighting(horizon).mass)
+def ipcw(X, y, horizon, **options):
+    return y.timeline.unsort(fe.CoxCensoring(X, **options).fit(y).weighting(horizon).ipcw)
 
 
 def test_brier_score_matches_r(case):
@@ -20,7 +20,7 @@ def test_brier_score_matches_r(case):
     is_case = (y.event == case.at["cause"]) & (y.duration <= horizon)
     loss = y.timeline.sort((is_case - case.risk.to_numpy()) ** 2)
     expected = case.r["score_cox"]["csc"]
-    assert weighting.mass @ loss == pytest.approx(expected["brier"], abs=1e-6)
+    assert weighting.ipcw @ loss == pytest.approx(expected["brier"], abs=1e-6)
     assert np.linalg.norm(weighting.influence(loss)) == pytest.approx(expected["brier_se"], rel=0.05)
 
 
@@ -28,8 +28,8 @@ def test_tie_rule_by_hand():
     """The two censored at time 1 leave two pairs at risk, each with x = 0 and 1, so β = 0 and Λ = 1/4 + 1/3."""
     y = fe.Outcome([1, 1, 1, 2, 3], [1, 0, 0, 1, 1])
     late = np.exp(1 / 4 + 1 / 3)
-    np.testing.assert_allclose(mass([[9], [0], [1], [0], [1]], y, 2) * 5, [1, 0, 0, late, late])
-    np.testing.assert_allclose(mass([[9], [0], [1], [0], [1]], y, 1) * 5, 1)
+    np.testing.assert_allclose(ipcw([[9], [0], [1], [0], [1]], y, 2) * 5, [1, 0, 0, late, late])
+    np.testing.assert_allclose(ipcw([[9], [0], [1], [0], [1]], y, 1) * 5, 1)
 
 
 @pytest.mark.parametrize("options", [{}, {"until": 5}, {"penalty": 3.0}])
@@ -38,23 +38,23 @@ def test_influence_is_the_derivative_in_the_weights(options, horizon):
     X, y = tied_cohort()
     gradient = np.random.default_rng(1).normal(size=len(y))
     influence = fe.CoxCensoring(X, **options).fit(y).weighting(horizon).influence(y.timeline.sort(gradient))
-    expected = nudged_influence(lambda y: gradient @ mass(X, y, horizon, **options), y)
+    expected = nudged_influence(lambda y: gradient @ ipcw(X, y, horizon, **options), y)
     np.testing.assert_allclose(y.timeline.unsort(influence), expected, rtol=0, atol=1e-8)
 
 
 def test_until_is_follow_up_cut_there():
     X, y = tied_cohort()
     cut = fe.Outcome(y.duration.clip(max=4), y.event * (y.duration <= 4), weight=y.weight)
-    np.testing.assert_allclose(mass(X, y, 3, until=4), mass(X, cut, 3), rtol=1e-9)
+    np.testing.assert_allclose(ipcw(X, y, 3, until=4), ipcw(X, cut, 3), rtol=1e-9)
     with pytest.raises(ValueError, match="horizon 5 is past until=4"):
-        mass(X, y, 5, until=4)
+        ipcw(X, y, 5, until=4)
 
 
 @pytest.mark.parametrize("event", [[1, 2, 1, 1], [1, 2, 0, 0]])
 def test_no_censoring_before_the_end_gives_weights_of_one(event):
     y = fe.Outcome([1, 2, 5, 5], event, censored=0)
     fitted = fe.CoxCensoring(np.ones((4, 1))).fit(y)
-    np.testing.assert_array_equal(fitted.weighting(5).mass, 0.25)
+    np.testing.assert_array_equal(fitted.weighting(5).ipcw, 0.25)
     np.testing.assert_allclose(fitted.weighting(5).influence(np.array([1.0, 0, 0, 0])) * 16, [3, -1, -1, -1])
     assert fitted.p_value == 1
 
@@ -66,7 +66,7 @@ def test_dependent_censoring_is_corrected_when_the_study_closes_on_one_day():
     y = fe.Outcome(np.minimum(event_time, dropout).clip(max=1), event_time < dropout.clip(max=1))
     fitted = fe.CoxCensoring(x).fit(y)
     assert fitted.coef[0] == pytest.approx(1.5, abs=0.06)
-    risk = fitted.weighting(1).mass @ (y.timeline.code > 0)
+    risk = fitted.weighting(1).ipcw @ (y.timeline.code > 0)
     assert risk == pytest.approx(1 - (np.exp(-0.1) + np.exp(-1)) / 2, abs=0.008)
 
 

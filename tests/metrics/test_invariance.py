@@ -119,10 +119,10 @@ def test_pseudo_values_against_leaving_out():
 
 def test_concordance_against_all_pairs(data):
     t, event = data.duration, data.event
-    mass = data.y.timeline.unsort(status_at(data.y, **AT).mass)
-    case = ((event == 1) & (t <= 1))[:, None] * mass[:, None]
+    ipcw = data.y.timeline.unsort(status_at(data.y, **AT).ipcw)
+    case = ((event == 1) & (t <= 1))[:, None] * ipcw[:, None]
     later = ((t > t[:, None]) | ((t == t[:, None]) & (event == 0))) & (data.entry < t[:, None])
-    pairs = case * (later * mass[:, None] + ((event == 2) & (t <= t[:, None])) * mass)
+    pairs = case * (later * ipcw[:, None] + ((event == 2) & (t <= t[:, None])) * ipcw)
     score = (np.sign(data.risk[:, None] - data.risk) + 1) / 2
     same(fe.concordance_index(data.y, data.risk, **AT).value, (pairs * score).sum() / pairs.sum())
 

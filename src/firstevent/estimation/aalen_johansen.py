@@ -152,8 +152,8 @@ class IncidenceCurves:
         """Kish's effective number of people at each time, which gives a risk of 0 or 1 its interval."""
         timeline = self._timeline
         stops = timeline.stops(times)
-        mass = self._weighting.mass * (timeline.code > 0)
-        ended, ended_squares = (np.concatenate([[0.0], np.cumsum(values)])[stops] for values in (mass, mass**2))
+        ipcw = self._weighting.ipcw * (timeline.code > 0)
+        ended, ended_squares = (np.concatenate([[0.0], np.cumsum(values)])[stops] for values in (ipcw, ipcw**2))
         free, free_squares = (timeline.event_free(timeline.weight**power, times) for power in (1, 2))
         each = np.divide(1 - ended, free, out=np.zeros(len(times)), where=free > 1e-9)
         squares = ended_squares + each**2 * free_squares

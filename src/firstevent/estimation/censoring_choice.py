@@ -204,7 +204,7 @@ class _Chooser:
                 model = AutomaticCoxCensoring(terms, self.until, count)
                 weighting = model.weighting(y, self.until)
                 se = np.linalg.norm(y.timeline.unit_sums(weighting.influence(np.ones(len(y)))))
-                if abs(weighting.mass.sum() - 1) <= min(slack + 3 * se, 2 * SLACK_WITH_RISKS):
+                if abs(weighting.ipcw.sum() - 1) <= min(slack + 3 * se, 2 * SLACK_WITH_RISKS):
                     return model
         return None
 

@@ -90,8 +90,8 @@ class _Stratified(Weighting):
         return Actuarial(y.timeline, y.pieces, cls(model, y, horizon)) if y.pieces else cls(model, y, horizon)
 
     @cached_property
-    def mass(self) -> Floats:
-        return self._limit.mass * self._size
+    def ipcw(self) -> Floats:
+        return self._limit.ipcw * self._size
 
     @property
     def at_origin(self) -> Floats:
@@ -101,7 +101,7 @@ class _Stratified(Weighting):
         return _Stratified(self._model, self._y, horizon)
 
     def influence(self, gradient: Floats) -> Floats:
-        mean = sums_by(self._stratum, gradient * self._limit.mass, self._n)[self._stratum]
+        mean = sums_by(self._stratum, gradient * self._limit.ipcw, self._n)[self._stratum]
         through_size = self._at_origin * (mean - self._at_origin @ mean)
         on_survival = sums_by(self._after_entry, through_size[self.timeline.entries[0]], len(mean))
         through_size -= self._to_entry.weight * self._to_entry.log_derivative(on_survival, np.zeros(len(mean)))

@@ -90,35 +90,35 @@ class Period:
 class CoxWeighting(Weighting):
     """The `Weighting` of a Cox censoring model.
 
-    The mass is w/(n·G(T−|x)) for an event by the horizon, w/(n·G(h−|x)) for a row known to be event-free, and 0 for
-    the rest. It is not renormalised, so its sum is only close to 1.
+    The IPC weight is w/(n·G(T−|x)) for an event by the horizon, w/(n·G(h−|x)) for a row known to be event-free,
+    and 0 for the rest. It is not renormalised, so its sum is only close to 1.
     """
 
     def __init__(self, timeline: Timeline, periods: list[Period], horizon: float) -> None:
         self.timeline, self.horizon, self._periods, self._stop = timeline, horizon, periods, timeline.stop(horizon)
-        self._mass = timeline.weight / len(timeline)
-        self._mass[: self._stop] *= timeline.code[: self._stop] > 0
+        self._ipcw = timeline.weight / len(timeline)
+        self._ipcw[: self._stop] *= timeline.code[: self._stop] > 0
         hazard = np.zeros(len(timeline))
         for period in periods:
             spans = np.diff(period.starts, append=len(timeline))
             hazard[period.starts[0] :] += period.relative * period.baseline(self._stop)[1:].repeat(spans)
-        hazard *= self._mass > 0
+        hazard *= self._ipcw > 0
         if hazard.max() > 300:
             raise NotEstimableError("the Cox model of censoring gives someone who was observed no chance of it")
-        self._mass *= np.exp(hazard, out=hazard)
+        self._ipcw *= np.exp(hazard, out=hazard)
 
     @property
-    def mass(self) -> Floats:
+    def ipcw(self) -> Floats:
         """The share of the population that each row stands for."""
-        return self._mass
+        return self._ipcw
 
     def at(self, horizon: float) -> Weighting:
         """The weights at another horizon."""
         return CoxWeighting(self.timeline, self._periods, horizon)
 
     def influence(self, gradient: Floats) -> Floats:
-        """The influence values of ``gradient @ mass``, the coefficients and the baseline included."""
-        terms, weight = gradient * self._mass, self.timeline.weight
+        """The influence values of ``gradient @ ipcw``, the coefficients and the baseline included."""
+        terms, weight = gradient * self._ipcw, self.timeline.weight
         result = weight * (-terms.sum() / len(terms))
         result += terms
         for period in self._periods:

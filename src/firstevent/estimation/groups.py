@@ -33,7 +33,7 @@ class Groups:
         self._weight = status.timeline.weight
         self.undecided = self._weighting.undecided
         self.observed = np.minimum(
-            group_sums(self.group[: status.stop], n_groups, self._weighting.mass, status.case), 1.0
+            group_sums(self.group[: status.stop], n_groups, self._weighting.ipcw, status.case), 1.0
         )
 
     def sums(self, a: Floats, b: Floats | None = None) -> Floats:
@@ -64,8 +64,8 @@ class Groups:
         """Each row's weight in its group's mean prediction, and their sums."""
         weight = self._weight
         if self.status.timeline.entry is not None:
-            mass = self._weighting.mass
-            weight = np.where((self.sums(mass) > 0)[self.group], mass, weight)
+            ipcw = self._weighting.ipcw
+            weight = np.where((self.sums(ipcw) > 0)[self.group], ipcw, weight)
         return weight, self.sums(weight)
 
     def mean(self, values: Floats) -> Floats:
@@ -151,8 +151,8 @@ class Groups:
     @cached_property
     def size(self) -> Floats:
         """Kish's effective number of people of known status in each group."""
-        mass = self._weighting.mass
-        return divide(self.sums(mass) ** 2, self.sums(mass, mass))
+        ipcw = self._weighting.ipcw
+        return divide(self.sums(ipcw) ** 2, self.sums(ipcw, ipcw))
 
     def critical_values(self, level: float) -> Floats:
         """Each group's two-sided quantile: the sample's, or the normal one if the group `lacks_clusters`."""
@@ -169,10 +169,10 @@ class Groups:
     def observation_chance(self) -> Floats:
         """The chance that someone event-free is still under observation at the horizon, in each group."""
         status, timeline = self.status, self.status.timeline
-        mass, followed = self._marginal.mass.copy(), timeline.weight_entered(status.horizon) * (self._marginal.mass > 0)
-        mass[: status.stop] = followed[: status.stop] = 0.0
+        ipcw, followed = self._marginal.ipcw.copy(), timeline.weight_entered(status.horizon) * (self._marginal.ipcw > 0)
+        ipcw[: status.stop] = followed[: status.stop] = 0.0
         everyone = timeline.weight if timeline.person is None else timeline.weight * ~timeline.sort(status.y.joins[1])
-        event_free = (self.sums(mass) + self._marginal.undecided) * self.sums(everyone)
+        event_free = (self.sums(ipcw) + self._marginal.undecided) * self.sums(everyone)
         return np.where(event_free > 0, np.minimum(divide(self.sums(followed), event_free), 1.0), np.nan)
 
     def counts(self) -> dict[str, Ints]:

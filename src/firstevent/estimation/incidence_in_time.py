@@ -34,12 +34,12 @@ def gaps_in_time(status: Status, risks: Floats, times: Floats) -> Gaps:
     `risks` are of shape (n, times), in row order, and `times` ascend. `status` gives the cause and the weights.
     """
     y, last = status.y, _at(status, times[-1])
-    if status.is_plain and last.mass[last.stop :].any():
+    if status.is_plain and last.ipcw[last.stop :].any():
         return _in_one_sweep(last, risks, times)
     (observed, expected, next_event), influence = np.empty((3, len(times))), np.empty((len(times), len(y)))
     for t, time in enumerate(times):
         now = _at(status, time)
-        incidence, event_free = now.observed(), now.mass[now.stop :]
+        incidence, event_free = now.observed(), now.ipcw[now.stop :]
         expected[t], of_expected = now.population_mean(y.timeline.sort(risks[:, t]))
         observed[t], influence[t] = incidence.value, incidence.sorted_influence - of_expected
         if event_free.any():
@@ -61,8 +61,8 @@ def _in_one_sweep(last: Status, risks: Floats, times: Floats) -> Gaps:
     their weights, what makes the values sum to 0.
     """
     timeline, stops, n = last.timeline, last.timeline.stops(times), len(risks)
-    weight, survival = timeline.weight, tail_sums(last.mass)[stops]
-    observed = np.append(0.0, np.cumsum(last.mass * last.case))[stops]
+    weight, survival = timeline.weight, tail_sums(last.ipcw)[stops]
+    observed = np.append(0.0, np.cumsum(last.ipcw * last.case))[stops]
     on_risk = last.observed().sorted_influence
     on_log_survival = last.weighting.influence((np.arange(n) >= last.stop) / survival[-1])
     rise, at_risk = observed[-1] - observed, tail_sums(weight)[stops]

@@ -40,7 +40,7 @@ class ProductLimit(Weighting):
 
     @property
     def share(self) -> Floats:
-        """The mass per unit of case weight."""
+        """The IPC weight per unit of case weight."""
         return self._swept[0]
 
     @property
@@ -67,7 +67,7 @@ class ProductLimit(Weighting):
         return ProductLimit(self.timeline, self.horizon, group, n_groups)
 
     @cached_property
-    def mass(self) -> Floats:
+    def ipcw(self) -> Floats:
         """The share of its group that each row stands for."""
         return self.share * self.weight
 
@@ -85,7 +85,7 @@ class ProductLimit(Weighting):
         counted = np.flatnonzero(self.weight)
         last = np.zeros(n_groups, np.int64)
         last[self.group[counted]] = counted
-        alone = np.flatnonzero((self.others == 0) & (self.mass[: self.stop] > 0))
+        alone = np.flatnonzero((self.others == 0) & (self.ipcw[: self.stop] > 0))
         return np.bincount(self.group[alone[alone < last[self.group[alone]]]], minlength=n_groups) > 0
 
     def log_derivative(self, on_survival: Floats, on_size: Floats) -> Floats:
@@ -97,14 +97,14 @@ class ProductLimit(Weighting):
         return _log_derivative(*arrays, *self.timeline.entries, on_survival, on_size, np.zeros(len(on_size)))
 
     def derivative(self, gradient: Floats) -> Floats:
-        """Differentiate ``gradient @ mass`` in each case weight."""
-        terms = gradient * self.mass
+        """Differentiate ``gradient @ ipcw`` in each case weight."""
+        terms = gradient * self.ipcw
         result = self.log_derivative(terms, terms)
         result += np.multiply(gradient, self.share, out=terms)
         return result
 
     def influence(self, gradient: Floats) -> Floats:
-        """The influence values of ``gradient @ mass``; with groups, each row's influence on its own group."""
+        """The influence values of ``gradient @ ipcw``; with groups, each row's influence on its own group."""
         result = self.derivative(gradient)
         result *= self.weight
         return result
@@ -112,15 +112,15 @@ class ProductLimit(Weighting):
     def pair_weights(self) -> PairWeights:
         """Everyone at risk just after a case is a comparator, and weighs as the case does per unit of case weight."""
         timeline = self.timeline
-        return PairWeights(self.mass * self.share, self.weight, None if timeline.entry is None else timeline.first)
+        return PairWeights(self.ipcw * self.share, self.weight, None if timeline.entry is None else timeline.first)
 
-    def pair_influence(self, on_case: Floats, on_later: Floats, on_mass: Floats) -> Floats:
+    def pair_influence(self, on_case: Floats, on_later: Floats, on_ipcw: Floats) -> Floats:
         """See `Weighting.pair_influence`. A case's share enters ``as_case`` twice."""
-        mass = self.mass[: self.stop]
-        on_case, on_mass = on_case * mass * self.share[: self.stop], on_mass * mass
-        on_share = np.append(2 * on_case + on_mass, np.zeros(len(on_later) - self.stop))
+        ipcw = self.ipcw[: self.stop]
+        on_case, on_ipcw = on_case * ipcw * self.share[: self.stop], on_ipcw * ipcw
+        on_share = np.append(2 * on_case + on_ipcw, np.zeros(len(on_later) - self.stop))
         influence = self.weight * (on_later + self.log_derivative(on_share, on_share))
-        influence[: self.stop] += on_case + on_mass
+        influence[: self.stop] += on_case + on_ipcw
         return influence
 
     def squared_error(self, case: Floats, risks: Floats, times: Floats, width: Floats) -> tuple[float, Floats]:

@@ -21,7 +21,7 @@ class RangeSums(NamedTuple):
     weight, squared_weight : Σw and Σw²
     observed : the cumulative incidence
     variance, with_weight : ΣU² and ΣU·w
-    squared_mass : the sum of the squared censoring weights, from which Kish's effective size follows
+    squared_ipcw : the sum of the squared censoring weights, from which Kish's effective size follows
     undecided : the share left event-free when the range's follow-up ran out before the horizon
     """
 
@@ -30,7 +30,7 @@ class RangeSums(NamedTuple):
     observed: Floats
     variance: Floats
     with_weight: Floats
-    squared_mass: Floats
+    squared_ipcw: Floats
     undecided: Floats
 
 
@@ -58,7 +58,7 @@ def _sweep(
     observed: Floats,
     variance: Floats,
     with_weight: Floats,
-    squared_mass: Floats,
+    squared_ipcw: Floats,
     undecided: Floats,
 ) -> None:
     """Go back from the horizon, holding the risk F from here on of the weight Y that is at risk.
@@ -69,7 +69,7 @@ def _sweep(
     for i in range(len(risk) - 1, -2, -1):
         if i == stop - 1:
             for j in range(len(low)):
-                squared_mass[j] = squares[j] / at_risk[j] ** 2 if at_risk[j] > 0 else 0.0
+                squared_ipcw[j] = squares[j] / at_risk[j] ** 2 if at_risk[j] > 0 else 0.0
                 undecided[j] = at_risk[j] == 0
         if i < 0:
             break
@@ -84,7 +84,7 @@ def _sweep(
                 variance[j] = stay**2 * (variance[j] + d * d) + moved * (moved * squares[j] - 2 * stay * with_weight[j])
                 with_weight[j] = stay * (with_weight[j] + d * w) - moved * squares[j]
                 observed[j] += d
-                squared_mass[j] = stay**2 * squared_mass[j] + hazard**2
+                squared_ipcw[j] = stay**2 * squared_ipcw[j] + hazard**2
                 undecided[j] *= stay
         for j in range(len(low)):
             w = own * ((low[j] < predicted) & (predicted <= high[j]))

@@ -91,9 +91,9 @@ class Status:
         return self.censoring is None and self.y.entry is None and self.y.rounding is None
 
     @property
-    def mass(self) -> Floats:
+    def ipcw(self) -> Floats:
         """The share of the population that each row stands for; 0 if its status is unknown."""
-        return self.weighting.mass
+        return self.weighting.ipcw
 
     @cached_property
     def stop(self) -> int:
@@ -110,7 +110,7 @@ class Status:
     @cached_property
     def population(self) -> Floats:
         """Each row's share in a mean of predictions. Late entrants are survivors, so they weigh as outcomes do."""
-        return self.timeline.weight / len(self.y) if self.timeline.entry is None else self.mass
+        return self.timeline.weight / len(self.y) if self.timeline.entry is None else self.ipcw
 
     def population_mean(self, values: Floats) -> tuple[float, Floats]:
         """The mean of something known for everyone, such as a prediction, and its influence values."""
@@ -121,17 +121,17 @@ class Status:
     @cached_property
     def risk(self) -> float:
         """The cumulative incidence."""
-        cases = float(self.mass @ self.case)
-        return cases / (cases + float(self.mass @ (1 - self.case)))
+        cases = float(self.ipcw @ self.case)
+        return cases / (cases + float(self.ipcw @ (1 - self.case)))
 
     @cached_property
     def _risk_influence(self) -> Floats:
-        return self.weighting.influence((self.case - self.risk) / self.mass.sum())
+        return self.weighting.influence((self.case - self.risk) / self.ipcw.sum())
 
     @cached_property
     def size(self) -> float:
         """Kish's effective number of people of known status."""
-        return float(self.mass.sum() ** 2 / (self.mass @ self.mass))
+        return float(self.ipcw.sum() ** 2 / (self.ipcw @ self.ipcw))
 
     def observed(self, level: float = 0.95) -> Estimate:
         """The cumulative incidence, with limits that stay in [0, 1]."""
@@ -142,12 +142,12 @@ class Status:
     def largest_weight(self) -> float:
         """The largest number of people, on average, that one person of known status stands for."""
         weight = self.timeline.weight
-        return float(len(weight) * np.max(self.mass if self.y.weight is None else divide(self.mass, weight)))
+        return float(len(weight) * np.max(self.ipcw if self.y.weight is None else divide(self.ipcw, weight)))
 
     @property
     def weights_fault(self) -> str:
         """What is extreme about the weights, if anything."""
-        if abs((total := self.mass.sum()) - 1) > IMBALANCE:
+        if abs((total := self.ipcw.sum()) - 1) > IMBALANCE:
             return f"those of known status stand for {total:.0%} of the people, not all, so the figures are biased"
         return f"one person stands for {self.largest_weight:,.0f}" if self.largest_weight > EXTREME_WEIGHT else ""
 

@@ -30,7 +30,7 @@ class GroupWeighting(Protocol):
     """Weights by which each group's people of known status stand for that group."""
 
     @property
-    def mass(self) -> Floats:
+    def ipcw(self) -> Floats:
         """The share of its group that each row stands for."""
 
     @property
@@ -46,13 +46,13 @@ class GroupWeighting(Protocol):
         """Whether a row moves only its own group, so that one call of `influence` serves them all."""
 
     def influence(self, gradient: Floats) -> Floats:
-        """The influence values of ``gradient @ mass``."""
+        """The influence values of ``gradient @ ipcw``."""
 
 
 class Weighting(ABC):
     """How the people whose status at `horizon` is known stand for everyone.
 
-    A subclass supplies `mass`, `influence` and `at`. The rest follows from those, unless it knows a better way.
+    A subclass supplies `ipcw`, `influence` and `at`. The rest follows from those, unless it knows a better way.
     """
 
     timeline: Timeline
@@ -60,12 +60,12 @@ class Weighting(ABC):
 
     @property
     @abstractmethod
-    def mass(self) -> Floats:
+    def ipcw(self) -> Floats:
         """The IPC weight of each row, as the share of the population that it stands for; 0 if its status is unknown."""
 
     @abstractmethod
     def influence(self, gradient: Floats) -> Floats:
-        """The influence values of ``gradient @ mass``, the estimation of the weights included."""
+        """The influence values of ``gradient @ ipcw``, the estimation of the weights included."""
 
     @abstractmethod
     def at(self, horizon: float) -> "Weighting":
@@ -82,15 +82,15 @@ class Weighting(ABC):
 
     def pair_weights(self) -> PairWeights:
         """The weights of the pairs of a case and someone who outlasts it."""
-        return PairWeights(self.mass, self.mass)
+        return PairWeights(self.ipcw, self.ipcw)
 
-    def pair_influence(self, on_case: Floats, on_later: Floats, on_mass: Floats) -> Floats:
-        """The influence values of ``on_case @ as_case + on_later @ as_later + on_mass @ mass``.
+    def pair_influence(self, on_case: Floats, on_later: Floats, on_ipcw: Floats) -> Floats:
+        """The influence values of ``on_case @ as_case + on_later @ as_later + on_ipcw @ ipcw``.
 
-        `on_case` and `on_mass` cover just the rows that end by the horizon.
+        `on_case` and `on_ipcw` cover just the rows that end by the horizon.
         """
         gradient = on_later.copy()
-        gradient[: len(on_case)] += on_case + on_mass
+        gradient[: len(on_case)] += on_case + on_ipcw
         return self.influence(gradient)
 
     def squared_error(self, case: Floats, risks: Floats, times: Floats, width: Floats) -> tuple[float, Floats]:
@@ -103,7 +103,7 @@ class Weighting(ABC):
             error = self.timeline.sort(risks[:, t])
             error[:stop] -= case[:stop]
             loss, weighting = width[t] * error**2, self.at(times[t])
-            value += float(weighting.mass @ loss)
+            value += float(weighting.ipcw @ loss)
             influence += weighting.influence(loss)
         return value, influence
 
@@ -126,16 +126,16 @@ class _Rescaled:
 
     def __init__(self, whole: Weighting, group: Ints, n_groups: int) -> None:
         self._whole, self._group = whole, group
-        mass, stop = whole.mass, whole.timeline.stop(whole.horizon)
-        total = known = group_sums(group, n_groups, mass, None)
-        if (ran_out := group_sums(group[stop:], n_groups, mass[stop:], None) == 0).any():
+        ipcw, stop = whole.ipcw, whole.timeline.stop(whole.horizon)
+        total = known = group_sums(group, n_groups, ipcw, None)
+        if (ran_out := group_sums(group[stop:], n_groups, ipcw[stop:], None) == 0).any():
             total = np.where(ran_out, np.maximum(known, sums_by(group, whole.at_origin, n_groups)), known)
         self._scale = divide(1.0, total)
-        self.mass = _standardised(mass, group, np.zeros(n_groups), self._scale, np.empty(len(mass)))
+        self.ipcw = _standardised(ipcw, group, np.zeros(n_groups), self._scale, np.empty(len(ipcw)))
         self.undecided, self.emptied = 1 - divide(known, total), np.zeros(n_groups, bool)
 
     def influence(self, gradient: Floats) -> Floats:
-        mean = group_sums(self._group, len(self._scale), gradient, self.mass)
+        mean = group_sums(self._group, len(self._scale), gradient, self.ipcw)
         return self._whole.influence(_standardised(gradient, self._group, mean, self._scale, np.empty(len(gradient))))
 
 
@@ -146,8 +146,8 @@ class _Summed:
         self._of_pieces, self._row, self._n = of_pieces, row, n
 
     @cached_property
-    def mass(self) -> Floats:
-        return sums_by(self._row, self._of_pieces.mass, self._n)
+    def ipcw(self) -> Floats:
+        return sums_by(self._row, self._of_pieces.ipcw, self._n)
 
     def influence(self, gradient: Floats) -> Floats:
         return sums_by(self._row, self._of_pieces.influence(gradient.take(self._row)), self._n)

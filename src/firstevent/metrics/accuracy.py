@@ -200,7 +200,7 @@ def _weighted_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats)
     if pieces := y.pieces:
         _check_steps(y, horizons)
         y, y_pred = pieces.y, y_pred[pieces.rows]
-    ipcw = y.timeline.unsort(marginal_weighting(y.timeline, last).mass)
+    ipcw = y.timeline.unsort(marginal_weighting(y.timeline, last).ipcw)
     table = _table(y, y_pred, columns, horizons, ipcw, earliest_tied(horizons))
     free, event_free = np.maximum(1 - table[:, 1:].sum(axis=(1, 2)), 0), table[:, 0].sum(axis=1)
     if (unseen := (event_free == 0) & (free > 1e-9)).any():

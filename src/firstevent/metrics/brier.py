@@ -161,7 +161,7 @@ def brier_of(sample: Sample, level: float = 0.95) -> Estimate:
     """See `brier_score`."""
     status = sample.status
     loss = (status.case - sample.risk) ** 2
-    value, influence = float(status.mass @ loss), status.weighting.influence(loss)
+    value, influence = float(status.ipcw @ loss), status.weighting.influence(loss)
     return Estimate("brier", value, status.y, influence, level, IN_UNIT_RANGE, sample_variance=True)
 
 
@@ -182,23 +182,23 @@ def scaled_brier_of(sample: Sample, level: float = 0.95) -> Estimate:
 def _null_brier(sample: Sample) -> tuple[float, Floats]:
     status = sample.status
     if sample.fold is not None:  # each fold's weighted share of cases minimises the score, so it adds no influence
-        mass = np.bincount(sample.fold, status.mass)
-        share = np.bincount(sample.fold, status.mass * status.case) / np.where(mass > 0, mass, 1.0)
+        ipcw = np.bincount(sample.fold, status.ipcw)
+        share = np.bincount(sample.fold, status.ipcw * status.case) / np.where(ipcw > 0, ipcw, 1.0)
         null = brier_of(Sample(status, share[sample.fold]))
         return null.value, null.sorted_influence
     overall = status.null_risk()
     null = brier_of(Sample(status, np.full(len(status.y), overall.value)))
-    slope = 2 * float(status.mass @ (overall.value - status.case))
+    slope = 2 * float(status.ipcw @ (overall.value - status.case))
     return null.value, null.sorted_influence + slope * overall.sorted_influence
 
 
 def decomposition_of(sample: Sample) -> TableResult:
     """See `brier_decomposition`."""
     status = sample.status
-    mass, cases = sample.by_rank(status.mass), sample.by_rank(status.mass * status.case)
-    mass, cases = mass[mass > 0], cases[mass > 0]
-    corrected = isotonic_shares(cases, mass)
-    brier = float(status.mass @ (status.case - sample.risk) ** 2)
+    ipcw, cases = sample.by_rank(status.ipcw), sample.by_rank(status.ipcw * status.case)
+    ipcw, cases = ipcw[ipcw > 0], cases[ipcw > 0]
+    corrected = isotonic_shares(cases, ipcw)
+    brier = float(status.ipcw @ (status.case - sample.risk) ** 2)
     best, uncertainty = float(cases @ (1 - corrected)), float(cases.sum() * (1 - status.risk))
     parts = {"miscalibration": max(brier - best, 0.0), "discrimination": max(uncertainty - best, 0.0)}
     table = pd.DataFrame([{"brier": brier, **parts, "uncertainty": uncertainty}])

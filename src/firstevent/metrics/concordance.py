@@ -78,19 +78,19 @@ def concordance_index(
 def concordance_of(sample: Sample, level: float = 0.95) -> Estimate:
     """See `concordance_index`."""
     status = sample.status
-    mass, weights = status.mass, status.weighting.pair_weights()
+    ipcw, weights = status.ipcw, status.weighting.pair_weights()
     as_case = weights.as_case
 
     # Sums over each row's pairs, of +1, 0 or −1 for their order and of 1, in the three parts that it can play.
     stop = status.stop
-    later, (first, competing) = np.zeros((2, len(mass))), np.zeros((2, 2, stop))
+    later, (first, competing) = np.zeros((2, len(ipcw))), np.zeros((2, 2, stop))
     for rows in sample.folds:
-        fold = _Fold(sample, np.arange(len(mass), dtype=np.int32)[rows], *sample.ranks_within(rows))
+        fold = _Fold(sample, np.arange(len(ipcw), dtype=np.int32)[rows], *sample.ranks_within(rows))
         fold.pair_with_later(weights, first, later)
-        fold.pair_with_competing(mass, competing)
+        fold.pair_with_competing(ipcw, competing)
         if status.timeline.rounding:
-            fold.pair_within_steps(mass, competing)
-    ordered, pairs = first @ as_case[:stop] + competing @ mass[:stop] / 2
+            fold.pair_within_steps(ipcw, competing)
+    ordered, pairs = first @ as_case[:stop] + competing @ ipcw[:stop] / 2
     if pairs < 1e-14 * (as_case @ status.case) or pairs == 0:
         raise NotEstimableError(
             f"the C-index needs a case of cause {status.cause!r} by horizon {status.horizon:.12g} "
@@ -148,18 +148,18 @@ class _Fold:
             self._compare(entrants[::-1], as_later, last_first, n_waiting, first, (-1.0, -1.0))
             self._compare(cases, as_case, entrants, np.searchsorted(positions[cases], start), later, (1.0, -1.0))
 
-    def pair_with_competing(self, mass: Floats, competing: Floats) -> None:
+    def pair_with_competing(self, ipcw: Floats, competing: Floats) -> None:
         """Add the pairs of a case and someone with a competing event at its time or before."""
         cases, competitors, ends = self.cases, self.competitors, self.positions[self.competitors]
-        self._compare(competitors, mass, cases, np.searchsorted(ends, self.case_end), competing, (1.0, 1.0))
+        self._compare(competitors, ipcw, cases, np.searchsorted(ends, self.case_end), competing, (1.0, 1.0))
         n_later = len(cases) - np.searchsorted(self.case_end, ends, side="right")
-        self._compare(cases[::-1], mass, competitors[::-1], n_later[::-1], competing, (-1.0, 1.0))
+        self._compare(cases[::-1], ipcw, competitors[::-1], n_later[::-1], competing, (-1.0, 1.0))
 
-    def pair_within_steps(self, mass: Floats, competing: Floats) -> None:
+    def pair_within_steps(self, ipcw: Floats, competing: Floats) -> None:
         """Add the pairs of two cases in one step of rounded time. Either may have come first, so they count a half."""
         cases = self.positions[self.cases]
         step = np.unique(self.case_end, return_inverse=True)[1]
-        competing[1, cases] += sums_by(step, mass[cases])[step] - mass[cases]
+        competing[1, cases] += sums_by(step, ipcw[cases])[step] - ipcw[cases]
 
 
 @kernel

@@ -193,7 +193,7 @@ def d_calibration(
     risks = curves.at(times, cause=cause)
     sample = sample_of(y, risks[:, -1], cause, times[-1], censoring)
     status, timeline = sample.status, y.timeline
-    cases = np.flatnonzero(status.case * status.mass)
+    cases = np.flatnonzero(status.case * status.ipcw)
     affordable = min(len(cases) / CASES_PER_BIN, int(np.count_nonzero(times)), degrees_of_freedom(timeline) / 4, 10)
     n_bins = max(int(affordable), 1) if bins is None else check_count(bins, "bins", 1, 100)
     if len(cases) < FEWEST_CASES * n_bins:
@@ -201,7 +201,7 @@ def d_calibration(
     step = np.minimum(count_before(times, timeline.time[cases]), len(times) - 1)
     in_bin = np.zeros((n_bins, len(y)))
     in_bin[:, cases] = _spread(risks[timeline.order[cases]], step, n_bins)
-    observed = in_bin @ status.mass / (total := status.mass.sum())
+    observed = in_bin @ status.ipcw / (total := status.ipcw.sum())
     expected, of_expected = status.population_mean(sample.risk / n_bins)
     influence = [status.weighting.influence((row - mean) / total) for row, mean in zip(in_bin, observed, strict=True)]
     gap, variance = observed - expected, covariance(y, np.array(influence) - of_expected)

@@ -115,7 +115,7 @@ class LineFitter:
         self._x = cloglog(inside)
         self._on_pseudo_values = method == "pseudo-values" and status.censoring is None and status.y.entry is None
         self._response = sorted_pseudo_values(status) if self._on_pseudo_values else status.case
-        self._weight = status.population if self._on_pseudo_values else status.mass
+        self._weight = status.population if self._on_pseudo_values else status.ipcw
         self._overall = float(cloglog(np.asarray(status.risk)))
         self._shift = self._overall - float(cloglog(self._weight @ inside / self._weight.sum()))
 

@@ -66,8 +66,8 @@ def observed_expected_ratio(
 
 def smaller_class(status: Status) -> float:
     """Kish's effective number of cases, or of non-cases if that is less."""
-    of_cases = status.mass * status.case
-    return min(float(mass.sum() ** 2 / (mass @ mass or 1.0)) for mass in (of_cases, status.mass - of_cases))
+    of_cases = status.ipcw * status.case
+    return min(float(ipcw.sum() ** 2 / (ipcw @ ipcw or 1.0)) for ipcw in (of_cases, status.ipcw - of_cases))
 
 
 def expected_of(sample: Sample, level: float = 0.95) -> Estimate:

@@ -21,7 +21,7 @@ def risk_range(sample: Sample) -> pd.DataFrame:
     ends = sample.quantiles([0.05, 0.95])
     low, high = (float(f"{end:.5g}") for end in ends)
     log_odds_ratio = np.diff(logit(sample.inside(ends))).item()
-    refuted = np.count_nonzero((np.abs(sample.status.case - sample.risk) == 1) & (sample.status.mass > 0))
+    refuted = np.count_nonzero((np.abs(sample.status.case - sample.risk) == 1) & (sample.status.ipcw > 0))
     row = {"low": low, "high": high, "log_odds_ratio": log_odds_ratio}
     return pd.DataFrame([row | {"n_boundary": sample.n_boundary, "n_refuted": refuted}])
 

@@ -147,7 +147,7 @@ def recalibration_of(sample: Sample, method: str = "auto") -> Recalibration:
             with suppress(NotEstimableError):  # a piece has no cases, or nothing else
                 return fitter.fit(shares)[1]
         return fitter.fit([])[1]
-    unchanged = -float(fitter.mass @ binomial_cloglog(fitter.x[fitter.known], fitter.case)[0])
+    unchanged = -float(fitter.ipcw @ binomial_cloglog(fitter.x[fitter.known], fitter.case)[0])
     candidates = [(unchanged, Recalibration(link="cloglog")), fitter.fit(None)]
     for shares in ([], *KNOT_SHARES):
         with suppress(NotEstimableError):  # the data cannot support so many parameters
@@ -158,9 +158,9 @@ def recalibration_of(sample: Sample, method: str = "auto") -> Recalibration:
 class _Fitter:
     def __init__(self, sample: Sample) -> None:
         status = sample.status
-        self.sample, self.known = sample, np.flatnonzero(status.mass)
+        self.sample, self.known = sample, np.flatnonzero(status.ipcw)
         self.x = cloglog(sample.inside(sample.risk))
-        self.mass, self.case = status.mass[self.known], status.case[self.known]
+        self.ipcw, self.case = status.ipcw[self.known], status.case[self.known]
         self.bounds = tuple(sample.inside(np.array([0.0, 1.0])).tolist())
 
     def fit(self, shares: list[float] | None) -> tuple[float, Recalibration]:
@@ -169,7 +169,7 @@ class _Fitter:
         places = np.unique(np.quantile(self.x, shares or [], method="inverted_cdf"))
         knots = tuple(places[(places > x.min()) & (places < x.max())].tolist())
         pieces = np.array(_pieces(x, knots))
-        centre, spread = pieces @ self.mass / self.mass.sum(), np.maximum(pieces.std(axis=1), 1e-6)
+        centre, spread = pieces @ self.ipcw / self.ipcw.sum(), np.maximum(pieces.std(axis=1), 1e-6)
         pieces -= centre[:, None]
         free = np.full(len(pieces), shares is not None)
         slopes = np.where(free, min(1.0, 1 / max(x.std(), 1e-6)), 1.0)  # a damped identity is a safe start
@@ -178,7 +178,7 @@ class _Fitter:
             design = np.vstack([np.ones(len(x)), pieces[free] / spread[free, None]])
             offset = overall + slopes @ pieces
             starts = [np.zeros(len(design)), np.append(min(-offset.max(), 0), np.zeros(len(design) - 1))]
-            fit = regress(binomial_cloglog, self.case, design, self.mass, offset, starts, "the recalibration")
+            fit = regress(binomial_cloglog, self.case, design, self.ipcw, offset, starts, "the recalibration")
             slopes[free] += fit.beta[1:] / spread[free]
             if not (slopes[free] < LEAST_SLOPE).any():
                 break

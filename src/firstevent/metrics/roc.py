@@ -112,11 +112,11 @@ def auc_of(sample: Sample, level: float = 0.95) -> Estimate:
     for rows in sample.folds:
         rank, n_ranks = sample.ranks_within(rows)
         below, sums = np.zeros((n_ranks + 1, 2)), np.empty((2, len(rank)))
-        lead[rows], rivals[rows] = _against_other_class(rank, status.case[rows], status.mass[rows], below, sums)
-    pairs = float(status.mass @ rivals)  # every pair is counted twice, here and below
+        lead[rows], rivals[rows] = _against_other_class(rank, status.case[rows], status.ipcw[rows], below, sums)
+    pairs = float(status.ipcw @ rivals)  # every pair is counted twice, here and below
     if pairs == 0:
         raise NotEstimableError("the AUC needs a case and a non-case within a fold, but no fold has both")
-    somers = float(status.mass @ lead) / pairs
+    somers = float(status.ipcw @ lead) / pairs
     influence = status.weighting.influence((lead - somers * rivals) / pairs)
     limits = partial(logit_symmetric, size=smaller_class(status))
     return Estimate("auc", (1 + somers) / 2, status.y, influence, level, limits, sample_variance=True)
@@ -131,21 +131,21 @@ def roc_of(sample: Sample, thresholds: Floats | None = None) -> TableResult:
         n_below = np.append(np.searchsorted(sample.distinct, thresholds, side="right"), 0)
     thresholds = np.append(sample.distinct[::-1] if thresholds is None else thresholds, -np.inf)
 
-    def share_below(mass: Floats) -> Floats:
-        below = np.append(0.0, np.cumsum(sample.by_rank(mass)))
+    def share_below(ipcw: Floats) -> Floats:
+        below = np.append(0.0, np.cumsum(sample.by_rank(ipcw)))
         return below[n_below] / below[-1]
 
-    cases = status.mass * status.case
-    columns = {"sensitivity": 1 - share_below(cases), "specificity": share_below(status.mass - cases)}
+    cases = status.ipcw * status.case
+    columns = {"sensitivity": 1 - share_below(cases), "specificity": share_below(status.ipcw - cases)}
     return TableResult(status.cause, status.horizon, pd.DataFrame({"threshold": thresholds, **columns}))
 
 
 @kernel
-def _against_other_class(rank: Ints, case: Floats, mass: Floats, below: Floats, sums: Floats) -> Floats:
-    """For each row, the mass of the other class that it is ordered rightly with less wrongly, and all of it."""
+def _against_other_class(rank: Ints, case: Floats, ipcw: Floats, below: Floats, sums: Floats) -> Floats:
+    """For each row, the weight of the other class that it is ordered rightly with less wrongly, and all of it."""
     n_ranks, lead, rivals = len(below) - 1, sums[0], sums[1]
     for i in range(len(rank)):
-        below[rank[i] + 1, int(case[i])] += mass[i]
+        below[rank[i] + 1, int(case[i])] += ipcw[i]
     for r in range(n_ranks):
         below[r + 1, 0] += below[r, 0]
         below[r + 1, 1] += below[r, 1]

@@ -46,25 +46,25 @@ def _last_coefficient(sample: Sample, terms: list[Floats], on_rank: Floats | flo
 
     The last term is a function of the ranks, with the derivative `on_rank`.
     """
-    status, mass = sample.status, sample.status.mass
+    status, ipcw = sample.status, sample.status.ipcw
     columns = np.array([*terms, status.case - sample.risk])
-    columns -= (columns @ mass / mass.sum())[:, None]
-    products = np.array([columns @ (mass * term) for term in columns[:-1]])
+    columns -= (columns @ ipcw / ipcw.sum())[:, None]
+    products = np.array([columns @ (ipcw * term) for term in columns[:-1]])
     squares = products[:, :-1]
     if squares.diagonal().min() < 1e-20 or np.linalg.det(squares) < 1e-12 * squares.diagonal().prod():
         raise NotEstimableError(f"this needs more than {len(terms)} distinct risks among those of known status")
     inverse = np.linalg.inv(squares)
     coef = inverse @ products[:, -1]
-    # The coefficient is Σ mass·contrast·response.
+    # The coefficient is Σ ipcw·contrast·response.
     contrast, residual = np.dot(inverse[-1], columns[:-1]), np.append(-coef, 1.0) @ columns
     del columns
-    weighted = mass * contrast
+    weighted = ipcw * contrast
     leverage = weighted * contrast
     if leverage.sum() ** 2 < SMALL_GROUP * (leverage @ leverage):
         raise NotEstimableError(f"this would rest on fewer than {SMALL_GROUP} people")
     influence = status.weighting.influence(contrast * residual)
     # More weight on a row raises the ranks of those above it, and lowers those below.
-    through_ranks = (mass * residual * inverse[-1, -1] - coef[-1] * weighted) * on_rank
+    through_ranks = (ipcw * residual * inverse[-1, -1] - coef[-1] * weighted) * on_rank
     influence -= status.population_mean(_share_below(sample, through_ranks))[1]
     # With few cases the sandwich can be far too small, so the limits never use less than true risks would give.
     least_se = float(np.sqrt((weighted * weighted) @ (sample.risk * (1 - sample.risk))))

@@ -228,7 +228,7 @@ class SmoothCurve:
         status = self.sample.status
         start = np.zeros(len(design))  # a damped identity: near the answer for good risks, and safe for bad ones
         start[0], start[1:2] = logit(status.risk), min(self._spread, 1.0)
-        fit = regress(binomial_logit, status.case, design, status.mass, None, [start], "the smooth calibration curve")
+        fit = regress(binomial_logit, status.case, design, status.ipcw, None, [start], "the smooth calibration curve")
         fitted, inverse = self._inverse(fit.beta @ design), np.linalg.inv(fit.observed)
         for term in design:
             term *= fit.row_scores

@@ -97,7 +97,7 @@ def find_suspect(
     searched = searched if timeline.cluster is None else searched[timeline.cluster]
     rows = np.flatnonzero(searched)
     conditions, sign = _search(
-        X[timeline.order[rows]], covariates, status.mass[rows], (status.case - fitted)[rows], fitted[rows]
+        X[timeline.order[rows]], covariates, status.ipcw[rows], (status.case - fitted)[rows], fitted[rows]
     )
     if not conditions:
         return None
@@ -115,15 +115,15 @@ def find_suspect(
 
 
 def _search(
-    X: Floats, covariates: Covariates, mass: Floats, residual: Floats, fitted: Floats
+    X: Floats, covariates: Covariates, ipcw: Floats, residual: Floats, fitted: Floats
 ) -> tuple[list[Condition], float]:
     """Add conditions greedily while the subgroup's standardised residual grows clearly."""
-    if not mass.any():
+    if not ipcw.any():
         return [], 0.0
-    residual = residual - mass @ residual / mass.sum()
-    parts = np.array([np.ones(len(mass)), mass * residual, mass**2 * (fitted * (1 - fitted) + 1e-4)])
+    residual = residual - ipcw @ residual / ipcw.sum()
+    parts = np.array([np.ones(len(ipcw)), ipcw * residual, ipcw**2 * (fitted * (1 - fitted) + 1e-4)])
     total = parts.sum(axis=1)
-    smallest = max(SMALLEST_SIZE, SMALLEST_SHARE * len(mass))
+    smallest = max(SMALLEST_SIZE, SMALLEST_SHARE * len(ipcw))
     cuts = [_candidates(X[:, j], j, labels is not None) for j, labels in enumerate(covariates.categories)]
     conditions = [condition for column_conditions, _, _ in cuts for condition in column_conditions]
     chosen: list[Condition] = []

@@ -11,7 +11,7 @@ from firstevent.estimation.status import Status
 def support_table(status: Status) -> pd.DataFrame:
     """One row: the people by how they end and by status, and the spread of the censoring and sampling weights."""
     timeline, everyone = status.timeline, Groups(status, np.zeros(len(status.y), np.int16), 1)
-    known, is_case, df = status.mass > 0, status.case > 0, degrees_of_freedom(timeline)
+    known, is_case, df = status.ipcw > 0, status.case > 0, degrees_of_freedom(timeline)
     row = {
         **{name: count[0] for name, count in everyone.counts().items()},
         "under_observation": everyone.observation_chance()[0],

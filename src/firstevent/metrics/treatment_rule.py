@@ -126,10 +126,10 @@ def rules_at(
         if sums is None:
             yield TreatmentRule.of(sample, threshold, level, treated_only=treated_only)
             continue
-        weight, squares, observed, variance, with_weight, squared_mass, undecided = np.array(sums)[
+        weight, squares, observed, variance, with_weight, squared_ipcw, undecided = np.array(sums)[
             :, j :: len(everyone)
         ]
-        share, size = weight[0] / weight.sum(), divide((1 - undecided) ** 2, squared_mass)
+        share, size = weight[0] / weight.sum(), divide((1 - undecided) ** 2, squared_ipcw)
         on_share = np.array([1 - share, -share]) / weight.sum()  # per unit of weight, for the treated and the others
         covariance = np.diag([on_share**2 @ squares, *variance])
         covariance[0, 1:] = covariance[1:, 0] = on_share * with_weight

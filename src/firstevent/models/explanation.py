@@ -214,9 +214,9 @@ def permutation_importance(
             shuffled = timeline.sort(predict_risk(model, changed, cause=cause, horizon=horizon))
             rise[:] = (status.case - shuffled) ** 2 - loss
         mean = rises.mean(axis=0)
-        as_donor = np.bincount(np.ravel(donors), ((rises - mean) * status.mass).ravel(), len(y)) / (n_repeats - 1)
+        as_donor = np.bincount(np.ravel(donors), ((rises - mean) * status.ipcw).ravel(), len(y)) / (n_repeats - 1)
         estimate = Estimate(
-            "importance", float(status.mass @ mean), y, status.weighting.influence(mean) + as_donor, level
+            "importance", float(status.ipcw @ mean), y, status.weighting.influence(mean) + as_donor, level
         )
         records.append((name, estimate.value, estimate.se, estimate.lower, estimate.upper))
     result = pd.DataFrame(records, columns=["variable", "value", "se", "lower", "upper"])

@@ -34,7 +34,7 @@ class Clock:
     @classmethod
     def of(cls, timeline: Timeline) -> "Clock":
         """Put knots at quantiles of the event times, and more where the hazard accumulates fastest."""
-        ipcw = marginal_weighting(timeline, timeline.last_time).mass
+        ipcw = marginal_weighting(timeline, timeline.last_time).ipcw
         left = tail_sums(ipcw)
         events = np.flatnonzero((timeline.code > 0) & (ipcw > 0))
         time = timeline.time[events]

@@ -95,7 +95,7 @@ class HorizonSampler:
         )
         self.ended = np.where(self.code > 0, after_event, after_censoring)
         self.entered = np.minimum(np.searchsorted(ends, cohort.start, "right"), self.ended)
-        ipcw = marginal_weighting(timeline, timeline.last_time).mass
+        ipcw = marginal_weighting(timeline, timeline.last_time).ipcw
         self.event_weight = ipcw * n
 
         def by_then(horizon: Ints, values: Floats) -> Floats:

@@ -212,6 +212,8 @@ def _uncertainty(contents: Contents, cite: Citations) -> Iterator[str]:
         "Standard errors are from influence functions that include the estimation of the censoring "
         f"weights{within}; intervals are at the 95% level."
     )
+    if about["n_clusters"] and contents.version > 1:
+        yield "Intervals used Student's t distribution, with a small-sample correction for the clusters."
     if count := about.get("n_imputations"):
         yield (
             f"Estimates from {plural(count, 'imputed data set')} were pooled by Rubin's rules{cite('rubin')}, with "

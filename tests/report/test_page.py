@@ -146,6 +146,7 @@ def test_an_adjusted_headline_and_the_unadjusted_curves_are_each_labelled():
     report = fe.validate(data.y, data.risk, **AT, n_resamples=0)
     adjusted = report.rows("metrics", metric="observed").value.item()
     marginal = report.rows("incidence", cause=1, time=1).incidence.item()
+    assert set(report.metrics.censoring) == {"cox"} and set(report.incidence.censoring) == {"marginal"}
     assert f"{marginal:.1%} unadjusted and {adjusted:.1%} adjusted" in words_of(report.to_html())
     assert f"{marginal:.1%}" != f"{adjusted:.1%}" and "not adjusted" in one_line(report.plot("incidence").get_title())
 

@@ -77,7 +77,7 @@ def _groupings(choice: Choice) -> Chart:
 
 def _scores_in_time(choice: Choice) -> Chart:
     score = measure(choice.key["metric"]).label
-    return scores_chart(choice.title(f"{score} over time"), choice.series(), score, choice.contents.unit)
+    return scores_chart(choice.title(score, "over time"), choice.series(), score, choice.contents.unit)
 
 
 def _accuracy(column: str, title: str) -> Callable[[Choice], Chart]:
@@ -85,7 +85,7 @@ def _accuracy(column: str, title: str) -> Callable[[Choice], Chart]:
 
 
 def _calibration_in_time(choice: Choice) -> Chart:
-    return calibration_in_time_chart(choice.title("Calibration over time"), choice.series(), choice.contents.unit)
+    return calibration_in_time_chart(choice.title("Calibration", "over time"), choice.series(), choice.contents.unit)
 
 
 def _incidence(choice: Choice) -> Chart:

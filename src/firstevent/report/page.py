@@ -18,6 +18,7 @@ from firstevent.report.contents import Contents, Row
 from firstevent.report.document import Figure, FileNames, labelled_rows
 from firstevent.report.figures import chart_of, description
 from firstevent.report.outline import outline
+from firstevent.report.questions.shared import MOST_DETAILED_KEYS
 
 LARGEST_CSV = 60_000
 """A table of more bytes than this is offered as a ZIP file, which keeps the page of a large study small."""
@@ -52,6 +53,7 @@ def render(contents: Contents) -> str:
         picture=picture,
         numbers_of=lambda table: _csv_file(table_names.of(table.caption), table.source),
         labelled_rows=labelled_rows,
+        links_in_folds=contents.n_keys <= MOST_DETAILED_KEYS,  # each link holds a second copy
     )
     return page.encode(errors="replace").decode()  # a command line can pass half of a character
 

@@ -38,7 +38,10 @@ from firstevent.report.measures import Figures
 from firstevent.report.outline import outline
 
 TEXT_WIDTH, FIGURE_WIDTH, TALLEST_FIGURE = 170, 100, 215  # mm
-CELL_MARGIN, EM = 1.0, 2.6  # mm; the second is what a unit of `text_width` takes in a table
+CELL_MARGIN, EM, SMALL_EM = 1.0, 2.6, 2.28  # mm; the last two are a unit of `text_width` at 8 and 7 points
+MOST_COLUMNS, BOLD = 8, 1.2
+"""A table of more columns is set smaller. A heading is this much wider than plain text."""
+
 DPI, LONGEST_UNBROKEN_TABLE = 300, 22
 
 
@@ -73,7 +76,7 @@ class _Writer:
 
     def _set_styles(self) -> None:
         styles: Any = self.file.styles
-        for name in ("Note", "Table Text"):
+        for name in ("Note", "Table Text", "Wide Table Text"):
             styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = styles["Normal"]
         looks = {  # the size, and the space before and after, in points
             "Normal": (10, 0, 6),
@@ -85,6 +88,7 @@ class _Writer:
             "Caption": (9, 8, 3),
             "Note": (8, 3, 8),
             "Table Text": (8, 1.5, 1.5),
+            "Wide Table Text": (7, 1.5, 1.5),
             "Header": (8, 0, 0),
             "Footer": (8, 0, 0),
         }
@@ -180,7 +184,7 @@ class _Writer:
         for j, cell in enumerate(row):
             place = cells[j].merge(cells[j + cell.span - 1]) if isinstance(cell, Words) and cell.span > 1 else cells[j]
             paragraph = place.paragraphs[0]
-            paragraph._p.style = self._style_ids["Table Text"]
+            paragraph._p.style = self._style_ids["Table Text" if len(cells) <= MOST_COLUMNS else "Wide Table Text"]
             paragraph.paragraph_format.keep_with_next = stays_with_next
             if j >= n_labels and not isinstance(cell, Words):
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
@@ -209,13 +213,14 @@ def _widths(table: Table) -> tuple[list[float], bool]:
 
     Every column first gets room for its longest word, then for its longest interval, and then for whole cells.
     """
-    needs = []
+    needs, em = [], EM if len(table.header) <= MOST_COLUMNS else SMALL_EM
     for j, name in enumerate(table.header):
         cells = [row[j] for row in table.rows if j < len(row) and getattr(row[j], "span", 1) == 1]
-        words = [word for cell in [name, *cells] for word in str(cell).split()]
+        words = [word for cell in cells for word in str(cell).split()]
         intervals = [f"({cell.limits.partition('; ')[0]};" for cell in cells if isinstance(cell, Figures)]
         longest = [max(map(text_width, texts), default=0) for texts in (words, intervals, map(str, cells))]
-        needs.append(2 * CELL_MARGIN + EM * np.maximum.accumulate(np.minimum(longest, [12, 12, 40])))
+        longest[0] = max(longest[0], BOLD * max(map(text_width, name.split()), default=0))
+        needs.append(2 * CELL_MARGIN + em * np.maximum.accumulate(np.minimum(longest, [12, 12, 40])))
     widths = np.zeros(len(needs))
     for need in np.array(needs).T:
         if need.sum() > TEXT_WIDTH:

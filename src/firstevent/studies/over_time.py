@@ -41,6 +41,7 @@ def tables_over_time(predictions: Predictions, options: Options, choice: Censori
     with suppress(NotEstimableError):  # the risk set empties after the horizons, but before most events
         incidence = records(incidence_table(y, predictions.horizons))
     scores = score_tables(y, predictions, choice.model)
+    incidence = [row | {"censoring": "marginal"} for row in incidence]  # whatever the headline's weights are
     return {**scores, **accuracy_table(y, predictions), "incidence": incidence}
 
 

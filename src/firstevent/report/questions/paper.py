@@ -22,7 +22,7 @@ def section(contents: Contents) -> Section:
         Part("Results", [Paragraph(text, "paper") for text in results(contents)], "folded" if many else "open"),
         Part("Assumptions and limits", [Items(_assumptions(contents))], "folded"),
         Part(
-            "TRIPOD+AI", [guideline, *checklist(contents)], "folded", "the items answered here, and those left to you"
+            "TRIPOD+AI", [*checklist(contents), guideline], "folded", "the items answered here, and those left to you"
         ),
         Part("References", [Items(cite.cited, numbered=True)], "folded"),
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -144,7 +143,7 @@ def _details(contents: Contents, target: Target, model: str) -> list[Block]:
         if (test := contents.row("group_tests", target, model=model, test="all")) and known(test["p_value"]):
             note += f" Joint test of no gap in any group: {p_clause(test['p_value'])}."
         inside: list[Block] = [Figure("calibration", key)] * (not alone)
-        inside.append(_own(contents, group_table(rows, "group", "Group", f"Groups of predicted risk, {name}", note)))
+        inside.append(group_table(rows, "group", "Group", f"Groups of predicted risk, {name}", note))
         title = "Groups of predicted risk" if alone else "Its own calibration plot, with bands, and its groups"
         blocks.append(Part(title, inside, "folded" if contents.n_keys <= MOST_PRINTED_KEYS else "detail"))
     if rows := contents.rows("ranking_levels", target, model=model):
@@ -159,11 +158,6 @@ def _details(contents: Contents, target: Target, model: str) -> list[Block]:
     if contents.n_keys <= MOST_DETAILED_KEYS:
         blocks += _other_views(contents, target, model)
     return blocks + _censoring(contents, target, model) + _checks(contents, target, model)
-
-
-def _own(contents: Contents, table: Table) -> Table:
-    """One model's table. Among many models it has no download of its own, as the whole tables hold its numbers."""
-    return table if contents.n_keys <= MOST_DETAILED_KEYS else replace(table, source=())
 
 
 def _other_views(contents: Contents, target: Target, model: str) -> list[Block]:
@@ -190,9 +184,7 @@ def _censoring(contents: Contents, target: Target, model: str) -> list[Block]:
         other = "not adjusted" if contents.is_adjusted else "adjusted"
         title += f", and the figures {other} for it"
         caption = f"Performance {other} for dependent follow-up, {contents.key_name(target, model)}"
-        inside.append(
-            _own(contents, metric_table(contents, "other_censoring", target, [model], PERFORMANCE, caption, ""))
-        )
+        inside.append(metric_table(contents, "other_censoring", target, [model], PERFORMANCE, caption, ""))
     blocks: list[Block] = [Beside(inside)]
     if row := contents.row("weights", target, model=model):
         text = (
@@ -210,7 +202,7 @@ def _checks(contents: Contents, target: Target, model: str) -> list[Block]:
         for row in rows
     ]
     table = Table(f"Checks, {contents.key_name(target, model)}", ["Check", "Result", "Evidence"], cells, source=rows)
-    return [Part(f"All {len(rows)} checks, with their evidence", [_own(contents, table)], "detail")]
+    return [Part(f"All {len(rows)} checks, with their evidence", [table], "detail")]
 
 
 def _over_time(contents: Contents) -> list[Block]:

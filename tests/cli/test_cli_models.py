@@ -176,3 +176,29 @@ def test_a_mistake_gets_a_message_and_changes_no_file(run, expected, command, me
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(command, 2).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_fit_draws_and_ranks_its_features(run):
+    data = save(people())
+    out = run(f"{FIT} --cause 1 --horizon 1000 --importance --figures drawn --figure-format svg").out
+    assert sorted(path.stem for path in Path("drawn").iterdir()) == [
+        "effect-age-on-cause-1-over-time",
+        "effect-site-genève-on-cause-1-over-time",
+        "effect-site-zürich-on-cause-1-over-time",
+        "predicted-risk-cause-1-by-time-1000-against-age",
+        "predicted-risk-cause-1-by-time-1000-against-site",
+    ]
+    X = data[["age", "site"]]
+    table = fe.permutation_importance(fe.CauseSpecificCox().fit(X, data), X, data, cause=1, horizon=1000).table
+    assert all(f"{value:.4g}" in out for value in table["value"])
+    assert "need --horizon" in run(f"{FIT} --importance", 2).err
+
+
+def test_bootstrap_gives_the_librarys_report(run):
+    data, command = save(people()), "cross-validate data.csv --model cox --features age --cause 1 --horizon 1000"
+    run(f"{command} --bootstrap --resamples 20 --jobs 1 --json r.json")
+    own = fe.bootstrap_validate(
+        fe.CauseSpecificCox(), data[["age"]], data, cause=1, horizon=1000, n_resamples=20, n_jobs=1
+    )
+    np.testing.assert_allclose(fe.Report.from_json("r.json").optimism["corrected"], own.optimism["corrected"])
+    assert "--bootstrap draws its own folds" in run(f"{command} --bootstrap --cv 5", 2).err

@@ -7,6 +7,7 @@ import pandas as pd
 
 import firstevent as fe
 from firstevent.cli.context import Context, context_columns
+from firstevent.cli.explaining import figure_files, importance_table
 from firstevent.cli.inputs import Imputing, input_files, open_cohort
 from firstevent.cli.options import (
     FileOptions,
@@ -19,15 +20,15 @@ from firstevent.cli.options import (
     PredictOptions,
     ReportOptions,
 )
-from firstevent.cli.outputs import Outputs
+from firstevent.cli.outputs import Outputs, check_figures
 from firstevent.cli.plan import Plan
 from firstevent.cli.predicting import add_risks
 from firstevent.cli.terminal import say, show
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.core.types import Cause
-from firstevent.core.words import listing
-from firstevent.files.atomic import check_outputs, staged
+from firstevent.core.words import cause_name, listing
+from firstevent.files.atomic import check_outputs, make_folder, staged
 from firstevent.files.event_codes import chosen_causes
 from firstevent.files.writing import table_format
 
@@ -57,11 +58,19 @@ def run_fit(
         X, y = plan.read(follow_up, features, imputed=imputing.positions if imputing.m else None)
     X = imputing.completed(X, y, seed)
     follow_up.inputs.close()
-    _choose_cause(model, options, chosen_causes(causes, y.causes))
+    _choose_cause(model, options, chosen := chosen_causes(causes, y.causes))
     with stage("Fitting"):
         model.fit(X, y)
         equation = None if options.equation is None else model.equation(options.horizons)
-    with staged(paths) as drafts:
+    chosen = [cause for cause in chosen if cause in model.predicted_causes_]
+    with stage("Explaining"):
+        importance = importance_table(model, X, y, chosen, options.horizons or [], seed) if options.importance else None
+        figures = {} if options.figures is None else figure_files(model, X, y, chosen, options, outcome.time_unit)
+    if options.figures is not None:
+        make_folder(options.figures)
+    with staged([*paths, *figures]) as drafts:
+        for draft, content in zip(drafts[len(paths) :], figures.values(), strict=True):
+            draft.write_bytes(content)
         fe.save_model(model, drafts[0], exact=options.exact)
         if equation is not None:
             fe.save_model(equation, drafts[1])
@@ -74,12 +83,21 @@ def run_fit(
         _show_coefficients(model)
     if options.diagnostics:
         _show_diagnostics(model)
-    say(f"Wrote {' and '.join(paths)}")
+    if importance is not None:
+        show("\nRise in the Brier score when a feature is shuffled, among the people that the model was fitted to")
+        _show_table(importance)
+    say(f"Wrote {listing([*paths, *([f'the figures in {options.figures}'] if figures else [])])}")
 
 
 def _check_fit(model: Any, options: FitOptions, imputation: ImputationOptions) -> None:
-    if bool(options.equation or options.predict) != bool(options.horizons):
-        raise InputError("--equation and --predict need --horizon, and it is only for them")
+    needs_horizon = bool(options.equation or options.predict or options.importance)
+    if needs_horizon != bool(options.horizons) and (needs_horizon or options.figures is None):
+        raise InputError("--equation, --predict and --importance need --horizon, which is only for them and --figures")
+    check_figures(options.figures, options.figure_format)
+    if options.importance and (imputation.impute or imputation.imputation):
+        raise InputError("--importance cannot use imputations, which have seen the outcomes. Give --missing indicator")
+    if options.importance and options.model == "aalen-johansen":
+        raise InputError("--importance needs a model with features")
     if options.predict_out is not None:
         table_format(options.predict_out, "predict_out")
         if options.predict is None:
@@ -98,18 +116,19 @@ def _choose_cause(model: Any, options: FitOptions, chosen: list[Cause]) -> None:
             raise InputError(f"--model {options.model} needs exactly one --cause, among {chosen}")
         model.set_params(cause=chosen[0] if len(chosen) == 1 else model.cause)
         say(f"{options.model} models cause {model.cause!r}.")
-    elif options.cause is not None:
+    elif options.cause is not None and not (options.predict or options.importance or options.figures):
         say(f"{options.model} models every cause; give --cause to predict to choose among them.")
 
 
 def _show_coefficients(model: Any) -> None:
     table = model.summary()
     if model.penalty == "cv":
-        say(f"Cross-validation chose the penalty {listing(f'{each:.4g}' for each in np.ravel(model.penalty_))}.")
+        chosen = zip(np.ravel(model.penalty_), model.predicted_causes_, strict=True)
+        say(f"Cross-validation chose the penalty {listing(f'{each:.4g} for {cause_name(k)}' for each, k in chosen)}.")
     if model.l1_ratio and (dropped := table["coef"] == 0).any():
         say(f"{dropped.sum():,} of {len(table):,} coefficients are 0, and are not shown.")
         table = table[~dropped]
-    _show_table(table)
+    _show_table(table.dropna(axis="columns", how="all"))
 
 
 def _show_diagnostics(model: Any) -> None:
@@ -154,14 +173,15 @@ def run_cross_validate(
         inputs.close()
     chosen = chosen_causes(causes, y.causes)
     with stage("Estimating"):
-        report = fe.cross_validate(
+        if not folds.bootstrap:
+            cv = folds.cv or "10"
+            arguments |= {"cv": int(cv) if cv.isdecimal() else cv, "repeats": folds.repeats or 1}
+        report = (fe.bootstrap_validate if folds.bootstrap else fe.cross_validate)(
             plan.for_causes(chosen),
             X,
             y,
             cause=chosen,
             horizon=folds.horizons,
-            cv=int(folds.cv) if folds.cv.isdecimal() else folds.cv,
-            repeats=folds.repeats,
             n_jobs=folds.jobs,
             scheduler=folds.scheduler,
             random_state=seed,
@@ -171,7 +191,9 @@ def run_cross_validate(
 
 
 def _check_folds(folds: Folds, options: ReportOptions, imputed: bool) -> None:
-    if folds.cv != "centre" and not (folds.cv.isdecimal() and int(folds.cv) >= 2):
+    if folds.bootstrap and (folds.cv, folds.repeats, options.source) != (None, None, None):
+        raise InputError("--bootstrap draws its own folds, so it cannot go with --cv, --repeats or --source")
+    if folds.cv is not None and folds.cv != "centre" and not (folds.cv.isdecimal() and int(folds.cv) >= 2):
         raise InputError(f"--cv needs a number of folds, at least 2, or the word centre, got {folds.cv!r}")
     if options.source not in (None, "cross-validated"):
         raise InputError(f"--source is cross-validated for this command, got {options.source!r}")

@@ -40,6 +40,7 @@ _file, _outcome, _dates, _model, _gaps, _report, _output, _curves = (
         "Curves",
     )
 )
+FigureFormat = Annotated[str | None, _output("--figure-format", "FORMAT", "pdf, svg, png or tiff.", show_default="pdf")]
 _MODELS = ", ".join(MODELS)
 
 
@@ -144,9 +145,7 @@ class OutputOptions:
     ] = None
     json: Annotated[str | None, _output("--json", "PATH", "Its tables as JSON; - is standard output.")] = None
     figures: Annotated[str | None, _output("--figures", "FOLDER", "Its figures, one file each.")] = None
-    figure_format: Annotated[
-        str | None, _output("--figure-format", "FORMAT", "pdf, svg, png or tiff.", show_default="pdf")
-    ] = None
+    figure_format: FigureFormat = None
 
 
 @dataclass(frozen=True)
@@ -228,8 +227,17 @@ class FitOptions:
     predict_out: Annotated[
         str | None, option("--predict-out", "PATH", "Where those risks go.", show_default="risks.csv")
     ] = None
+    importance: Annotated[
+        bool, option("--importance", None, "Also print each feature's permutation importance, by the Brier score.")
+    ] = False
+    figures: Annotated[
+        str | None,
+        _output("--figures", "FOLDER", "Also draw the Schoenfeld residuals, and the risk against each feature."),
+    ] = None
+    figure_format: FigureFormat = None
     horizons: Annotated[
-        list[float] | None, option("--horizon", "H", "For --equation and --predict. Repeat for several.")
+        list[float] | None,
+        option("--horizon", "H", "For --equation, --predict, --importance and --figures. Repeat it."),
     ] = None
 
 
@@ -255,8 +263,14 @@ class Folds:
     models: Annotated[list[str], option("--model", "NAME", f"One of {_MODELS}. Repeat to compare several.")]
     horizons: Annotated[list[float], _HORIZON]
     causes: Causes = None
-    cv: Annotated[str, option("--cv", "N|centre", "Folds; centre leaves out each --centre in turn.")] = "10"
-    repeats: Annotated[int, option("--repeats", "N", "Times to draw new folds.", min=1)] = 1
+    cv: Annotated[
+        str | None, option("--cv", "N|centre", "Folds; centre leaves out each --centre in turn.", show_default="10")
+    ] = None
+    repeats: Annotated[int | None, option("--repeats", "N", "Times to draw new folds.", min=1, show_default="1")] = None
+    bootstrap: Annotated[
+        bool,
+        option("--bootstrap", None, "Correct the fit to everyone for optimism, with --resamples bootstrap refits."),
+    ] = False
     jobs: Annotated[int | None, option("--jobs", "N", "Processes to use.", show_default="all cores")] = None
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Refit on this Dask cluster.")] = None
 

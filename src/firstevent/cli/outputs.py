@@ -28,12 +28,7 @@ class Outputs:
             raise InputError("--out and --json cannot both go to standard output")
         check_outputs([path for path in paths if path != "-"], input_files(*files))
         self.methods = [*((path, _method(path)) for path in documents), *((path, "to_json") for path in json)]
-        if options.figures is None and options.figure_format is not None:
-            raise InputError("--figure-format needs --figures, the folder for them")
-        if options.figure_format not in (None, *FIGURE_FORMATS):
-            raise InputError(f"--figure-format needs one of {', '.join(FIGURE_FORMATS)}, got {options.figure_format!r}")
-        if options.figures is not None and Path(options.figures).exists() and not Path(options.figures).is_dir():
-            raise InputError(f"--figures needs a folder, but {options.figures} is a file")
+        check_figures(options.figures, options.figure_format)
 
     def publish(self, report: Any) -> None:
         """Write the files, all or none, and then print the summary."""
@@ -49,6 +44,16 @@ class Outputs:
             send(text.encode())
         if written := [*files, *([] if folder is None else [f"the figures in {folder}"])]:
             say(f"Wrote {listing(written)}")
+
+
+def check_figures(folder: str | None, kind: str | None) -> None:
+    """Check the values of ``--figures`` and ``--figure-format``."""
+    if folder is None and kind is not None:
+        raise InputError("--figure-format needs --figures, the folder for them")
+    if kind not in (None, *FIGURE_FORMATS):
+        raise InputError(f"--figure-format needs one of {', '.join(FIGURE_FORMATS)}, got {kind!r}")
+    if folder is not None and Path(folder).exists() and not Path(folder).is_dir():
+        raise InputError(f"--figures needs a folder, but {folder} is a file")
 
 
 def _method(path: str) -> str:

@@ -49,6 +49,14 @@ def staged(paths: Sequence[PathLike]) -> Iterator[list[Path]]:
         raise InputError(f"cannot write {', '.join(map(str, paths))}: {error.strerror or error}") from None
 
 
+def make_folder(folder: PathLike) -> None:
+    """Make `folder` and those above it, unless they are there."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
     """Raise unless each output can be written, and is neither an input nor another output, however it is spelt."""
     files = [file for path in inputs for file in (Path(path).rglob("*") if os.path.isdir(path) else [path])]

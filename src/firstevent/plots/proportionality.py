@@ -9,6 +9,7 @@ import numpy as np
 
 from firstevent.core.errors import InputError
 from firstevent.core.types import Cause
+from firstevent.core.words import cause_name
 from firstevent.plots.axes import draw
 from firstevent.plots.chart import (
     COLOURS,
@@ -75,7 +76,11 @@ def schoenfeld(
     if "residual" not in getattr(residuals, "columns", ()):
         arrived = type(residuals).__name__
         raise InputError(f"residuals needs the table from a model's schoenfeld_residuals(), got {arrived}")
-    table = _one(_one(residuals, "cause", cause), "term", term)
+    return draw(schoenfeld_chart(_one(_one(residuals, "cause", cause), "term", term), points, time_unit), ax)
+
+
+def schoenfeld_chart(table: pd.DataFrame, points: bool, time_unit: str | None) -> Chart:
+    """The residuals of one cause and term."""
     shown = table.iloc[np.linspace(0, len(table) - 1, min(len(table), MOST_POINTS)).round().astype(int)]
     x, coef = shown["transformed_time"].to_numpy(), table["coef"].iloc[0]
     marks = [
@@ -91,8 +96,8 @@ def schoenfeld(
             [float(f"{time:.2g}") for time in np.interp(np.linspace(x[0], x[-1], 13)[1::2], x, shown["time"])]
         )
         across = replace(across, ticks={float(np.interp(t, shown["time"], x)): plain_tick(t) for t in times.tolist()})
-    title = f"Effect of {table['term'].iloc[0]} on cause {table['cause'].iloc[0]} over time"
-    return draw(Chart(title, across, linear_axis("Log hazard ratio", *heights), marks), ax)
+    title = f"Effect of {table['term'].iloc[0]} on {cause_name(table['cause'].iloc[0])} over time"
+    return Chart(title, across, linear_axis("Log hazard ratio", *heights), marks)
 
 
 def _one(table: pd.DataFrame, name: str, wanted: Any) -> pd.DataFrame:

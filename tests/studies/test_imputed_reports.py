@@ -84,7 +84,8 @@ def test_a_model_predicts_from_each_table(data, tmp_path):
     )
     assert report.missingness.set_index("variable").n_missing.to_dict() == {"x": data.lacking.sum(), "z": 0}
     assert report.missing_patterns.missing.tolist() == ["(none)", "x"]
-    assert "predictors measured" in report.about["uncertainty"] and report.about["n_imputations"] == M
+    assert " ".join(report.summary().split()).count("predictors measured") == 1
+    assert report.about["n_imputations"] == M
     at_horizon = report.rows("scores_in_time", horizon=1, metric="auc").iloc[0]
     assert at_horizon.se == pytest.approx(report.rows("metrics", metric="auc").se.item())
     report.to_json(tmp_path / "report.json")

@@ -77,10 +77,7 @@ def outcome_left_out(columns: Sequence[str]) -> str:
 
 def with_imputations(n_imputations: int) -> str:
     """What the intervals of a report on imputed data include."""
-    return (
-        f"Intervals include the sampling variation of these people and that between {n_imputations:,} imputations. "
-        "The figures describe the model as it would do with all its predictors measured."
-    )
+    return f"Intervals include the sampling variation of these people and that between {n_imputations:,} imputations."
 
 
 POOLED_CENTRES = (

@@ -14,7 +14,7 @@ from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
 from firstevent.core.predictions import Key
 from firstevent.core.progress import stage
-from firstevent.files.atomic import PathLike, check_outputs, staged, write_text
+from firstevent.files.atomic import PathLike, check_outputs, make_folder, staged, write_text
 from firstevent.report import stored
 from firstevent.report.contents import Contents
 from firstevent.report.tables import as_table
@@ -255,10 +255,7 @@ class Report:
         if not isinstance(mm, Real) or not NARROWEST <= float(mm) <= WIDEST:
             raise InputError(f"width needs 'single', 'double', or from {NARROWEST} to {WIDEST} mm, got {width!r}")
         check_count(dpi, "dpi", 72, 1200)
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+        make_folder(folder)
         contents, names, files = self._contents(), FileNames(), {}
         figures = outline(contents).figures()
         with stage("Figures", len(figures)) as step:

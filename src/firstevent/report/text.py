@@ -128,8 +128,8 @@ def summary(contents: Contents) -> str:
 
 
 def _one_model(contents: Contents, target: Target, model: str) -> list[str]:
-    lines = [_wrapped(answers.verdict(contents, target, model)), ""]
-    for metric in SUMMARY_METRICS:
+    lines = [_wrapped(answers.verdict(contents, target, model))] + [""] * (not contents.is_pooled)
+    for metric in () if contents.is_pooled else SUMMARY_METRICS:  # a pooled report has only the figures below
         if row := contents.row("metrics", target, model=model, metric=metric):
             value, limits = estimate_text(row)
             if not known(row["value"]):
@@ -139,7 +139,9 @@ def _one_model(contents: Contents, target: Target, model: str) -> list[str]:
             lines.append(_wrapped(f"  {measure(metric).label:<26}{value:>8}   {limits}", 39))
     pooled = [row for row in contents.rows("heterogeneity", target, model=model) if known(row["value"])]
     lines += ["", "  Pooled over the centres:"] * bool(pooled)
-    lines += [_wrapped(f"  {measure(row['metric']).label:<26}{answers.pooled_over_centres(row)}", 28) for row in pooled]
+    for row in pooled:
+        clause = f"{answers.pooled_over_centres(row)} in {row['n_centres']:,} centres"
+        lines.append(_wrapped(f"  {measure(row['metric']).label:<26}{clause}", 28))
     asked = contents.about.get("thresholds") or ()
     acting = [text for threshold in asked if (text := answers.per_thousand(contents, target, model, threshold))]
     lines += [""] * bool(acting) + [_wrapped(f"  {text}", 4) for text in acting]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from math import ceil
 from typing import Literal
 
 from firstevent.core.words import number, p_clause, plural, sentence
@@ -80,7 +81,7 @@ def _performance(contents: Contents, target: Target, models: list[str]) -> Table
     note = joined(
         "“Points” are percentage points." * contents.estimated("difference"),
         f"Chance alone would give a mean error of about {measure('ici').write(max(noise))} points." if noise else "",
-        f"Up to {number(100 * max(missing), 0)}% of the information on a figure is missing." if missing else "",
+        f"At most {ceil(100 * max(missing))}% of the information on a figure is missing." if any(missing) else "",
         "With so few cases, the intervals of the slope, the AUC and the C-index can be far too narrow."
         * (0 < contents.n_cases(target) < FEWEST_CASES),
     )

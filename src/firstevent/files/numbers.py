@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from firstevent.files.column import Column, as_bools, holds_any
 _OTHER = {".": ",", ",": "."}
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3} ?%?$"
 """A number such as 1.234, whose mark may be decimal or separate thousands."""
+_ONLY_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d{1,2}|\d{4,}))", re.ASCII)
 
 
 class UnclearMarkError(InputError):
@@ -46,6 +48,9 @@ def mostly_numbers(column: Column) -> bool:
     if len(cells) > 2_000:
         runs = [cells[start : start + 20] for start in range(0, len(cells), len(cells) // 100)]
         cells = pa.chunked_array([pa.concat_arrays([chunk for run in runs for chunk in run.chunks])])
+    with suppress(pa.ArrowInvalid):
+        if pc.all(pc.is_finite(cells.cast(pa.float64()))).as_py():
+            return True
     return bool(_matches(_normalised(cells), f"{_written('.')}|{_written(',')}").mean() >= 0.5)
 
 
@@ -59,7 +64,7 @@ def _matches(cells: pa.ChunkedArray, pattern: str) -> Bools:
 
 
 def _parsed(column: Column, cells: pa.ChunkedArray, percent: bool, advice: str) -> pa.ChunkedArray:
-    if not percent and (_marks(cells[:1000]) == {"."} or not holds_any(cells, ".,")):
+    if not percent and (_shows_point(cells) or not holds_any(cells, ".,") or _marks(cells[:1000]) == {"."}):
         try:
             cells[:1000].cast(pa.float64())  # failing is slow, so it should fail early
             return cells.cast(pa.float64())
@@ -77,6 +82,11 @@ def _parsed(column: Column, cells: pa.ChunkedArray, percent: bool, advice: str) 
         bare = ~signed & as_bools(pc.not_equal(cells.cast(pa.float64()), 0))
         column.refuse(bare, "a % sign on all values or on none", ". If all are percentages, add the signs")
     return _hundredths(cells) if percent or signed.any() else cells
+
+
+def _shows_point(cells: pa.ChunkedArray) -> bool:
+    """Whether one of the first cells has a point that can only be decimal. Arrow's patterns are slow to set up."""
+    return any(_ONLY_DECIMAL.fullmatch(cell or "") for cell in cells[:20].to_pylist())
 
 
 def _normalised(cells: pa.ChunkedArray) -> pa.ChunkedArray:

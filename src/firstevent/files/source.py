@@ -47,8 +47,9 @@ def count_names(row: Sequence[object], expected: Sequence[str]) -> int:
     """How many of the `expected` column names are in `row`."""
     if not expected:
         return 0
-    words = [text for text in map(str, row) if not _NUMBER.fullmatch(text) or text in expected]
-    return len(set(map(folded, words)) & set(map(folded, expected)))
+    names = set(expected)
+    words = [text for text in map(str, row) if not _NUMBER.fullmatch(text) or text in names]
+    return len(set(map(folded, words)) & set(map(folded, names))) if words else 0
 
 
 def count_numbers(row: Sequence[object]) -> int:

@@ -202,3 +202,16 @@ def test_bootstrap_gives_the_librarys_report(run):
     )
     np.testing.assert_allclose(fe.Report.from_json("r.json").optimism["corrected"], own.optimism["corrected"])
     assert "--bootstrap draws its own folds" in run(f"{command} --bootstrap --cv 5", 2).err
+
+
+def test_value_labels_are_matched_by_label(run):
+    stages = ["I", "II", "III", "IV"]
+    data = people().assign(stage=pd.Categorical(stages * 50, stages))[["duration", "event", "stage"]]
+    data.to_stata("old.dta", write_index=False)
+    later = data[data.stage != "I"]
+    later.assign(stage=later.stage.cat.remove_unused_categories()).to_stata("new.dta", write_index=False)
+    run("fit old.dta --model cox --features stage")
+    run("predict model.json old.dta --horizon 1000 --out all.csv")
+    run("predict model.json new.dta --horizon 1000")
+    np.testing.assert_allclose(risks(), risks("all.csv")[later.index], rtol=1e-12)
+    assert len(set(risks().round(9))) == 3

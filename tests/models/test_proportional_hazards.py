@@ -188,6 +188,13 @@ def test_wide_and_sparse_designs_give_the_same_fit(kind, n, penalty, monkeypatch
     assert_allclose(wide.se_, narrow.se_ if n > 30 else np.nan, rtol=1e-6)
 
 
+@both
+def test_a_model_of_strata_alone(kind):
+    model = kind(formula="strata(stage)").fit(*cohort())
+    assert model.summary().empty and model.anova().empty and model.check_proportional_hazards().empty
+    assert model.predict_risk_interval(cohort()[0], **AT).se.nunique() == 3
+
+
 def test_each_cause_has_its_own_terms():
     X, y = cohort()
     model = fe.CauseSpecificCox({1: "marker + stage", 2: "age"}).fit(X, y)

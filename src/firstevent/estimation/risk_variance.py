@@ -102,5 +102,5 @@ def fine_gray_risk_variance(
     sums = sets.timeline.unit_sums(np.column_stack([influence + fit.coef_influence @ centre, fit.coef_influence]))
     gradient = np.column_stack([np.ones(len(X)), X - centre])
     hazard = np.exp(np.minimum(log_baseline + X @ fit.coef + offset, 100.0))
-    of_log_hazard = np.sum(gradient @ (sums.T @ sums) * gradient, axis=1)
+    of_log_hazard = np.maximum(np.sum(gradient @ (sums.T @ sums) * gradient, axis=1), 0)
     return -np.expm1(-hazard), (hazard * np.exp(-hazard)) ** 2 * of_log_hazard

@@ -43,6 +43,8 @@ def trend_statistics(fit: PartialLikelihood, time: Floats, blocks: Sequence[list
     Its variance is the information for θ that is left once β is estimated or, if `robust`, the sandwich. It is NaN
     where that variance is singular, as when all the events tie.
     """
+    if not blocks:
+        return []
     sets, z, means = fit.sets, fit.design.z, fit.means
     time = (time - time.mean()) / (time.std() or 1.0)
     cross, square = (gram(z, fit.expected(fit.jumps * g)) - gram(means, sets.count * g) for g in (time, time**2))

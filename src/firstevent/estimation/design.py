@@ -15,7 +15,7 @@ from firstevent.core.types import Bools, Floats, Ints
 WIDE = 200
 """With more columns than this, products of every pair of them cost more than all else."""
 
-_BLOCK = 8192  # rows at a time, so that temporaries stay in the processor's cache
+_BLOCK = 4096  # rows at a time, so that temporaries stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)

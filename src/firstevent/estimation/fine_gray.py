@@ -1,6 +1,6 @@
 """Fine and Gray's regression of the subdistribution hazard, on arrays in time order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,7 +55,7 @@ class SubdistributionRiskSets(RiskSets):
         """Sum ``a·b`` over each term's risk set."""
         total = super().sums(a, b)
         for competing in self._competing:
-            competing.add_sums(a, b, total)
+            competing.add_sums(a[competing.rows], b, total)
         return total
 
     def spread(self, terms: Floats, out: Floats | None = None) -> Floats:
@@ -65,14 +65,15 @@ class SubdistributionRiskSets(RiskSets):
             rows[competing.rows] += competing.spread(terms)
         return rows
 
-    def estimation_term(self, pairs: Sequence[tuple[Floats, Floats, Floats]]) -> Floats:
-        """The influence on ``Σ terms @ sums(a, b)`` of estimating O."""
-        if self.groups is None:
-            return self._competing[0].influence(pairs)
-        result = np.zeros(len(self.timeline))
-        for competing in self._competing:
-            result[competing.positions] += competing.influence(pairs)
-        return result
+    def estimation_term(self, risk: Floats, jumps: Floats) -> Callable[[Floats, Floats, Floats], None]:
+        """As in `RiskSets`, for the estimation of O."""
+        parts = [competing.estimation_term(risk, jumps) for competing in self._competing]
+
+        def add(g: Floats, z: Floats, out: Floats) -> None:
+            for competing, part in zip(self._competing, parts, strict=True):
+                out[slice(None) if competing.positions is None else competing.positions] += part(g, z)
+
+        return add
 
 
 class _Competing:
@@ -96,8 +97,8 @@ class _Competing:
         self._observed = np.divide(1.0, share, out=np.zeros(len(share)), where=share > 0)
 
     def add_sums(self, a: Floats, b: Floats, total: Floats) -> Floats:
-        """Add these rows' part of each risk set's sum to `total`."""
-        a, layout = a[self.rows] * self._share, (self.rows, self._interval, self._bounds, self._observed)
+        """Add these rows' part of each risk set's sum to `total`; `a` has values for these rows only."""
+        a, layout = a * self._share, (self.rows, self._interval, self._bounds, self._observed)
         _add_earlier(
             a, np.atleast_2d(b), *layout, np.empty(len(self._probes) + len(self._bounds)), np.atleast_2d(total)
         )
@@ -108,17 +109,23 @@ class _Competing:
         later = _sum_later(terms, self._observed, self._bounds, np.empty(len(terms) + len(self._bounds)))
         return later[self._interval] * self._share
 
-    def influence(self, pairs: Sequence[tuple[Floats, Floats, Floats]]) -> Floats:
-        """The influence values, for the rows of `limit`, of these rows' part of ``Σ terms @ sums(a, b)``."""
-        on_rows, on_terms = np.zeros(len(self.rows)), np.zeros(len(self._probes))
-        for terms, a, b in pairs:
-            on_rows += self.spread(terms) * a[self.rows] * b[self.rows]
-            on_terms -= self.add_sums(a, b, np.zeros(len(terms))) * terms
-        on_log_share = sums_by(self._probes, on_terms, len(self.limit.share))
-        on_log_share[self._own] += on_rows
-        result = self.limit.log_derivative(on_log_share, on_log_share)
-        result *= self.limit.timeline.weight
-        return result
+    def estimation_term(self, risk: Floats, jumps: Floats) -> Callable[[Floats, Floats], Floats]:
+        """These rows' part of `RiskSets.estimation_term`, as a function that gives it for the rows of `limit`.
+
+        The part is a sum of products O(t)/O(T), so its derivatives in log O are its own sums by term and by row.
+        """
+        own_risk, hazard = risk[self.rows], self.spread(jumps)
+        size = self.add_sums(own_risk, np.ones(len(risk)), np.zeros(len(jumps)))
+
+        def influence(g: Floats, z: Floats) -> Floats:
+            on_terms = self.add_sums(own_risk, z, np.zeros(len(g))) * jumps - size * g
+            on_log_share = sums_by(self._probes, on_terms, len(self.limit.share))
+            on_log_share[self._own] += (self.spread(g) - hazard * z[self.rows]) * own_risk
+            result = self.limit.log_derivative(on_log_share, on_log_share)
+            result *= self.limit.timeline.weight
+            return result
+
+        return influence
 
 
 def _competing_in(sets: SubdistributionRiskSets, member: Bools) -> _Competing:

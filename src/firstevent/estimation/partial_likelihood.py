@@ -11,7 +11,8 @@ from numbers import Real
 import numpy as np
 
 from firstevent.core.errors import InputError, NotEstimableError
-from firstevent.core.types import Bools, Floats
+from firstevent.core.jit import kernel
+from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation import newton
 from firstevent.estimation.design import Design, gram
 from firstevent.estimation.risk_sets import RiskSets
@@ -154,36 +155,27 @@ class PartialLikelihood:
     @cached_property
     def score_influence(self) -> Floats:
         """The derivative of `score` in the logarithm of each case weight, of shape (p, n)."""
-        result = np.empty_like(self.design.z)
-        for j, (z, mean, out) in enumerate(zip(self.design.z, self.means, result, strict=True)):
-            self.column_influence(z, mean, out=out)
-            if np.any(self.penalty):
-                out -= self._penalty_influence(j)
+        result = self.column_influence(self.design.z, self.means)
+        for j in range(len(result)) if np.any(self.penalty) else ():
+            result[j] -= self._penalty_influence(j)
         return result
 
     def column_influence(
-        self,
-        z: Floats,
-        mean: Floats,
-        *,
-        factor: Floats | None = None,
-        on_size: Floats | float = 0.0,
-        out: Floats | None = None,
+        self, columns: Floats, means: Floats, *, factor: Floats | None = None, on_size: Floats | float = 0.0
     ) -> Floats:
-        """The influence values of the score of one column `z`, whose means in the risk sets are `mean`.
+        """The influence values of the scores of some `columns`, whose means in the risk sets are `means`.
 
         Each term counts `factor` times, tied terms alike. The influence values of ``on_size @ size`` are added.
         """
-        sets = self.sets
+        sets, result = self.sets, np.empty_like(columns)
         jumps, weight, exposure = self.jumps, sets.event_weight, self.exposure
         if factor is not None:
             jumps, weight, exposure = jumps * factor, weight * factor, self.expected(jumps * factor)
-        on_risk = jumps * mean + on_size
-        result = sets.spread(on_risk, out)
-        result *= self.risk
-        result -= z * exposure
-        result[sets.events] += weight * (z[sets.events] - sets.tie_mean(mean))
-        result += sets.estimation_term([(on_risk, self.relative, sets.timeline.weight), (-jumps, self.risk, z)])
+        add_estimation_term = sets.estimation_term(self.risk, jumps)
+        for z, mean, out in zip(columns, means, result, strict=True):
+            on_risk = jumps * mean + on_size
+            _residuals(sets.spread(on_risk, out), self.risk, z, exposure, sets.events, weight, sets.tie_mean(mean))
+            add_estimation_term(on_risk, z, out)
         return result
 
     def _penalty_influence(self, j: int) -> Floats:
@@ -208,12 +200,23 @@ class PartialLikelihood:
         """The influence values of ``on_jumps @ jumps + on_beta @ beta``, with `shift` held fixed."""
         sets, per_event = self.sets, on_jumps / self.size
         direction = self._inverse @ (on_beta - self.design.project(self.expected(per_event * self.jumps)))
-        z = self.design.combine(direction)
-        result = self.column_influence(z, sets.sums(self.risk, z) / self.size, on_size=-per_event * self.jumps)
+        z = self.design.combine(direction)[None]
+        result = self.column_influence(z, sets.sums(self.risk, z) / self.size, on_size=-per_event * self.jumps)[0]
         for j in range(len(direction)) if np.any(self.penalty) else ():
             result -= direction[j] * self._penalty_influence(j)
         result[sets.events] += sets.event_weight * sets.tie_mean(per_event)
         return result
+
+
+@kernel
+def _residuals(
+    rows: Floats, risk: Floats, z: Floats, exposure: Floats, events: Ints, weight: Floats, mean: Floats
+) -> None:
+    """Turn ``rows = ∫ mean dΛ`` into the score residuals, ``∫ (z − mean)·(w·dN − risk·dΛ)``, in place."""
+    for i in range(len(rows)):
+        rows[i] = rows[i] * risk[i] - z[i] * exposure[i]
+    for e in range(len(events)):
+        rows[events[e]] += weight[e] * (z[events[e]] - mean[e])
 
 
 def check_penalty(penalty: object) -> float:

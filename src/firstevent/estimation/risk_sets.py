@@ -8,7 +8,7 @@ The m terms of a stratum cut time into m + 1 *intervals*, numbered on from those
 at the terms between the interval in which it enters and that in which it ends, so both products are running sums.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -103,9 +103,12 @@ class RiskSets:
         _spread_terms(np.atleast_2d(terms), *layout, np.empty(len(self.events) + len(self.bounds)), np.atleast_2d(rows))
         return rows
 
-    def estimation_term(self, pairs: Sequence[tuple[Floats, Floats, Floats]]) -> Floats | float:
-        """The influence on ``Σ terms @ sums(a, b)``, over `pairs` of (terms, a, b), of estimating A: here none."""
-        return 0.0
+    def estimation_term(self, risk: Floats, jumps: Floats) -> Callable[[Floats, Floats, Floats], None]:
+        """A function of (g, z, out) that adds to `out` the influence of estimating A on a score: here none.
+
+        The score is ``g @ sums(risk, 1) − jumps @ sums(risk, z)``.
+        """
+        return lambda g, z, out: None
 
 
 def head_sums(values: Floats) -> Floats:

@@ -53,7 +53,7 @@ def trend_statistics(fit: PartialLikelihood, time: Floats, blocks: Sequence[list
     variance = square - adjustment @ cross
     scale = square.diagonal().max(initial=0)
     if robust:
-        influence = np.array([fit.column_influence(*each, factor=time) for each in zip(z, means, strict=True)])
+        influence = fit.column_influence(z, means, factor=time)
         sums = sets.timeline.unit_sums((influence - adjustment @ fit.score_influence).T)
         variance = sums.T @ sums
     statistics = []

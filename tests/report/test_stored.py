@@ -12,7 +12,7 @@ import reference
 
 from . import samples
 
-VERSIONS = [1]
+VERSIONS = [1, 2]
 
 
 @pytest.mark.parametrize("version", VERSIONS)

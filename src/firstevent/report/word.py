@@ -39,7 +39,7 @@ from firstevent.report.outline import outline
 
 TEXT_WIDTH, FIGURE_WIDTH, TALLEST_FIGURE = 170, 100, 215  # mm
 CELL_MARGIN, EM, SMALL_EM = 1.0, 2.6, 2.28  # mm; the last two are a unit of `text_width` at 8 and 7 points
-MOST_COLUMNS, BOLD = 8, 1.2
+MOST_COLUMNS, BOLD = 7, 1.2
 """A table of more columns is set smaller. A heading is this much wider than plain text."""
 
 DPI, LONGEST_UNBROKEN_TABLE = 300, 22

@@ -66,7 +66,7 @@ def _key_figures(contents: Contents, target: Target) -> Table:
         "With 95% intervals.",
         "O/E is observed over predicted risk; it and the calibration slope are ideally 1." * ("oe_ratio" in metrics),
         "A higher AUC and a lower Brier score are better." * ("brier" in metrics),
-        "The figures are adjusted for follow-up that depends on risk." * contents.is_adjusted,
+        "The figures are adjusted for follow-up that depends on risk or covariates." * contents.is_adjusted,
         "The figures are pooled over the centres by random effects." * contents.is_pooled,
         f"{imputation(contents.about)}." * bool(imputation(contents.about)),
         f"These are the {len(models)} leading models of {len(everyone):,}." * (len(models) < len(everyone)),

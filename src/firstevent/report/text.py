@@ -106,7 +106,8 @@ def _censoring(about: Mapping[str, Any]) -> str:
         return f"Figures are adjusted by a Cox model of censoring{covariates}{test}; unadjusted ones are labelled so"
     if about["censoring"] == "strata":
         return (
-            f"Figures are adjusted for entry or censoring that depends on risk or covariates{test}; unadjusted ones are labelled so"
+            f"Figures are adjusted for entry or censoring that depends on risk or covariates{test}; unadjusted "
+            "ones are labelled so"
         )
     if p is not None and p < DEPENDENCE_LEVEL:
         return f"Follow-up depends on risk or covariates{test}, but the figures are not adjusted for it"

@@ -40,7 +40,8 @@ def _incidence_caption(contents: Contents) -> str:
             both = f"{percent(curve['incidence'])} unadjusted and {estimate_text(headline).value} adjusted"
             pairs.append(f"{contents.target_name(target)}, {both}")
     return joined(
-        "With pointwise 95% intervals. These curves take follow-up to be independent of everything else, and the report's "
+        "With pointwise 95% intervals. These curves take follow-up to be independent of everything else, and "
+        "the report's "
         "headline figures do not.",
         f"Observed risks: {'; '.join(pairs)}." * bool(pairs),
     )

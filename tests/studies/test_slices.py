@@ -175,3 +175,16 @@ def test_the_outcome_among_the_covariates_is_left_out_with_a_note(data):
     report, clean = (fe.validate(data.y, data.risk, X=X, by="sex", **AT) for X in (frame, frame[["x", "sex"]]))
     assert report.about["notes"][0].startswith("The columns days and event hold the outcome")
     pd.testing.assert_frame_equal(report.checks, clean.checks)
+
+
+def test_many_small_centres_do_not_inflate_the_pooled_ratio():
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.1, 0.3, 1500)
+    case = rng.random(1500) < risk
+    report = fe.validate(fe.Outcome(2 - 1.5 * case, 1 * case), risk, centre=np.arange(1500) % 60, n_resamples=0, **AT)
+    pooled = report.rows("heterogeneity", metric="oe_ratio").iloc[0]
+    centres = report.rows("metrics_by", metric="oe_ratio").dropna(subset="value")
+    overall = case.mean() / risk.mean()
+    assert np.exp(fe.meta_analyse(np.log(centres["value"]), centres["se"] / centres["value"]).value) > overall + 0.07
+    assert pooled["value"] == pytest.approx(overall, abs=0.02) and "ratio is multiplied by" in pooled["note"]
+    assert "first-order bias" in (page := report.to_html()) and "ratio is multiplied by" in page

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.scales import scale_of
+from firstevent.core.types import Floats
 from firstevent.core.variables import RARE
 from firstevent.estimation.meta_analysis import meta_analyse
 
@@ -15,6 +16,10 @@ POOLED_METRICS = ("oe_ratio", "slope", "auc", "scaled_brier")
 FEWEST_CASES_IN_CENTRE = 5
 """With fewer, the standard error of a slope, an AUC or a scaled Brier score can be so small as to swamp the rest."""
 
+TOLERATED_BIAS = 0.5
+"""In standard errors. Up to this a 95% interval still covers 92% of the time, and the usual figure is kept."""
+
+_ON_THE_SCALE = ("value", "lower", "upper", "prediction_lower", "prediction_upper")
 _FIGURES = ("value", "se", "lower", "upper", "tau", "i2", "prediction_lower", "prediction_upper", "p_value")
 
 
@@ -42,18 +47,37 @@ def heterogeneity(centres: pd.DataFrame) -> pd.DataFrame:
     """Pool the `poolable` rows of one model, cause and horizon. ``tau`` is on the scale that ``scale`` names."""
     rows: list[Mapping[str, Any]] = []
     for metric in (metric for metric in POOLED_METRICS if (centres["metric"] == metric).any()):
-        value, se = centres.loc[centres["metric"] == metric, ["value", "se"]].dropna().to_numpy(float).T
+        own = centres[centres["metric"] == metric].dropna(subset=["value", "se"])
+        value, se = own[["value", "se"]].to_numpy(float).T
         scale, figures = scale_of(metric), dict.fromkeys(_FIGURES, np.nan)
+        note = None if len(value) > 1 else "fewer than two centres have this figure"
         if len(value) > 1:
             pooled = asdict(meta_analyse(scale.link(value), se * scale.derivative(value), cautious=True))
+            if metric == "oe_ratio":
+                observed = centres[centres["metric"] == "observed"].set_index("level")["value"][own["level"]]
+                bias = _log_ratio_bias(se / value, observed.to_numpy(float), pooled["tau"])
+                if abs(bias) > TOLERATED_BIAS * pooled["se"]:
+                    pooled |= {name: pooled[name] - bias for name in _ON_THE_SCALE}
+                    note = f"the pooled ratio is multiplied by {np.exp(-bias):.3f}, to undo the bias from small centres"
             as_they_are = ("tau", "i2", "p_value")
             figures = {
                 name: pooled[name] if name in as_they_are else float(scale.inverse(pooled[name])) for name in figures
             }
             figures["se"] = pooled["se"] / float(scale.derivative(figures["value"]))
-        note = None if len(value) > 1 else "fewer than two centres have this figure"
         rows.append({"metric": metric, "n_centres": len(value), **figures, "scale": scale.name, "note": note})
     return pd.DataFrame(rows)
+
+
+def _log_ratio_bias(se: Floats, observed: Floats, tau: float) -> float:
+    """The first-order bias of the weighted mean of log(observed/expected), from each centre's `se` on that scale.
+
+    The logarithm lowers a centre's figure by v/2, where v = se². But v is in proportion to (1 − p)/p, for the observed
+    risk p, so a centre that has more cases by chance also weighs more, which adds v²/((v + τ²)·(1 − p)). Neither
+    shrinks as centres are added. Near p = 1 the variance has other sources, so p is held to 0.8.
+    """
+    variance = se**2
+    weight = 1 / (variance + tau**2)
+    return float(np.average(variance * (variance * weight / (1 - np.minimum(observed, 0.8)) - 0.5), weights=weight))
 
 
 def as_metrics(pooled: pd.DataFrame) -> pd.DataFrame:

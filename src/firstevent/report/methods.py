@@ -162,6 +162,8 @@ def _levels(contents: Contents, cite: Citations) -> Iterator[str]:
             f"{'were' if len(pooled) > 1 else 'was'} pooled by random-effects meta-analysis, with restricted maximum "
             f"likelihood and Hartung–Knapp intervals{cite('meta-analysis')}."
         )
+    if any(known(row["value"]) and row.get("note") for row in contents.rows("heterogeneity")):
+        yield "Where centres had few cases, the first-order bias of the pooled log ratio was subtracted."
 
 
 def _censoring(contents: Contents) -> Iterator[str]:

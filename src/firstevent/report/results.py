@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from firstevent.core.variables import CENTRE
+from firstevent.core.variables import CENTRE, RARE
 from firstevent.core.words import listing, plural
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Row, Target, distinct, known, quoted
@@ -44,7 +44,9 @@ def results(contents: Contents) -> list[str]:
 def _cohort(contents: Contents) -> Iterator[str]:
     about = contents.about
     centres = distinct(contents.rows("metrics_by", variable=CENTRE), "level")
-    yield f"The cohort held {people(about)}{f' from {len(centres):,} centres' * bool(centres)}."
+    named = [level for level in centres if level != RARE]
+    others = " and some smaller ones" * any(RARE in level for level in centres)
+    yield f"The cohort held {people(about)}{f' from {plural(len(named), CENTRE)}{others}' * bool(named)}."
     if about["median_follow_up"] is not None and not (about["delayed_entry"] and contents.version == 1):
         median = f"{about['median_follow_up']:,.10g} {contents.unit or ''}".strip()
         yield f"Median follow-up{' from entry' * about['delayed_entry']} was {median} (reverse Kaplan–Meier)."

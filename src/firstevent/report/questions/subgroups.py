@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from firstevent.core.variables import CENTRE
-from firstevent.core.words import listing, number, p_clause
+from firstevent.core.words import listing, number, p_clause, sentence
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Row, Target, distinct, known
 from firstevent.report.document import Beside, Block, Cell, Finding, Paragraph, Part, Section, Table, pruned
@@ -141,10 +141,12 @@ def _pooled(contents: Contents, target: Target, models: list[str]) -> list[Block
         )
     heading = ["Model", "Measure"] if len(models) > 1 else ["Measure"]
     header = [*heading, "Centres", "Pooled (95% interval)", "In a new centre", "τ", "I²"]
+    whose = {model: f" ({model})" * (len(models) > 1) for model in models}
     note = joined(
         "Pooled by random effects. A new centre's true value should lie in the range given, 19 times in 20. τ is the "
         "standard deviation between centres, and I² the share of the variation that is not chance.",
         reasons(found, lambda row: measure(row["metric"]).label),
+        *(f"{sentence(row['note'])}{whose[row['model']]}." for row in found if known(row["value"]) and row.get("note")),
     )
     name = contents.key_name(target, models[0]) if len(models) == 1 else contents.target_name(target)
     return [Table(f"Pooled over the centres, {name}", header, rows, note, found, True, len(heading))] if rows else []

@@ -1,6 +1,7 @@
 """Input checks. Each error names the argument, what it needs and what arrived."""
 
 import math
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -52,7 +53,9 @@ def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
         array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError):
         if array.ndim:
-            refuse_rows(~np.reshape([_is_number(cell) for cell in array.flat], array.shape), array, name, "numbers")
+            refuse_rows(
+                ~np.reshape([_reads_as_number(cell) for cell in array.flat], array.shape), array, name, "numbers"
+            )
         raise InputError(f"{name} needs numbers, got {type(values).__name__}") from None
     if ndim == 1 and array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -61,7 +64,7 @@ def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
     return array
 
 
-def _is_number(value: Any) -> bool:
+def _reads_as_number(value: Any) -> bool:
     try:
         float(value)
     except (TypeError, ValueError, OverflowError):
@@ -106,23 +109,39 @@ def probabilities(values: Any, name: str = "risk", *, ndim: int = 1) -> Floats:
     return array
 
 
+def is_number(value: Any) -> bool:
+    """Whether `value` is one finite number. True and False are not."""
+    return isinstance(value, Real) and not isinstance(value, bool) and _reads_as_number(value) and math.isfinite(value)
+
+
+def is_whole_number(value: Any) -> bool:
+    """Whether `value` is one integer. True and False are not."""
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
+    """Raise unless `value` is one of the words `choices`."""
+    if not (isinstance(value, str) and value in choices):
+        raise InputError(f"{name} needs one of {list(choices)}, got {value!r}")
+
+
 def check_time(value: Any, name: str = "horizon") -> float:
     """Return one point in time."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+    if not (is_number(value) and value >= 0):
         raise InputError(f"{argument(name)} needs one finite, non-negative number, got {value!r}")
     return float(widened_scalar(value))
 
 
 def check_count(value: Any, name: str, low: int, high: int) -> int:
     """Return a whole number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    if not (is_whole_number(value) and low <= int(value) <= high):
         raise InputError(f"{argument(name)} needs a whole number from {low:,} to {high:,}, got {value!r}")
     return int(value)
 
 
 def check_level(level: Any) -> float:
     """Return a confidence level."""
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
+    if not (is_number(level) and 0 < level < 1):
         raise InputError(f"level needs a number between 0 and 1, such as 0.95, got {level!r}")
     return float(widened_scalar(level))
 

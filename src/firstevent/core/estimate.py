@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
 from firstevent.core.checks import check_level
 from firstevent.core.errors import InputError
-from firstevent.core.intervals import critical_value, symmetric, wald_p_value
+from firstevent.core.intervals import critical_value, joint_wald_p_value, symmetric, t_quantile, wald_p_value
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
 
@@ -92,7 +92,7 @@ class Estimate:
     def _interval(self) -> tuple[Any, Any]:
         if self.df is None:
             return self.limits(self.value, self.se, critical_value(self.y.timeline, self.level))
-        return self.limits(self.value, self.se, float(stdtrit(self.df, (1 + self.level) / 2)))
+        return self.limits(self.value, self.se, float(t_quantile(self.level, self.df)))
 
     @property
     def lower(self) -> float:
@@ -237,4 +237,4 @@ def joint_p_value(estimates: Sequence[Estimate], null: Sequence[float]) -> float
     y = estimates[0].y
     gap = np.array([estimate.value for estimate in estimates]) - null
     variance = covariance(y, np.array([estimate.sorted_influence for estimate in estimates]))
-    return wald_p_value(y.timeline, float(gap @ np.linalg.pinv(variance) @ gap), len(gap))
+    return joint_wald_p_value(y.timeline, gap, variance)

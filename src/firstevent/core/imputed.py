@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.arguments import argument
+from firstevent.core.arrays import positions_by
 from firstevent.core.checks import as_array
 from firstevent.core.errors import InputError
 from firstevent.core.tables import as_table, named_columns
@@ -234,7 +235,7 @@ def long_rows(imputation: Any, person: Any, gaps: Bools) -> tuple[Ints, Ints | N
     if number.min(initial=0) < 0 or not 2 <= len(labels) <= MAX_IMPUTATIONS + 1:
         got = "missing values" if number.min(initial=0) < 0 else f"{len(labels):,} distinct values"
         raise InputError(f"{name} needs a column that numbers 2 to {MAX_IMPUTATIONS:,} imputations, got {got}")
-    blocks = np.split(np.argsort(number, kind="stable"), np.cumsum(np.bincount(number))[:-1])
+    blocks = positions_by(number)
     has_original = str(labels[0]) in ("0", "0.0") and (
         gaps[blocks[0]].sum() > gaps[blocks[1]].sum() or len(blocks[0]) > len(blocks[1])
     )

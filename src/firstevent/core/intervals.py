@@ -6,9 +6,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import special
 
+from firstevent.core.arrays import kish_size
 from firstevent.core.checks import check_level
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.timeline import Timeline
+from firstevent.core.types import Floats
 
 DWARFING = 15
 _known: WeakKeyDictionary[Timeline, tuple[float, float]] = WeakKeyDictionary()
@@ -16,7 +18,7 @@ _known: WeakKeyDictionary[Timeline, tuple[float, float]] = WeakKeyDictionary()
 
 def effective_people(timeline: Timeline) -> float:
     """Kish's effective number of rows under the sampling weights."""
-    return float(timeline.weight.sum() ** 2 / (timeline.weight @ timeline.weight))
+    return kish_size(timeline.weight)
 
 
 def has_dominant_weights(timeline: Timeline) -> bool:
@@ -67,16 +69,27 @@ def _satterthwaite(timeline: Timeline) -> tuple[float, float]:
     return max(round(trace**2 / trace_of_square, 6), 1.0), trace
 
 
+def t_quantile(level: float, df: Any = np.inf) -> Any:
+    """Student's two-sided quantile for each of `df`; by default, the normal one."""
+    tail = (1 + level) / 2
+    return np.where(np.isinf(df), special.ndtri(tail), special.stdtrit(df, tail))[()]
+
+
 def critical_value(timeline: Timeline, level: float) -> float:
     """The two-sided normal quantile; with clusters or dominant weights Student's, corrected for the sandwich's bias."""
-    tail, (df, shrinkage) = (1 + check_level(level)) / 2, _small_sample(timeline)
-    return float(special.ndtri(tail) if np.isinf(df) else special.stdtrit(df, tail) / np.sqrt(shrinkage))
+    df, shrinkage = _small_sample(timeline)
+    return float(t_quantile(check_level(level), df) / np.sqrt(shrinkage))
 
 
 def wald_p_value(timeline: Timeline, statistic: float, df: int = 1) -> float:
     """The p-value of a Wald chi-squared statistic; with few degrees of freedom, by Hotelling's distribution."""
     units, shrinkage = _small_sample(timeline)
     return hotelling_p_value(shrinkage * statistic, df, units)
+
+
+def joint_wald_p_value(timeline: Timeline, values: Floats, covariance: Floats) -> float:
+    """Wald's test that all of `values`, which have this `covariance`, are truly 0."""
+    return wald_p_value(timeline, float(values @ np.linalg.lstsq(covariance, values)[0]), len(values))
 
 
 def hotelling_p_value(statistic: float, df: int, units: float) -> float:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from firstevent.core.checks import refuse_rows
+from firstevent.core.checks import is_number, refuse_rows
 from firstevent.core.errors import InputError
 from firstevent.core.precision import widened_scalar
 from firstevent.core.types import Bools, Floats, Ints
@@ -34,7 +33,7 @@ class Rounding:
                 raise InputError(f"step needs rounded to be 'up' or 'down', got {rounded!r}")
             return None
         step = 1.0 if step is None else step
-        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < np.inf:
+        if not (is_number(step) and step > 0):
             raise InputError(f"step needs one finite, positive number, got {step!r}")
         return cls(rounded == "down", float(widened_scalar(step)))
 

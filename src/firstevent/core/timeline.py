@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firstevent.core.arguments import argument
+from firstevent.core.arrays import kish_size, sums_by, tail_sums
 from firstevent.core.checks import check_time
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
@@ -292,15 +293,4 @@ def lacks_clusters(part: Floats, whole: Floats) -> bool:
     """
     if np.count_nonzero(part) <= 1:
         return True
-    in_part, in_whole = (weight.sum() ** 2 / (weight @ weight) for weight in (part, whole))
-    return bool(in_part < min(FEW_CLUSTERS, 0.75 * in_whole))
-
-
-def sums_by(label: Ints, values: Floats, n_labels: int = 0) -> Floats:
-    """Sum `values` for each label from 0."""
-    return np.bincount(label, values, n_labels).astype(float, copy=False)
-
-
-def tail_sums(values: Floats) -> Floats:
-    """The sum of the values from each position on, and then 0."""
-    return np.append(np.cumsum(values[::-1])[::-1], 0.0)
+    return kish_size(part) < min(FEW_CLUSTERS, 0.75 * kish_size(whole))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.arguments import argument
+from firstevent.core.arrays import positions_by
 from firstevent.core.checks import common_index
 from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain_list
@@ -50,7 +51,7 @@ class Variable:
     @cached_property
     def rows(self) -> list[Ints]:
         """The rows of each level."""
-        return np.split(np.argsort(self.number, kind="stable"), np.cumsum(np.bincount(self.number))[:-1])
+        return positions_by(self.number)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

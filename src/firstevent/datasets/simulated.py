@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import as_floats, check_count, non_negative, refuse_rows
+from firstevent.core.checks import (
+    as_floats,
+    check_count,
+    is_number,
+    non_negative,
+    refuse_rows,
+)
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_COLUMNS, MAX_EVENT_CODES, MAX_PREDICTION_CELLS, MAX_ROWS
 from firstevent.core.seeds import generator
@@ -237,7 +242,7 @@ def _check_size(n_samples: Any, n_columns: int) -> int:
 
 
 def _positive(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < np.inf:
+    if not (is_number(value) and value > 0):
         raise InputError(f"{name} needs a positive number, got {value!r}")
     return float(value)
 

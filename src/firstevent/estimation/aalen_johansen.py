@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from firstevent.core.arrays import divide, head_sums
 from firstevent.core.checks import check_level, non_negative
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import critical_value, wilson
@@ -153,11 +154,10 @@ class IncidenceCurves:
         timeline = self._timeline
         stops = timeline.stops(times)
         ipcw = self._weighting.ipcw * (timeline.code > 0)
-        ended, ended_squares = (np.concatenate([[0.0], np.cumsum(values)])[stops] for values in (ipcw, ipcw**2))
+        ended, ended_squares = head_sums(ipcw)[stops], head_sums(ipcw**2)[stops]
         free, free_squares = (timeline.event_free(timeline.weight**power, times) for power in (1, 2))
         each = np.divide(1 - ended, free, out=np.zeros(len(times)), where=free > 1e-9)
-        squares = ended_squares + each**2 * free_squares
-        return np.divide(1, squares, out=np.zeros(len(times)), where=squares > 0)
+        return divide(1.0, ended_squares + each**2 * free_squares)
 
     def __repr__(self) -> str:
         return f"IncidenceCurves(causes={list(self.causes)}, {len(self.times):,} times up to {self.times[-1]:g})"

@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from firstevent.core.arrays import head_sums
 from firstevent.core.jit import kernel
 from firstevent.core.ties import count_through
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.partial_likelihood import PartialLikelihood
-from firstevent.estimation.risk_sets import RiskSets, head_sums
+from firstevent.estimation.risk_sets import RiskSets
 
 COARSENESS = 0.05
 """The relative spacing of the values to which `coarsen` rounds."""

@@ -10,18 +10,19 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.arguments import argument
-from firstevent.core.checks import check_count, check_time
+from firstevent.core.checks import check_count, check_time, is_number
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.frames import as_pandas
-from firstevent.core.intervals import wald_p_value
+from firstevent.core.intervals import joint_wald_p_value
 from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.tables import as_table
 from firstevent.core.ties import is_after
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.cox_weighting import CoxWeighting, Period
-from firstevent.estimation.partial_likelihood import Design, PartialLikelihood, check_penalty, maximise
+from firstevent.estimation.design import Design
+from firstevent.estimation.partial_likelihood import PartialLikelihood, maximise
 from firstevent.estimation.risk_sets import RiskSets
 from firstevent.estimation.weighting import Actuarial, Weighting
 
@@ -73,7 +74,9 @@ class CoxCensoring:
 
     def __init__(self, X: Any, *, until: float | None = None, penalty: float = 0.0, periods: int = 1) -> None:
         self.until = None if until is None else check_time(until, "until")
-        self.penalty = check_penalty(penalty)
+        if not (is_number(penalty) and penalty >= 0):
+            raise InputError(f"penalty needs a finite, non-negative number, got {penalty!r}")
+        self.penalty = float(penalty)
         self.periods = check_count(periods, "periods", 1, 100)
         given = as_pandas(X)
         is_one_column = getattr(given, "ndim", 2) == 1 and not getattr(given.dtype, "names", None)
@@ -247,7 +250,7 @@ class FittedCensoring:
             return 1.0
         scale = np.concatenate([fit.design.scale for fit in self._fits])
         beta, covariance = self.coef * scale, self.covariance * np.outer(scale, scale)
-        return wald_p_value(self.y.timeline, float(beta @ np.linalg.lstsq(covariance, beta)[0]), len(beta))
+        return joint_wald_p_value(self.y.timeline, beta, covariance)
 
     def weighting(self, horizon: float) -> Weighting:
         """The censoring weights at `horizon`."""

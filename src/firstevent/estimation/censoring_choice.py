@@ -7,11 +7,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from firstevent.core.arrays import sums_by
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.intervals import degrees_of_freedom
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.censoring import AutomaticCoxCensoring, CoxCensoring
 from firstevent.estimation.censoring_strata import CensoringStrata

@@ -7,8 +7,9 @@ Cox model here only puts people in order.
 import numpy as np
 from scipy import special
 
+from firstevent.core.arrays import head_sums, sums_by
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import Timeline, sums_by
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.design import Design
 from firstevent.estimation.partial_likelihood import maximise
@@ -66,7 +67,7 @@ def censoring_groups(timeline: Timeline, score: Floats) -> Ints | None:
 
 def _k_means_cuts(ordered: Floats, n_groups: int) -> Floats:
     """Lloyd's algorithm from equal widths, so that cuts settle in the gaps between categories."""
-    running = np.append(0.0, np.cumsum(ordered))
+    running = head_sums(ordered)
     low, high = np.quantile(ordered, [0.005, 0.995])
     cuts = np.linspace(low, high, n_groups + 1)[1:-1]
     for _ in range(20):

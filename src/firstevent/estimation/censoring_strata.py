@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.product_limit import ProductLimit, weight_at_risk
-from firstevent.estimation.weighting import Actuarial, Weighting, divide
+from firstevent.estimation.weighting import Actuarial, Weighting
 
 MOST_UNSEEN = 0.1
 """The largest share of everyone's cumulative hazard that may pass while a stratum has nobody at risk."""
@@ -43,7 +43,7 @@ class CensoringStrata:
         timeline = exact.timeline
         original, joined = timeline.sort(self.stratum[rows]), np.arange(self.stratum.max() + 1, dtype=np.int16)
         hazard = divide(timeline.weight * (timeline.code > 0), weight_at_risk(timeline))[: timeline.stop(horizon)]
-        cumulative = np.append(0.0, np.cumsum(hazard))
+        cumulative = head_sums(hazard)
         while n_left := int(joined[-1]):
             stratum = joined[original]
             limit = ProductLimit(timeline, horizon, stratum, n_left + 1)

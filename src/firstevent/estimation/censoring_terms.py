@@ -1,10 +1,10 @@
 """The columns of an automatic censoring model: a few uncorrelated summaries of the risks and the covariates."""
 
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from firstevent.core.covariates import Covariates
 from firstevent.core.links import BOUNDARY_MARGIN, cloglog
@@ -68,7 +68,7 @@ def _screened(columns: list[Any], rows: Ints, residuals: Sequence[Floats]) -> li
     for j, column in enumerate(columns):
         x = column[rows] - column[rows].mean()
         strength[j] = np.max(np.abs(centred @ x) / np.sqrt(np.maximum(squared @ x**2, 1e-300)))
-    bound = -NormalDist().inv_cdf(SCREENING_ALPHA / (2 * len(columns) * len(residuals)))
+    bound = -ndtri(SCREENING_ALPHA / (2 * len(columns) * len(residuals)))
     return [columns[j] for j in np.argsort(-strength, kind="stable") if strength[j] > bound]
 
 

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.intervals import wald_p_value
+from firstevent.core.intervals import joint_wald_p_value
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import Timeline, sums_by
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
-from firstevent.estimation.partial_likelihood import Design, maximise
+from firstevent.estimation.design import Design
+from firstevent.estimation.partial_likelihood import maximise
 from firstevent.estimation.product_limit import weight_at_risk
 from firstevent.estimation.risk_sets import RiskSets
-from firstevent.estimation.weighting import divide
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Process:
     def residuals(self, n: int) -> Floats:
         """Each of the `n` rows' martingale residual, if nothing has any effect."""
         timeline = self.timeline
-        hazard = np.append(0.0, np.cumsum(divide(timeline.weight * self.is_event, weight_at_risk(timeline))))
+        hazard = head_sums(divide(timeline.weight * self.is_event, weight_at_risk(timeline)))
         return sums_by(self.rows, timeline.weight * (self.is_event - hazard[1:] + hazard[timeline.first]), n)
 
 
@@ -88,6 +89,5 @@ class Dependence:
         """Wald's test that each row of `contrasts` has the product 0 with the coefficients; 1 if there is no test."""
         if not len(contrasts):
             return 1.0
-        value = contrasts @ self.coef
-        statistic = value @ np.linalg.lstsq(contrasts @ self.covariance @ contrasts.T, value)[0]
-        return float(np.nan_to_num(wald_p_value(self.process.timeline, float(statistic), len(value)), nan=1.0))
+        values, covariance = contrasts @ self.coef, contrasts @ self.covariance @ contrasts.T
+        return float(np.nan_to_num(joint_wald_p_value(self.process.timeline, values, covariance), nan=1.0))

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firstevent.core.arrays import sums_by
 from firstevent.core.ties import count_through
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.partial_likelihood import PartialLikelihood
+from firstevent.estimation.rubin import between_covariance
 
 MOST_BLOCKS, EVENTS_PER_BLOCK, MOST_PARAMETERS = 12, 10, 600
 _CELLS, _ROWS = 100, 1024  # the stretches of time over which gradients are taken as constant; people at once
@@ -53,7 +54,7 @@ class CoarseCovariance:
             sums = one[0].sets.timeline.unit_sums(np.vstack([influence for _, influence in parts]).T)
             values.append(np.concatenate([value for value, _ in parts]))
             within.append(sums.T @ sums)
-        between = np.cov(values, rowvar=False) * (1 + 1 / len(values)) if len(values) > 1 else 0.0
+        between = between_covariance(values) if len(values) > 1 else 0.0
         sets = [own[0].sets for own in fits]
         ends = [each.timeline.time[each.events[own[1:] - 1]] for each, own in zip(sets, blocks, strict=True)]
         bounds = [np.searchsorted(own, each.bounds) for each, own in zip(sets, blocks, strict=True)]

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firstevent.core.arrays import head_sums
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import summing_kernel
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.partial_likelihood import PartialLikelihood
-from firstevent.estimation.risk_sets import head_sums
 from firstevent.estimation.weighting import Weighting
 
 _BLOCK = 1024  # most rows outlast a period, and are taken this many at a time in vector steps

@@ -6,13 +6,12 @@ the standardised columns and the weights averaging 1. So glmnet's λ is ``penalt
 
 import math
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from firstevent.core.arguments import argument
-from firstevent.core.checks import non_negative
+from firstevent.core.checks import is_number, non_negative
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.seeds import generator
@@ -31,16 +30,10 @@ FINAL, ON_PATH = 1e-14, 1e-2
 
 def check_elastic_net(penalty: Any, l1_ratio: Any) -> None:
     """Raise unless `penalty` and `l1_ratio` describe a penalty."""
-    if not (_is_number(penalty, math.inf) or (isinstance(penalty, str) and penalty == "cv")):
+    if not ((is_number(penalty) and penalty >= 0) or (isinstance(penalty, str) and penalty == "cv")):
         raise InputError(f"{argument('penalty')} needs a finite, non-negative number or 'cv', got {penalty!r}")
-    if not _is_number(l1_ratio, 1):
+    if not (is_number(l1_ratio) and 0 <= l1_ratio <= 1):
         raise InputError(f"{argument('l1_ratio')} needs a number from 0 (ridge) to 1 (lasso), got {l1_ratio!r}")
-
-
-def _is_number(value: Any, most: float) -> bool:
-    return (
-        isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and 0 <= float(value) <= most
-    )
 
 
 def elastic_net(sets: RiskSets, design: Design, penalty: float, l1_ratio: float, subject: str) -> Floats:

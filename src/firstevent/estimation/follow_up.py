@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from firstevent.core.arrays import sums_by
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import Timeline, sums_by
+from firstevent.core.timeline import Timeline
 from firstevent.estimation.product_limit import weight_at_risk
 
 

@@ -1,17 +1,16 @@
 """The observed risk within each group of a partition of the rows."""
 
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
-from firstevent.core.intervals import critical_value, wilson
+from firstevent.core.arrays import divide, sums_by
+from firstevent.core.intervals import critical_value, t_quantile, wilson
 from firstevent.core.jit import kernel
-from firstevent.core.timeline import lacks_clusters, sums_by
+from firstevent.core.timeline import lacks_clusters
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.status import Status
 from firstevent.estimation.weighting import GroupWeighting, group_sums
-from firstevent.estimation.weighting import divide as divide
 
 _MOST_INFLUENCE_VALUES = 30_000_000
 
@@ -157,7 +156,7 @@ class Groups:
     def critical_values(self, level: float) -> Floats:
         """Each group's two-sided quantile: the sample's, or the normal one if the group `lacks_clusters`."""
         z = np.full(self.n_groups, critical_value(self.status.timeline, level))
-        z[self.lacks_clusters] = NormalDist().inv_cdf((1 + level) / 2)
+        z[self.lacks_clusters] = t_quantile(level)
         return z
 
     def limits(self, se: Floats, z: float | Floats) -> tuple[Floats, Floats]:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firstevent.core.arrays import head_sums, tail_sums
 from firstevent.core.estimate import covariance
 from firstevent.core.jit import kernel
-from firstevent.core.timeline import tail_sums
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import Status
 
@@ -62,7 +62,7 @@ def _in_one_sweep(last: Status, risks: Floats, times: Floats) -> Gaps:
     """
     timeline, stops, n = last.timeline, last.timeline.stops(times), len(risks)
     weight, survival = timeline.weight, tail_sums(last.ipcw)[stops]
-    observed = np.append(0.0, np.cumsum(last.ipcw * last.case))[stops]
+    observed = head_sums(last.ipcw * last.case)[stops]
     on_risk = last.observed().sorted_influence
     on_log_survival = last.weighting.influence((np.arange(n) >= last.stop) / survival[-1])
     rise, at_risk = observed[-1] - observed, tail_sums(weight)[stops]

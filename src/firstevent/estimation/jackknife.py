@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from firstevent.core.arrays import kish_size
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats
 from firstevent.estimation.partial_likelihood import PartialLikelihood
@@ -35,7 +36,7 @@ def has_few_clusters(timeline: Timeline) -> bool:
     if timeline.cluster is None:
         return False
     share = timeline.cluster_shares
-    return len(share) < ENOUGH_CLUSTERS or 1 / (share @ share) < ENOUGH_EFFECTIVE_CLUSTERS
+    return len(share) < ENOUGH_CLUSTERS or kish_size(share) < ENOUGH_EFFECTIVE_CLUSTERS
 
 
 def _jackknife(fit: PartialLikelihood) -> Floats:

@@ -10,6 +10,7 @@ from scipy import special
 
 from firstevent.core.checks import as_floats, check_level, common_index, refuse_rows
 from firstevent.core.errors import InputError
+from firstevent.core.intervals import t_quantile
 from firstevent.core.types import Floats
 
 
@@ -93,7 +94,7 @@ def meta_analyse(values: ArrayLike, ses: ArrayLike, *, level: float = 0.95, caut
     weight = 1 / (variance + between)
     mean = float(np.average(value, weights=weight))
     mean_se = float(np.sqrt(weight @ (value - mean) ** 2 / (df * weight.sum())))
-    t = float(special.stdtrit(df, (1 + check_level(level)) / 2))
+    t = float(t_quantile(check_level(level), df))
 
     precision = 1 / variance
     typical_variance = df / (precision.sum() - precision @ precision / precision.sum())

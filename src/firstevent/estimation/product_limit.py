@@ -9,10 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
+from firstevent.core.arrays import divide, head_sums, sums_by, tail_sums
 from firstevent.core.jit import kernel, summing_kernel
-from firstevent.core.timeline import Timeline, sums_by, tail_sums
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
-from firstevent.estimation.weighting import GroupWeighting, PairWeights, Weighting, divide
+from firstevent.estimation.weighting import GroupWeighting, PairWeights, Weighting
 
 
 class ProductLimit(Weighting):
@@ -129,7 +130,7 @@ class ProductLimit(Weighting):
         stops, event_free = timeline.stops(times), timeline.event_free(timeline.weight, times)
         event_share = self.share.copy()
         event_share[self.stop :] = 0.0
-        survival = 1 - np.append(0.0, np.cumsum(event_share * weight))[stops]
+        survival = 1 - head_sums(event_share * weight)[stops]
         free_share = divide(survival, event_free) * width
 
         # A row is under observation and event-free from time index `begin` up to `end`.
@@ -143,7 +144,7 @@ class ProductLimit(Weighting):
 
         on_events, on_times = after_end * weight, at_time * free_share
         on_survival = on_events + np.bincount(stops, on_times, n + 1)[:n]
-        through_risk_set = np.append(0.0, np.cumsum(divide(on_times, event_free)))
+        through_risk_set = head_sums(divide(on_times, event_free))
         derivative = while_free + after_end + self.log_derivative(on_survival, on_events)
         derivative -= through_risk_set[end] - through_risk_set[begin]
         return float(on_events.sum() + on_times.sum()), derivative * weight

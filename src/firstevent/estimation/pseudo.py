@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import OutcomeLike
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Bools, Cause, Floats
 from firstevent.estimation.status import Status, marginal_weighting, status_at
 
@@ -63,14 +63,13 @@ def sorted_pseudo_values(status: Status) -> Floats:
     survival, risk = _product_limit(event, case, others + 1)
     survival_without, risk_without = _product_limit(event, case, np.maximum(others, 1))
     left_out = np.full(n, risk_without[-1])
-    afterwards = np.divide(risk[-1] - risk[1:], survival[1:], out=np.zeros(stop), where=survival[1:] > 0)
+    afterwards = divide(risk[-1] - risk[1:], survival[1:])
     left_out[:stop] = risk_without[:-1] + survival_without[:-1] * afterwards
     return n * risk[-1] - (n - 1) * left_out
 
 
 def _product_limit(event: Bools, case: Floats, at_risk: Floats) -> tuple[Floats, Floats]:
     """Survival and incidence before each position, and after the last."""
-    survival, risk = np.ones(len(event) + 1), np.zeros(len(event) + 1)
+    survival = np.ones(len(event) + 1)
     np.cumprod(1 - event / at_risk, out=survival[1:])
-    np.cumsum(survival[:-1] * case / at_risk, out=risk[1:])
-    return survival, risk
+    return survival, head_sums(survival[:-1] * case / at_risk)

@@ -13,13 +13,23 @@ import numpy as np
 from scipy import special
 
 from firstevent.core.estimate import Estimate
-from firstevent.core.intervals import critical_value, degrees_of_freedom
+from firstevent.core.intervals import critical_value, degrees_of_freedom, t_quantile
 from firstevent.core.scales import IDENTITY, Scale
 from firstevent.core.types import Floats
 
 
+def between_variance(estimates: Floats) -> Floats:
+    """``(1 + 1/m)·B``, from a row of `estimates` for each imputation."""
+    return (1 + 1 / len(estimates)) * estimates.var(axis=0, ddof=1)
+
+
+def between_covariance(estimates: Sequence[Floats]) -> Floats:
+    """`between_variance` as a matrix."""
+    return (1 + 1 / len(estimates)) * np.atleast_2d(np.cov(estimates, rowvar=False))
+
+
 def barnard_rubin(within: Floats, between: Floats, m: int, complete_df: float) -> tuple[Floats, Floats]:
-    """The degrees of freedom, and the share of information that is missing. `between` includes ``1 + 1/m``."""
+    """The degrees of freedom, and the share of information that is missing. `between` is `between_variance`."""
     share = np.divide(between, within + between, out=np.zeros(np.shape(between)), where=between > 1e-14 * within)
     inverse_df = share**2 / (m - 1)
     if np.isfinite(complete_df):
@@ -61,7 +71,7 @@ class Pooled:
 
     def critical_value(self, level: float = 0.95) -> Floats:
         """Student's two-sided quantile."""
-        return special.stdtrit(self.df, (1 + level) / 2)
+        return t_quantile(level, self.df)
 
     def p_value(self) -> Floats:
         """Two-sided, for a true value of 0; 1 where nothing varies."""
@@ -85,8 +95,8 @@ def pool_intervals(
         if (np.isfinite(ends) & ~np.isfinite(scale.link(ends))).any():
             scale = IDENTITY._replace(bounds=scale.bounds)
         estimate, low, high = scale.link(ends)
-    m, t = len(value), special.stdtrit(complete_df, (1 + level) / 2)
-    centre, between = estimate.mean(axis=0), (1 + 1 / m) * estimate.var(axis=0, ddof=1)
+    m, t = len(value), t_quantile(level, complete_df)
+    centre, between = estimate.mean(axis=0), between_variance(estimate)
     below, above = (np.mean((side / t) ** 2, axis=0) for side in (estimate - low, high - estimate))
     within = (below + above) / 2 if se is None else np.mean((se * scale.derivative(value)) ** 2, axis=0)
     pooled_se = np.sqrt(within + between) / scale.derivative(scale.inverse(centre))
@@ -100,7 +110,7 @@ def pool_estimates(estimates: Sequence[Estimate], scale: Scale) -> Estimate:
     value, lower, upper, se = np.array([(each.value, each.lower, each.upper, each.se) for each in estimates]).T
     complete_df = degrees_of_freedom(first.y.timeline)
     pooled = pool_intervals(value, lower, upper, se, scale, complete_df, first.level)
-    correction = critical_value(first.y.timeline, first.level) / special.stdtrit(complete_df, (1 + first.level) / 2)
+    correction = critical_value(first.y.timeline, first.level) / t_quantile(first.level, complete_df)
 
     def limits(_value: float, _se: float, t: float) -> tuple[Floats, Floats]:
         own = np.array([each.limits(each.value, each.se, t * correction) for each in estimates], float)
@@ -124,6 +134,6 @@ def pool_p_values(p_values: Floats) -> Floats:
     """Pool tests that have no estimate, by Rubin's rules on their normal scores (Licht 2010)."""
     m = len(p_values)
     score = special.ndtri(np.clip(p_values, 1e-300, 1 - 1e-9))
-    between = (1 + 1 / m) * score.var(axis=0, ddof=1)
+    between = between_variance(score)
     df = barnard_rubin(np.ones_like(between), between, m, np.inf)[0]
     return special.stdtr(df, score.mean(axis=0) / np.sqrt(1 + between))

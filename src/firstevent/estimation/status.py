@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arrays import divide, kish_size
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import wilson
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.censoring_choice import Censoring as Censoring
-from firstevent.estimation.censoring_choice import CensoringChoice, choose_censoring
+from firstevent.estimation.censoring_choice import Censoring, CensoringChoice, choose_censoring
 from firstevent.estimation.product_limit import ProductLimit
-from firstevent.estimation.weighting import Actuarial, CensoringModel, Weighting, divide
+from firstevent.estimation.weighting import Actuarial, CensoringModel, Weighting
 
 EXTREME_WEIGHT, IMBALANCE = 50, 0.1
 
@@ -131,7 +131,7 @@ class Status:
     @cached_property
     def size(self) -> float:
         """Kish's effective number of people of known status."""
-        return float(self.ipcw.sum() ** 2 / (self.ipcw @ self.ipcw))
+        return kish_size(self.ipcw)
 
     def observed(self, level: float = 0.95) -> Estimate:
         """The cumulative incidence, with limits that stay in [0, 1]."""

@@ -9,9 +9,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from firstevent.core.arrays import divide, sums_by
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome, Pieces
-from firstevent.core.timeline import Timeline, sums_by
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
 
 
@@ -182,11 +183,6 @@ class Actuarial(_Summed, Weighting):
         """The weights within each of the groups numbered by `group`."""
         inner = self._of_pieces.within(group[self._row], n_groups)
         return _SummedGroups(inner, self._row, self._n)
-
-
-def divide(a: Floats | float, b: Floats) -> Floats:
-    """``a / b``, and 0 where `b` is 0."""
-    return np.divide(a, b, out=np.zeros(len(b)), where=b > 0)
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from firstevent.core.arrays import divide
 from firstevent.core.checks import as_floats, non_negative, probabilities, refuse_rows
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.jit import kernel
@@ -205,7 +206,7 @@ def _weighted_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats)
     free, event_free = np.maximum(1 - table[:, 1:].sum(axis=(1, 2)), 0), table[:, 0].sum(axis=1)
     if (unseen := (event_free == 0) & (free > 1e-9)).any():
         raise NotEstimableError(f"entry leaves nobody under observation at horizon {horizons[unseen][0]:.12g}")
-    table[:, 0] *= np.divide(free, event_free, out=np.zeros(len(free)), where=event_free > 0)[:, None]
+    table[:, 0] *= divide(free, event_free)[:, None]
     return table
 
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from firstevent.core.arrays import divide, sums_by
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import symmetric
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.isotonic import isotonic_shares
-from firstevent.estimation.status import Censoring
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -182,8 +183,7 @@ def scaled_brier_of(sample: Sample, level: float = 0.95) -> Estimate:
 def _null_brier(sample: Sample) -> tuple[float, Floats]:
     status = sample.status
     if sample.fold is not None:  # each fold's weighted share of cases minimises the score, so it adds no influence
-        ipcw = np.bincount(sample.fold, status.ipcw)
-        share = np.bincount(sample.fold, status.ipcw * status.case) / np.where(ipcw > 0, ipcw, 1.0)
+        share = divide(sums_by(sample.fold, status.ipcw * status.case), sums_by(sample.fold, status.ipcw))
         null = brier_of(Sample(status, share[sample.fold]))
         return null.value, null.sorted_influence
     overall = status.null_risk()

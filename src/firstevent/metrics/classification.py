@@ -15,8 +15,8 @@ from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import Contrast, Estimate, compare
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.groups import Groups
-from firstevent.estimation.status import Censoring
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 from firstevent.metrics.scores import Score, figures

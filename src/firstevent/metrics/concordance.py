@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firstevent.core.arrays import sums_by
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import logit_symmetric
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.sorting import sort_with_order
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats, Ints
-from firstevent.estimation.status import Censoring
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.weighting import PairWeights
 from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.sample import Sample, sample_of

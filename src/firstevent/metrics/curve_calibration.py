@@ -12,13 +12,19 @@ from firstevent.core.checks import check_count, non_negative
 from firstevent.core.curves import Curves
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
-from firstevent.core.intervals import critical_value, degrees_of_freedom, symmetric, wald_p_value
+from firstevent.core.intervals import (
+    critical_value,
+    degrees_of_freedom,
+    joint_wald_p_value,
+    symmetric,
+)
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.ties import count_before
 from firstevent.core.types import Bools, Cause, Floats, Ints
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.incidence_in_time import gaps_in_time
-from firstevent.estimation.status import Censoring, status_at
+from firstevent.estimation.status import status_at
 from firstevent.metrics.accuracy import EVENT_FREE
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import sample_of
@@ -211,8 +217,7 @@ def d_calibration(
     table = pd.DataFrame(columns | {"se": se, "lower": lower, "upper": upper})
     # The test is on the scale of cube roots, where counts are nearly normal.
     root_gap = 3 * (np.cbrt(observed) - np.cbrt(expected)) * np.cbrt(observed) ** 2
-    statistic = root_gap @ np.linalg.pinv(variance) @ root_gap
-    p_value = wald_p_value(timeline, float(statistic), n_bins) if observed.all() else 0.0
+    p_value = joint_wald_p_value(timeline, root_gap, variance) if observed.all() else 0.0
     return DCalibration(status.cause, status.horizon, table, p_value)
 
 

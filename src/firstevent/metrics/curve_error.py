@@ -10,10 +10,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from firstevent.core.estimate import Estimate
-from firstevent.core.intervals import critical_value
+from firstevent.core.intervals import critical_value, t_quantile
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats
 
@@ -64,7 +63,7 @@ def curve_errors(
     """
     draws = np.random.default_rng(0).standard_normal((_DRAWS // 2, len(design))) @ normal_factor(covariance) @ design
     predicted, high, z = inverse(identity), (1 + level) / 2, critical_value(y.timeline, level)
-    widening = z / ndtri(high)
+    widening = z / t_quantile(level)
     noise = widening * np.vstack([np.zeros(len(curve)), draws, -draws])
     simulated = np.array([_summaries(inverse(identity + t * (curve - identity) + noise) - predicted) for t in _SHARES])
     truths, noisy = simulated[:, :, 0], simulated[:, :, 1:]

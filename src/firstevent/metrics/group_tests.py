@@ -7,17 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
+from firstevent.core.arrays import divide
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.intervals import (
     critical_value,
     degrees_of_freedom,
     effective_size,
     has_dominant_weights,
+    joint_wald_p_value,
     wald_p_value,
 )
 from firstevent.core.links import BOUNDARY_MARGIN, cloglog, inverse_cloglog
 from firstevent.core.types import Bools, Floats
-from firstevent.estimation.groups import Groups, divide
+from firstevent.estimation.groups import Groups
 from firstevent.metrics.regression import binomial_cloglog, regress
 
 SMALLEST_TESTED = 10
@@ -144,7 +146,7 @@ class GroupGaps:
         if 2 * directions.shape[1] > max(degrees_of_freedom(self._timeline), 2):
             raise NotEstimableError("the clusters are too few for this test")
         along, variance = z @ directions, directions.T @ self._correlation[np.ix_(used, used)] @ directions
-        return wald_p_value(self._timeline, float(along @ np.linalg.lstsq(variance, along)[0]), len(along))
+        return joint_wald_p_value(self._timeline, along, variance)
 
     def _last_coefficient(self, terms: list[Any]) -> Test:
         """Regress the gaps on a constant and `terms`, weighting each group by its share of the people."""

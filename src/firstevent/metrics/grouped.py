@@ -16,8 +16,8 @@ from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Bools, Cause, Floats, Ints
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.groups import Groups
-from firstevent.estimation.status import Censoring
 from firstevent.metrics.group_tests import GroupGaps
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of

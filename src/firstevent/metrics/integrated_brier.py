@@ -10,7 +10,8 @@ from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.status import Censoring, Status, status_at
+from firstevent.estimation.censoring_choice import Censoring
+from firstevent.estimation.status import Status, status_at
 from firstevent.metrics.brier import IN_UNIT_RANGE
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from firstevent.core.arrays import sums_by
 from firstevent.core.estimate import Contrast, Estimate
 from firstevent.core.intervals import degrees_of_freedom
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Floats, Ints
 from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.metrics.grouped import Grouping, calibration_table, risk_groups

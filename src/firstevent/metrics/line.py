@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.arrays import divide, sums_by
+from firstevent.core.checks import check_choice
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate, joint_p_value
 from firstevent.core.links import cloglog
 from firstevent.core.outcome import OutcomeLike
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.groups import divide
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.pseudo import sorted_pseudo_values
-from firstevent.estimation.status import Censoring
 from firstevent.metrics.regression import binomial_cloglog, least_squares_cloglog, regress
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -98,8 +98,7 @@ def calibration_line(
     >>> round(line.slope.value, 3)
     0.361
     """
-    if not isinstance(method, str) or method not in FAMILIES:
-        raise InputError(f"method needs one of {list(FAMILIES)}, got {method!r}")
+    check_choice(method, "method", FAMILIES)
     fitter = LineFitter(sample_of(y, risk, cause, horizon, censoring), level, method)
     shift, slope = fitter.free()
     return CalibrationLine(fitter.intercept(), slope, joint_p_value([shift, slope], [0.0, 1.0]))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.status import Censoring
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.metrics.classification import ThresholdResult
 from firstevent.metrics.sample import Sample, sample_of
 from firstevent.metrics.treatment_rule import TreatmentRule, check_thresholds, rules_at

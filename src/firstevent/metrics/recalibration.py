@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import probabilities
-from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.checks import check_choice, probabilities
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import covariance
 from firstevent.core.links import LINKS, cloglog
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.status import Censoring
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.metrics.regression import Fit, binomial_cloglog, regress
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -66,8 +66,7 @@ class Recalibration:
     link: str = "logit"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.link, str) or self.link not in LINKS:
-            raise InputError(f"link needs one of {list(LINKS)}, got {self.link!r}")
+        check_choice(self.link, "link", LINKS)
 
     def __call__(self, risk: ArrayLike) -> Floats:
         """Correct an array of risks, or one."""
@@ -129,8 +128,7 @@ def recalibrate(
 
 def check_method(method: Any) -> None:
     """Raise unless `method` names a kind of correction."""
-    if not isinstance(method, str) or method not in METHODS:
-        raise InputError(f"method needs one of {list(METHODS)}, got {method!r}")
+    check_choice(method, "method", METHODS)
 
 
 def recalibration_of(sample: Sample, method: str = "auto") -> Recalibration:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from firstevent.core.arrays import head_sums
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import logit_symmetric
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats, Ints
-from firstevent.estimation.status import Censoring
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
@@ -132,7 +133,7 @@ def roc_of(sample: Sample, thresholds: Floats | None = None) -> TableResult:
     thresholds = np.append(sample.distinct[::-1] if thresholds is None else thresholds, -np.inf)
 
     def share_below(ipcw: Floats) -> Floats:
-        below = np.append(0.0, np.cumsum(sample.by_rank(ipcw)))
+        below = head_sums(sample.by_rank(ipcw))
         return below[n_below] / below[-1]
 
     cases = status.ipcw * status.case

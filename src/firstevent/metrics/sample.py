@@ -8,15 +8,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firstevent.core.arrays import positions_by, sums_by
 from firstevent.core.checks import probabilities
 from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.predictions import Key, Predictions
 from firstevent.core.ranking import Ranking
 from firstevent.core.sorting import sort_with_order
-from firstevent.core.timeline import sums_by
 from firstevent.core.types import Cause, Floats, Ints
-from firstevent.estimation.status import Censoring, Status, status_at
+from firstevent.estimation.censoring_choice import Censoring
+from firstevent.estimation.status import Status, status_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +80,7 @@ class Sample:
         """The positions in each fold; without folds, all of them."""
         if self.fold is None:
             return [slice(None)]
-        parts = np.split(np.argsort(self.fold, kind="stable"), np.cumsum(np.bincount(self.fold))[:-1])
-        return [part for part in parts if part.size]
+        return [part for part in positions_by(self.fold) if part.size]
 
     def ranks_within(self, rows: Ints | slice) -> tuple[Ints, int]:
         """The ranks of the risks in one of `folds` among themselves, and how many are distinct."""

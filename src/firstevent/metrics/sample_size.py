@@ -5,18 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from firstevent.core.arguments import argument
-from firstevent.core.checks import check_level, probabilities
+from firstevent.core.checks import check_level, is_number, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import Estimate
+from firstevent.core.intervals import t_quantile
 from firstevent.core.outcome import Outcome
 from firstevent.core.precision import widened_scalar
 from firstevent.core.types import Floats
@@ -114,7 +113,7 @@ def sample_size(
     >>> plan.table.set_index("metric")["n"].idxmax()
     'slope'
     """
-    risks, z = probabilities(risk), float(special.ndtri((1 + check_level(level)) / 2))
+    risks, z = probabilities(risk), float(t_quantile(check_level(level)))
     if not len(risks) or not 0 < (mean := float(risks.mean())) < 1:
         raise InputError("risk needs a sample of risks whose mean is above 0 and below 1")
     competing, censored = _share(competing, "competing"), _share(censored, "censored")
@@ -149,7 +148,7 @@ def sample_size(
 
 
 def _share(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1:
+    if not (is_number(value) and 0 <= value < 1):
         raise InputError(f"{argument(name)} needs a share from 0 to below 1, such as 0.2, got {value!r}")
     return float(widened_scalar(value))
 
@@ -159,7 +158,7 @@ def _checked_widths(widths: Any) -> dict[str, float]:
     if not isinstance(widths, Mapping) or not widths or not set(widths) <= set(known):
         raise InputError(f"{argument('widths')} needs a width for some of {known}, got {widths!r}")
     for metric, width in widths.items():
-        if isinstance(width, bool) or not isinstance(width, Real) or not 1e-6 <= float(width) < np.inf:
+        if not (is_number(width) and float(width) >= 1e-6):
             raise InputError(f"the width of {metric} needs a number of at least 0.000001, got {width!r}")
     return {metric: float(widened_scalar(width)) for metric, width in widths.items()}
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from firstevent.core.arrays import kish_size
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import symmetric
@@ -60,7 +61,7 @@ def _last_coefficient(sample: Sample, terms: list[Floats], on_rank: Floats | flo
     del columns
     weighted = ipcw * contrast
     leverage = weighted * contrast
-    if leverage.sum() ** 2 < SMALL_GROUP * (leverage @ leverage):
+    if kish_size(leverage) < SMALL_GROUP:
         raise NotEstimableError(f"this would rest on fewer than {SMALL_GROUP} people")
     influence = status.weighting.influence(contrast * residual)
     # More weight on a row raises the ranks of those above it, and lowers those below.

@@ -11,17 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from firstevent.core.checks import check_count, probabilities
+from firstevent.core.checks import check_choice, check_count, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import covariance
-from firstevent.core.intervals import critical_value, wald_p_value
+from firstevent.core.intervals import critical_value, joint_wald_p_value
 from firstevent.core.jit import kernel
 from firstevent.core.links import LINKS
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.types import Cause, Floats
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.fine_gray import fit_fine_gray
-from firstevent.estimation.status import Censoring
 from firstevent.metrics.curve_error import SUMMARIES, CurveError, curve_errors
 from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.regression import binomial_logit, regress
@@ -149,8 +149,7 @@ class SmoothCurve:
     """
 
     def __init__(self, sample: Sample, method: str = "spline", knots: Knots = "auto") -> None:
-        if not isinstance(method, str) or method not in _LINK_OF_METHOD:
-            raise InputError(f"method needs one of {list(_LINK_OF_METHOD)}, got {method!r}")
+        check_choice(method, "method", _LINK_OF_METHOD)
         if method == "fine-gray" and sample.status.censoring is not None:
             raise InputError("censoring models are not supported by method='fine-gray'; use method='spline'")
         if method == "fine-gray" and sample.status.y.pieces is not None:
@@ -184,8 +183,7 @@ class SmoothCurve:
 
     def _is_curved(self) -> bool:
         cubic, variance = self.coef[2:], self.covariance[2:, 2:]
-        statistic = float(cubic @ np.linalg.lstsq(variance, cubic)[0]) if len(cubic) else 0.0
-        return statistic > 0 and wald_p_value(self.sample.status.timeline, statistic, len(cubic)) < CURVED_ALPHA
+        return len(cubic) > 0 and joint_wald_p_value(self.sample.status.timeline, cubic, variance) < CURVED_ALPHA
 
     def _fine_knots(self) -> Floats:
         return self._distinct_enough(np.unique(self.sample.quantiles(FINE_SHARES, self._scale)))

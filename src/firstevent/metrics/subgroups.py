@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from firstevent.core.arrays import divide
 from firstevent.core.covariates import Covariates
 from firstevent.core.intervals import wald_p_value
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
-from firstevent.estimation.groups import Groups, divide
+from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Status
 from firstevent.metrics.group_tests import SMALLEST_TESTED
 

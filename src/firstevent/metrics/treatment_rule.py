@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arrays import divide
 from firstevent.core.checks import probabilities, refuse_rows
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import Estimate
@@ -20,7 +21,6 @@ from firstevent.core.types import Floats
 from firstevent.estimation.groups import Groups
 from firstevent.estimation.risk_ranges import sums_in_ranges
 from firstevent.estimation.status import Status
-from firstevent.estimation.weighting import divide
 from firstevent.metrics.sample import Sample
 
 METRICS = ("share_treated", "sensitivity", "specificity", "ppv", "npv", "net_benefit")

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, erf
 
+from firstevent.core.arrays import divide
 from firstevent.core.checks import check_count, check_level
 from firstevent.core.intervals import critical_value
 from firstevent.core.limits import MAX_RESAMPLES
@@ -20,8 +21,8 @@ from firstevent.core.outcome import OutcomeLike
 from firstevent.core.seeds import generator
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.groups import Groups, divide
-from firstevent.estimation.status import Censoring
+from firstevent.estimation.censoring_choice import Censoring
+from firstevent.estimation.groups import Groups
 from firstevent.metrics.curve_error import normal_factor
 from firstevent.metrics.grouped import GroupedCalibration, Grouping, grouped_of, risk_groups
 from firstevent.metrics.sample import sample_of

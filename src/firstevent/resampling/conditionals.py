@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from firstevent.core.arrays import head_sums
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.newton import climb
 
@@ -62,7 +63,7 @@ def draw_numbers(
     width = np.minimum(2 * half, size)
     centred = np.searchsorted(predicted[order], wanted) - half
     first = np.clip(centred, end - size, end - width)
-    cumulative = np.concatenate([[0.0], np.cumsum(known.weight[order])])
+    cumulative = head_sums(known.weight[order])
     chosen = np.searchsorted(cumulative, rng.uniform(cumulative[first], cumulative[first + width]), side="right") - 1
     donors, lopsided = order[np.minimum(chosen, first + width - 1)], first != centred
     donors[lopsided] = _nearest(values, (values[donors] + wanted - predicted[donors])[lopsided])
@@ -84,7 +85,7 @@ def draw_categories(known: Rows, level: Ints, unknown: Rows, fits: dict[int, Flo
     count = np.bincount(level)
     commonest = count.argmax()
     log_odds = np.tile(np.where(count > 0, 0.0, -np.inf), (len(unknown.weight), 1))
-    for k in np.flatnonzero((count > 0) & (np.arange(len(count)) != commonest)):
+    for k in np.flatnonzero((count > 0) & (np.arange(len(count)) != commonest)).tolist():
         rows = np.flatnonzero((level == k) | (level == commonest))
         pair = known if len(rows) == len(level) else known.take(rows)
         prior = rng.normal(0, PRIOR_PRECISION**-0.5, known.terms.shape[1])  # so what the data leave open still varies

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
+from firstevent.core.arrays import divide, head_sums
 from firstevent.core.checks import check_count
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
@@ -212,7 +213,7 @@ def _strata(code: Ints, hazard: Floats, variable: _Variable) -> tuple[Ints, Ints
     """Groups with one event and a similar total hazard, for the observed rows and for the gaps. Each has donors.
 
     The spread and skew of a strong predictor change with the event and its time. Donors matched on the mean alone
-    lose that, which shrank a log hazard ratio of 1 by up to 9% in simulations. An event with d donors is cut into
+    lose that, which biases its hazard ratio towards 1. An event with d donors is cut into
     √(d / 30) bands, so that bands and donors both grow with the data; rare events join the commonest.
     """
     count = np.bincount(code[variable.observed], minlength=code.max() + 1)
@@ -238,8 +239,7 @@ def _nelson_aalen(y: Outcome, weight: Floats) -> list[Floats]:
     hazards = []
     for k in range(len(y.causes)):
         events = np.bincount(last, weight * (y.code == k + 1), size)[1:]
-        steps = np.divide(events, np.maximum(at_risk, events), out=np.zeros(len(times)), where=events > 0)
-        cumulative = np.concatenate([[0.0], np.cumsum(steps)])
+        cumulative = head_sums(divide(events, np.maximum(at_risk, events)))
         hazards.append(cumulative[last] - cumulative[first])
     return hazards
 

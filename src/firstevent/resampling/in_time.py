@@ -18,8 +18,9 @@ from firstevent.core.intervals import critical_value, wald_p_value
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause, Floats
+from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.incidence_in_time import Gaps, gaps_in_time
-from firstevent.estimation.status import Censoring, Status
+from firstevent.estimation.status import Status
 from firstevent.metrics.curve_calibration import checked_curves, integrated_gap, judged_times
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import sample_of

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from firstevent.core.arrays import divide
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause, Floats, Ints
-from firstevent.estimation.groups import divide
 from firstevent.estimation.status import Status
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.scores import scores_of

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import joblib
@@ -13,6 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from firstevent.core.arguments import argument
+from firstevent.core.checks import is_whole_number
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.resampling.cluster import on_cluster
@@ -35,7 +35,7 @@ class Runner:
 
     def __post_init__(self) -> None:
         n_jobs, scheduler = self.n_jobs, self.scheduler
-        if n_jobs is not None and (isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0):
+        if n_jobs is not None and not (is_whole_number(n_jobs) and n_jobs != 0):
             raise InputError(
                 f"{argument('n_jobs')} needs a number of processes, or -1 for one on each core, got {n_jobs!r}"
             )

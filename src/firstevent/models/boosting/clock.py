@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firstevent.core.arrays import tail_sums
 from firstevent.core.ties import count_through, is_after
-from firstevent.core.timeline import Timeline, tail_sums
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import marginal_weighting
 from firstevent.models.stored import require, require_ascending

@@ -4,13 +4,18 @@ from contextlib import suppress
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
+from scipy.special import chdtri, rel_entr
 
 from firstevent.core.errors import NotEstimableError
+from firstevent.core.intervals import effective_size
+from firstevent.core.types import Bools
 from firstevent.core.words import listing, number, p_clause, percent, points
 from firstevent.findings.claims import LEVELS, claim
 from firstevent.findings.evidence import Evidence, Metric
 from firstevent.findings.finding import Finding, graded, interval, is_negligible, sentence, signed_points
 from firstevent.metrics.grouped import is_sparse
+from firstevent.metrics.groupings import ALPHA
 from firstevent.metrics.scores import FEWEST_CASES
 
 NEAR_ONE = 0.05
@@ -189,6 +194,7 @@ def unstable_grouping(evidence: Evidence) -> Finding | str:
         lost = table[table["clearly_off"] & (elsewhere * table["difference"] < table["difference"] ** 2 / 3)]
         # Where a clear trend passes through 0, wider groups mix the two signs without hiding anything.
         lost = lost[lost["difference"].abs() > other["difference"].abs().max()]
+        lost = lost[_departs(lost, elsewhere[lost.index], ALPHA / len(table))]
         if len(lost):
             row = lost.loc[lost["difference"].abs().idxmax()]
             size = f"{signed_points(row.difference)} percentage points"
@@ -202,3 +208,11 @@ def unstable_grouping(evidence: Evidence) -> Finding | str:
             base = max(row.mean_predicted, evidence.metric("expected").value)
             return graded(evidence, row.difference, base, brief, shown, step)
     return f"no clear gap vanishes among groupings of {listing(groupings['n_groups'].unique())}"
+
+
+def _departs(groups: pd.DataFrame, gap: pd.Series, alpha: float) -> Bools:
+    """Which groups clearly differ from `gap`. An error that their neighbours share makes a chance excess look clear."""
+    observed, supposed = groups["observed"].to_numpy(), np.clip((groups["mean_predicted"] + gap).to_numpy(), 0, 1)
+    size = effective_size(observed, groups["se"].to_numpy(), groups["n_effective"].to_numpy())
+    deviance = 2 * size * (rel_entr(observed, supposed) + rel_entr(1 - observed, 1 - supposed))
+    return np.asarray(deviance > chdtri(1, alpha))

@@ -93,7 +93,8 @@ def few_events(evidence: Evidence) -> Finding | str:
         return f"{plural(cases, 'case')} by the horizon"
     fewest = plural(count, noun) if count else f"no {noun}s"
     shown = f"The data hold {'only ' * bool(count)}{fewest} by the horizon"
-    shown += f"; about {ENOUGH_EVENTS} are needed to judge calibration."
+    purpose = "for a precise answer" if evidence.key.model in evidence.about["rankings"] else "to judge calibration"
+    shown += f"; about {ENOUGH_EVENTS} are needed {purpose}."
     step = "Read the intervals, not the points, and validate on more people before relying on the model."
     if row["before_every_event"]:
         step = CHECK_THE_UNIT

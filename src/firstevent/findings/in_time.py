@@ -38,6 +38,11 @@ def error_changes_with_time(evidence: Evidence) -> Finding | str:
             f"events come {sooner} than it predicts ({percent(row['observed'])} observed and "
             f"{percent(row['expected'])} predicted by {early})"
         )
+        if (row["observed"] > row["expected"]) != (sooner == "earlier"):  # only the change of the ratio shows it
+            brief = (
+                f"its error changes with time ({percent(row['observed'])} observed and {percent(row['expected'])} "
+                f"predicted by {early}, but {percent(last['observed'])} and {percent(last['expected'])} by {late})"
+            )
         shown = (
             f"The error changes with time ({p_clause(row['p_value_change'])}). By {early} the observed risk is "
             f"{percent(row['observed'])} and the mean prediction {percent(row['expected'])}; by {late} they are "

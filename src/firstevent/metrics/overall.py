@@ -85,8 +85,9 @@ def difference_of(sample: Sample, level: float = 0.95) -> Estimate:
 
 
 def _shifted_wilson(difference: float, se: float, z: float, expected: float, size: float) -> tuple[float, float]:
-    lower, upper = wilson(np.clip(expected + difference, 0, 1), se, z, size)
-    return lower - expected, upper - expected
+    risk = np.clip(expected + difference, 0, 1)  # a mean over repeats has another `expected` than the first one
+    lower, upper = wilson(risk, se, z, size)
+    return difference + (lower - risk), difference + (upper - risk)
 
 
 def ratio_of(sample: Sample, level: float = 0.95) -> Estimate:

@@ -209,3 +209,18 @@ def test_a_model_judged_on_its_training_data(data):
     report = fe.validate(data.y[shuffled], model, X=data.X[shuffled], source="external", **AT)
     assert "in-sample-predictions" in findings(report) and report.about["source"] == "apparent"
     assert status(fe.validate(data.y[1000:], model, X=data.X[1000:], **AT), "in-sample-predictions") == "clear"
+
+
+def test_an_error_that_all_groups_share_is_no_unstable_grouping():
+    predicted = np.linspace(0.25, 0.7, 10)
+    chance = np.array([0, 0, -0.085, 0.085, 0, 0, 0, 0, 0, 0])
+    report = exact_groups(200, predicted, predicted - 0.035 + chance)
+    assert report.groupings["clearly_off"].any()
+    assert "overprediction" in findings(report) and status(report, "unstable-grouping") == "clear"
+
+
+def test_events_are_not_said_to_come_late_beside_figures_that_show_more_of_them():
+    y = fe.Outcome(np.repeat([1, 2, 3], [440, 400, 1160]), np.repeat([1, 1, 0], [440, 400, 1160]), rounded="no")
+    report = fe.validate(y, {("a", 1, 1): np.full(2000, 0.2), ("a", 1, 2): np.full(2000, 0.25)})
+    note = report.rows("checks", code="error-changes-with-time", horizon=2)["note"].item()
+    assert note.startswith("its error changes with time (22.0% observed and 20.0% predicted by time 1, but 42.0%")

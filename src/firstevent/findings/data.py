@@ -153,9 +153,8 @@ def sparse_group(evidence: Evidence) -> Finding | str:
     which = f"Group {int(row['group'])} is" if len(sparse) == 1 else f"{len(sparse)} groups are"
     which = f"Groups {listing(sparse['group'])} are" if 1 < len(sparse) <= 5 else which
     subject = "It" if len(sparse) == 1 else f"The furthest from the line, group {int(row['group'])},"
-    weighted = f", who count as {row['n_effective']:,.0f} under the weights," * bool(
-        row["n_effective"] < row["n"] - 0.5
-    )
+    effective = max(row["n_effective"], 1) if row["n_effective"] else 0
+    weighted = f", who count as {effective:,.0f} under the weights," * bool(effective < row["n"] - 0.5)
     shown = f"{which} sparse. {subject} has {people(int(row['n']))}{weighted}"
     shown += f" and {int(row['n_at_risk']):,} at risk at the horizon"
     if not np.isnan(row["observed"]):

@@ -1,11 +1,12 @@
 """Performance over centres: its mean, its spread, and what a new centre can expect."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from firstevent.core.scales import scale_of
 from firstevent.core.types import Floats
@@ -43,16 +44,24 @@ def _reason(row: Any) -> str:
     return "" if row.se > 1e-10 else "this figure is at the edge of its range, and has no standard error"
 
 
-def heterogeneity(centres: pd.DataFrame) -> pd.DataFrame:
-    """Pool the `poolable` rows of one model, cause and horizon. ``tau`` is on the scale that ``scale`` names."""
+def heterogeneity(centres: pd.DataFrame, clustered: Collection[str] = ()) -> pd.DataFrame:
+    """Pool the `poolable` rows of one model, cause and horizon. ``tau`` is on the scale that ``scale`` names.
+
+    The standard error of a centre that is `clustered` may rest on a few clusters, and be far too small by chance. Its
+    interval allows for that, so the error is read off the interval.
+    """
     rows: list[Mapping[str, Any]] = []
     for metric in (metric for metric in POOLED_METRICS if (centres["metric"] == metric).any()):
         own = centres[centres["metric"] == metric].dropna(subset=["value", "se"])
-        value, se = own[["value", "se"]].to_numpy(float).T
+        value, se, lower, upper = own[["value", "se", "lower", "upper"]].to_numpy(float).T
         scale, figures = scale_of(metric), dict.fromkeys(_FIGURES, np.nan)
         note = None if len(value) > 1 else "fewer than two centres have this figure"
         if len(value) > 1:
-            pooled = asdict(meta_analyse(scale.link(value), se * scale.derivative(value), cautious=True))
+            with np.errstate(divide="ignore"):
+                implied = (scale.link(upper) - scale.link(lower)) / (2 * ndtri(0.975))
+            implied[~(own["level"].isin(clustered).to_numpy() & np.isfinite(implied))] = 0
+            on_scale = np.maximum(se * scale.derivative(value), implied)
+            pooled = asdict(meta_analyse(scale.link(value), on_scale, cautious=True))
             if metric == "oe_ratio":
                 observed = centres[centres["metric"] == "observed"].set_index("level")["value"][own["level"]]
                 bias = _log_ratio_bias(se / value, observed.to_numpy(float), pooled["tau"])

@@ -63,6 +63,7 @@ def pool(reports: Mapping[Any, Report | str | os.PathLike[str]]) -> Report:
     centres = _opened(reports)
     keys, about = _matched_keys(centres), _about(centres)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})
+    clustered = [name for name, report in centres.items() if report.about.get("n_clusters")]
     for key, own_keys in keys.items():
         gathered: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for (name, report), own in zip(centres.items(), own_keys, strict=True):
@@ -70,7 +71,7 @@ def pool(reports: Mapping[Any, Report | str | os.PathLike[str]]) -> Report:
                 gathered[f"{kind}_by"] += [{"variable": CENTRE, "level": name} | row for row in found]
         tables = {name: pd.DataFrame(found) for name, found in gathered.items() if found}
         tables["metrics_by"] = poolable(tables["metrics_by"])
-        tables["heterogeneity"] = heterogeneity(tables["metrics_by"])
+        tables["heterogeneity"] = heterogeneity(tables["metrics_by"], clustered)
         tables["metrics"] = as_metrics(tables["heterogeneity"])
         tables |= check(Evidence(key, tables, {}, about), {"centres-differ": centres_differ}, pooled_verdict)
         for name, table in tables.items():

@@ -67,11 +67,12 @@ def _slice_tables(slices: Mapping[Level, Results]) -> dict[str, pd.DataFrame]:
         for name, each in rows.items():
             gathered.setdefault(name, []).extend({"variable": variable.name, "level": level, **row} for row in each)
     tables = {name: pd.DataFrame(rows) for name, rows in gathered.items() if rows}
-    for centre in {variable.name for variable, _ in slices if variable.is_centre}:
+    for centre in {variable for variable, _ in slices if variable.is_centre}:
         table = tables["metrics_by"]
-        centres = poolable(table[table["variable"] == centre])
-        tables["metrics_by"] = pd.concat([centres, table[table["variable"] != centre]], ignore_index=True)
-        tables["heterogeneity"] = heterogeneity(centres)
+        centres = poolable(table[table["variable"] == centre.name])
+        tables["metrics_by"] = pd.concat([centres, table[table["variable"] != centre.name]], ignore_index=True)
+        clustered = [level for level, y in zip(centre.levels, centre.outcomes, strict=True) if y.n_clusters]
+        tables["heterogeneity"] = heterogeneity(centres, clustered)
     return tables
 
 

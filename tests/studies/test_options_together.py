@@ -1,0 +1,64 @@
+"""Where options meet, a study works or is refused by name. Widen `SEEDS` to search further."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import firstevent as fe
+import option_sweep
+import simulation
+
+SEEDS = range(12)
+AT = {"cause": 1, "horizon": 1.0, "n_resamples": 0}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
+def test_a_random_study_gives_a_whole_report_or_is_refused(tmp_path):
+    n_reports = 0
+    for seed in SEEDS:
+        study = option_sweep.start(seed)
+        try:
+            option_sweep.draw_cohort(study)
+            report = study.pick("study", *option_sweep.STUDIES)(study)
+        except fe.InputError:
+            continue
+        n_reports += 1
+        for table in filter(len, (report.metrics, report.rows("metrics_by"))):
+            assert (table["value"].notna() | table["note"].notna()).all(), study.chosen
+            assert not (table["value"] < table["lower"] - 1e-9).any(), study.chosen
+            assert not (table["value"] > table["upper"] + 1e-9).any(), study.chosen
+        assert not re.search(r"\b(nan|inf|None)\b", report.summary()), study.chosen
+        report.to_json(tmp_path / "report.json")
+        assert fe.Report.from_json(tmp_path / "report.json").to_html() == report.to_html(), study.chosen
+    assert n_reports > len(SEEDS) / 2
+
+
+def test_a_mean_over_repeats_lies_within_its_limits_where_nobody_is_a_case():
+    data = simulation.cohort(60, 1)
+    model = fe.AalenJohansen()
+    for seed in range(3):
+        report = fe.cross_validate(model, data.X, data.y, cv=3, repeats=2, random_state=seed, by=data.y.code == 1, **AT)
+        row = report.rows("metrics_by", metric="difference", n_events=0).iloc[0]
+        assert row["lower"] <= row["value"] <= row["upper"]
+
+
+@pytest.mark.parametrize("rows_each", [1, 3])
+def test_no_step_of_a_reports_roc_curve_is_fewer_than_five_people(rows_each):
+    data, person = simulation.cohort(120, 2), np.arange(120) // rows_each
+    weight = (person % 4 > 0) * 1.0
+    y = data.y.replace(weight=weight, id=person)
+    cuts = fe.validate(y, data.risk, **AT).roc["threshold"].fillna(-1).to_numpy()
+    assert len(cuts) > 5
+    for high, low in pairwise(cuts):
+        assert len(set(person[(data.risk > low) & (data.risk <= high) & (weight > 0)])) >= 5
+
+
+def test_centres_whose_errors_rest_on_two_clusters_do_not_seem_to_differ():
+    cohorts = [simulation.cohort(300, seed) for seed in range(8)]
+    reports = {
+        f"centre {i}": fe.validate(each.y.replace(cluster=np.arange(300) % 2), each.risk, **AT)
+        for i, each in enumerate(cohorts)
+    }
+    assert fe.pool(reports).heterogeneity["p_value"].min() > 0.05

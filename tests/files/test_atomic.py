@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from firstevent.files.atomic import check_outputs, staged, write_text, write_texts
+from firstevent.files.atomic import check_outputs, staged, write_files, write_text
 
 
 def contents(folder):
@@ -45,7 +45,7 @@ def test_outputs_are_taken_back_if_a_later_one_fails(tmp_path, monkeypatch):
     (tmp_path / "old").write_text("old")
     monkeypatch.setattr(os, "replace", replace)
     with pytest.raises(ValueError, match="open in another program"):
-        write_texts({tmp_path / name: "text" for name in ("old", "new", "locked")})
+        write_files({tmp_path / name: b"text" for name in ("old", "new", "locked")})
     assert contents(tmp_path) == {"old": "old"}
 
 

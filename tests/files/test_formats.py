@@ -286,9 +286,8 @@ def test_a_full_disk(tmp_path, suffix):
     assert out.read_text() == "before"
 
 
-def test_a_row_longer_than_a_block(monkeypatch):
-    monkeypatch.setattr("firstevent.files.delimited._BLOCK", 64)
-    FRAME.assign(note="x" * 500).to_csv("t.csv", index=False)
+def test_a_row_of_megabytes():
+    FRAME.assign(note=["", "", ("x" * 10**6 + "\n") * 5, "", ""]).to_csv("t.csv", index=False)
     assert is_the_frame("t.csv", ["duration", "event"])
 
 

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from firstevent.core.errors import InputError
 
@@ -17,14 +17,14 @@ _live_folders: set[str] = set()
 
 def write_text(path: PathLike, text: str) -> None:
     """Write `text` as UTF-8. After an error or an interruption, `path` is as it was."""
-    write_texts({path: text})
+    write_files({path: text.encode()})
 
 
-def write_texts(texts: Mapping[PathLike, str]) -> None:
-    """Write each text to its path as UTF-8: all of them, or none."""
-    with staged(list(texts)) as drafts:
-        for draft, text in zip(drafts, texts.values(), strict=True):
-            draft.write_bytes(text.encode())
+def write_files(files: Mapping[Any, bytes]) -> None:
+    """Write each content to its path: all of them, or none."""
+    with staged(list(files)) as drafts:
+        for draft, content in zip(drafts, files.values(), strict=True):
+            draft.write_bytes(content)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """One column of a user's table, which knows where in the file each cell is."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,8 +13,17 @@ import pyarrow.compute as pc
 from firstevent.core.errors import InputError
 from firstevent.core.labels import MISSING_MARKS, in_order
 from firstevent.core.limits import MAX_GROUPS
-from firstevent.core.precision import widened
 from firstevent.core.types import Bools, Ints
+from firstevent.files.cells import (
+    as_bools,
+    as_text,
+    decoded,
+    factorised,
+    is_text,
+    matches,
+    text_bytes,
+    widened_cells,
+)
 from firstevent.files.source import Source
 from firstevent.files.spelling import Label, as_label, label_key, label_order, with_numerals_alike
 
@@ -64,10 +73,9 @@ class Column:
     @classmethod
     def of(cls, name: str, cells: pa.ChunkedArray, rows: Rows, named: dict[Any, str], decimal: str | None) -> "Column":
         """Make a column from cells as they are stored."""
-        levels = []
-        if pa.types.is_dictionary(cells.type):
-            levels = cells.unify_dictionaries().chunk(0).dictionary.to_pylist()
-            cells = in_short_chunks(cells).cast(cells.type.value_type)
+        is_coded = pa.types.is_dictionary(cells.type)
+        levels = cells.unify_dictionaries().chunk(0).dictionary.to_pylist() if is_coded else []
+        cells = decoded(cells)
         if pa.types.is_decimal(cells.type):  # by way of its digits, which gives the nearest double
             cells = cells.cast(pa.string()).cast(pa.float64()) if cells.type.scale > 0 else cells
         if pa.types.is_floating(cells.type):
@@ -75,7 +83,7 @@ class Column:
             cells = _nulled(cells, pc.is_nan(cells))
         elif not (pa.types.is_integer(cells.type) or pa.types.is_temporal(cells.type)):
             cells = as_text(cells, name)
-            if any(np.frombuffer(text, np.int8).min(initial=127) <= ord(" ") for text in _characters(cells)):
+            if any(np.frombuffer(text, np.int8).min(initial=127) <= ord(" ") for text in text_bytes(cells)):
                 cells = pc.utf8_trim(cells, _PADDING)  # there are spaces, or characters beyond ASCII
             if (pc.min(pc.binary_length(cells)).as_py() or 0) <= _LONGEST_MARK:
                 cells = _nulled(cells, pc.is_in(cells, pa.array(MISSING)))
@@ -124,12 +132,11 @@ class Column:
 
     def labels(self, known: Sequence[Label] = (), *, numeric: bool = False) -> pd.Categorical:
         """The cells as labels. The spellings of one label become that in `known`, or else the commonest."""
-        distinct = pc.unique(self.cells).drop_null()
-        codes = pc.index_in(self.cells, distinct).fill_null(-1).to_numpy()
+        distinct, places = factorised(self.cells)
+        codes = places.fill_null(-1).to_numpy()
         if len(distinct) > MAX_GROUPS and not known and (plain := _identifiers(distinct)) is not None:
             return pd.Categorical.from_codes(codes, pd.Index(plain.to_pandas()), validate=False)
-        found = [as_label(value, numeric=numeric) for value in distinct.to_pylist()]
-        found = with_numerals_alike(found, known)
+        found = with_numerals_alike([as_label(value, numeric=numeric) for value in distinct.to_pylist()], known)
         spelling = self._spellings(found, np.bincount(codes + 1)[1:].tolist())
         spelling |= {key: label for label in known if (key := label_key(label)) in spelling}
         declared = [spelling.get(label_key(as_label(level, numeric=numeric))) for level in self.levels]
@@ -153,58 +160,9 @@ def _identifiers(distinct: pa.Array) -> pa.Array | None:
     """Many distinct values as they are, if no two could be spellings of one; comparing each in Python is slow."""
     if pa.types.is_floating(distinct.type) or pa.types.is_integer(distinct.type):
         return distinct
-    if not is_text(distinct) or not pc.all(pc.match_substring_regex(distinct, "^[A-Za-z0-9_/:-]+$")).as_py():
+    if not is_text(distinct) or not matches(distinct, "^[A-Za-z0-9_/:-]+$").all():
         return None
     return distinct if len(pc.unique(pc.ascii_lower(distinct))) == len(distinct) else None
-
-
-def is_text(cells: pa.ChunkedArray) -> bool:
-    """Whether `cells` are stored as text."""
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-
-
-def holds_any(cells: pa.ChunkedArray, characters: str) -> bool:
-    """Whether any of these ASCII `characters` is in a column of text. It is far faster than a regular expression."""
-    return any(mark in text for text in map(bytes, _characters(cells)) for mark in characters.encode())
-
-
-def _characters(cells: pa.ChunkedArray) -> Iterator[pa.Buffer]:
-    return (characters_of(chunk) for chunk in cells.chunks if len(chunk))
-
-
-def characters_of(cells: pa.StringArray) -> pa.Buffer:
-    """The bytes of all the cells, end to end."""
-    _, offsets, text = cells.buffers()
-    first, last = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]].tolist()
-    return text[first:last]
-
-
-def in_short_chunks(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The same cells, in chunks whose labels, once spelt out in each row, stay under Arrow's 2 GB for one array."""
-    step = 2**20
-    return pa.chunked_array([c[at : at + step] for c in cells.chunks for at in range(0, len(c), step)], cells.type)
-
-
-def widened_cells(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Single and half precision as the doubles that they mean; any other cells as they are."""
-    if not (pa.types.is_float32(cells.type) or pa.types.is_float16(cells.type)):
-        return cells
-    return pa.chunked_array([pa.array(widened(cells.to_numpy()), mask=as_bools(cells.is_null()))])
-
-
-def as_text(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    """The cells of the column `name` as text, with all their digits."""
-    if isinstance(cells.type, pa.UuidType):
-        return pa.chunked_array([[cell and str(cell) for cell in cells.to_pylist()]], pa.string())
-    try:
-        return cells.cast(pa.string())
-    except pa.ArrowException:
-        raise InputError(f"column {name!r} needs a number, a date or text in each cell, got {cells.type}") from None
-
-
-def as_bools(marks: pa.ChunkedArray) -> Bools:
-    """Arrow's booleans as NumPy's; null is false."""
-    return np.asarray(marks.fill_null(False) if marks.null_count else marks, bool)
 
 
 def _nulled(cells: pa.ChunkedArray, missing: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -9,7 +9,11 @@ import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS, MAX_UNPACKED_BYTES
-from firstevent.files.column import in_short_chunks, is_text, widened_cells
+from firstevent.files.cells import (
+    decoded,
+    is_text,
+    widened_cells,
+)
 from firstevent.files.packing import Content, content_of, unpacking_limit
 from firstevent.files.source import Source
 
@@ -44,10 +48,7 @@ def parquet_source(data: Content) -> Source:
         ).read(list(wanted))
         found = [table.schema.get_all_field_indices(names[j])[names[:j].count(names[j])] for j in positions]
         columns = _checked([table.column(k) for k in found], len(data))
-        return [
-            in_short_chunks(cells).cast(schema.field(j).type) if names[j] in coded else cells
-            for j, cells in zip(positions, columns, strict=True)
-        ]
+        return [decoded(cells, schema.field(j).type) for j, cells in zip(positions, columns, strict=True)]
 
     return Source(names, read)
 

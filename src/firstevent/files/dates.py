@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from firstevent.core.arguments import argument
 from firstevent.core.dated import PLACEHOLDERS, parsed_seconds
 from firstevent.core.errors import InputError
 from firstevent.core.types import Floats
+from firstevent.files.cells import (
+    factorised,
+)
 from firstevent.files.column import Column
 
 _DAYS = [
@@ -59,10 +61,10 @@ def _readings(column: Column, date_format: str | None) -> dict[str, Floats]:
         moments = cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False).cast(pa.int64())
         return {"stored": moments.cast(pa.float64(), safe=False).to_numpy() / 1e6}
     cells = cells.cast(pa.string())
-    distinct = pc.unique(cells).drop_null()
+    distinct, places = factorised(cells)
     if not len(distinct):
         return {"stored": np.full(len(cells), np.nan)}
-    codes, texts = pc.index_in(cells, distinct).fill_null(-1).to_numpy(), pd.Series(distinct.to_pylist(), dtype=object)
+    codes, texts = places.fill_null(-1).to_numpy(), pd.Series(distinct.to_pylist(), dtype=object)
     forms = [date_format] if date_format else _FORMATS
     forms = [form for form in forms if not np.isnan(_parsed(texts[:1], form)[0])] or forms[:1]
     readings = {form: np.append(_parsed(texts, form), np.nan)[codes] for form in forms}

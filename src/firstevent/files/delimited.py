@@ -15,6 +15,7 @@ import pyarrow.csv
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_COLUMNS, MAX_LINE_LENGTH
+from firstevent.core.words import plural
 from firstevent.files.packing import Content
 from firstevent.files.source import HEAD_ROWS, Source, count_names, count_numbers, find_header, refuse_data_above
 
@@ -22,7 +23,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 SEPARATORS = "\t;,| "
 
 _HEAD_LENGTH = 2**19
-_BLOCK = 2**21  # bytes parsed at a time, which stay in the processor's cache
+_LONGEST_ROW = 4 * MAX_LINE_LENGTH  # in bytes
 
 
 def delimited_source(data: Content, expected: Sequence[str], encoding: str | None, separator: str | None) -> Source:
@@ -84,7 +85,7 @@ def _first_lines(data: Content) -> list[str]:
 @contextmanager
 def _long_fields() -> Iterator[None]:
     """Python's reader of CSV has one limit on a field for the whole process."""
-    before = csv.field_size_limit(4 * MAX_LINE_LENGTH)
+    before = csv.field_size_limit(_LONGEST_ROW)
     try:
         yield
     finally:
@@ -154,30 +155,28 @@ class _Body:
 
     def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
         body, quoted = pa.py_buffer(self.data)[self.offset :], self.data.find(b'"', self.offset) >= 0
+        names = [str(position) for position in positions]
         try:
-            table = self._parsed(body, positions, quoted, _BLOCK)
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(body),
+                pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.width))), block_size=_LONGEST_ROW),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=quoted, invalid_row_handler=self._skip_blank
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=False
+                ),
+            )
         except pa.ArrowInvalid:
-            if not self._starts():
+            if not self._starts():  # which names the line at fault, as Arrow does not
                 raise InputError("it has no rows below its header") from None
-            table = self._parsed(body, positions, quoted, 4 * MAX_LINE_LENGTH)  # a row was longer than a block
+            raise
         if quoted and (len(table) < _count_lines(body) or self._ends_in_quotes):
             self._starts()  # an unclosed quote swallows the rows after it
         return table.columns
 
-    def _parsed(self, body: pa.Buffer, positions: list[int], quoted: bool, block: int) -> pa.Table:
-        names = [str(position) for position in positions]
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.width))), block_size=block),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=quoted,
-                invalid_row_handler=lambda row: "skip" if _is_blank(row.text.split(self.separator)) else "error",
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=False
-            ),
-        )
+    def _skip_blank(self, row: pyarrow.csv.InvalidRow) -> str:
+        return "skip" if _is_blank(row.text.split(self.separator)) else "error"
 
     def locate(self, rows: list[int]) -> list[int]:
         lines = self._starts(max(rows) + 1)
@@ -209,7 +208,7 @@ class _Body:
 
     def _misfit(self, row: list[str], line: int) -> InputError:
         return InputError(
-            f"line {line:,} has {len(row)} field{'s' * (len(row) != 1)} where the header has {self.width}: "
+            f"line {line:,} has {plural(len(row), 'field')} where the header has {self.width}: "
             f"{self.separator.join(row)[:80]!r}. Mend or delete it; "
             f"a value that holds {self.separator!r} needs quotes around it"
         )

@@ -65,11 +65,9 @@ def read_equation(path: PathLike) -> Equation:
 def _equation(file: dict[str, Any]) -> Equation:
     if (version := file.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"it is in format {version!r}, and this firstevent reads format {FORMAT}. Upgrade firstevent")
-    for key in file.keys() - _KEYS:
-        near = get_close_matches(key, _KEYS, 1)
-        raise InputError(
-            f"{key!r} is not part of an equation. " + (f"Did you mean {near[0]}?" if near else f"Use {_KEYS}")
-        )
+    if unknown := [key for key in file if key not in _KEYS]:
+        advice = f"Did you mean {near[0]}?" if (near := get_close_matches(unknown[0], _KEYS, 1)) else f"Use {_KEYS}"
+        raise InputError(f"{unknown[0]!r} is not part of an equation. {advice}")
     for key, table in file.items():
         if key not in ("categories", "fill") and isinstance(table, dict) and (strays := table.keys() & _KEYS):
             raise InputError(f"{min(strays)} needs to come before the first [table], but it is inside [{key}]")

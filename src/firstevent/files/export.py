@@ -11,7 +11,14 @@ import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
 from firstevent.core.words import plural
-from firstevent.files.column import as_text, characters_of, holds_any, in_short_chunks, widened_cells
+from firstevent.files.cells import (
+    as_text,
+    decoded,
+    factorised,
+    holds_any,
+    text_bytes,
+    widened_cells,
+)
 
 _FORMULA = r"^(\s*(?:[=@].|[+-].*[(|!]))"
 """The start of text that a spreadsheet would run. Signed numbers and labels such as ``+`` or ``-/-`` are not."""
@@ -31,8 +38,8 @@ def write_text_table(table: pa.Table, stream: IO[bytes], separator: str) -> list
         fields, counts = zip(*(_fields(cells, separator) for cells in part.columns), strict=True)
         formulas += sum(counts)
         last = pc.binary_join_element_wise(fields[-1], "\n", "", null_handling="replace")
-        for lines in pc.binary_join_element_wise(*fields[:-1], last, separator, null_handling="replace").chunks:
-            stream.write(characters_of(lines))
+        for lines in text_bytes(pc.binary_join_element_wise(*fields[:-1], last, separator, null_handling="replace")):
+            stream.write(lines)
     cells = plural(formulas, "cell")
     note = f"Put ' before {cells} that a spreadsheet would run as formulas; .xlsx and .parquet need none."
     return [note] if formulas else []
@@ -40,9 +47,9 @@ def write_text_table(table: pa.Table, stream: IO[bytes], separator: str) -> list
 
 def _fields(cells: pa.ChunkedArray, separator: str) -> tuple[pa.ChunkedArray, int]:
     """Text with the quotes that it needs, and the number of formulas that were made harmless."""
-    special, formulas = f'"\r\n{separator}', 0
+    special = f'"\r\n{separator}'
     if not holds_any(cells, special + "=@(|!"):
-        return cells, formulas
+        return cells, 0
     if formulas := pc.sum(pc.match_substring_regex(cells, _FORMULA)).as_py() or 0:
         cells = pc.replace_substring_regex(cells, _FORMULA, r"'\1")
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
@@ -51,7 +58,7 @@ def _fields(cells: pa.ChunkedArray, separator: str) -> tuple[pa.ChunkedArray, in
 
 def _shown(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     """Typed cells as text, without idle digits."""
-    cells = _plain(cells)
+    cells = widened_cells(decoded(cells))
     if pa.types.is_floating(cells.type) and pc.all(pc.equal(pc.floor(cells), cells)).as_py():
         small = pc.max(pc.abs(cells)).as_py() < 2**53
         cells = cells.cast(pa.int64()) if small else cells  # identifiers would get an exponent
@@ -59,16 +66,9 @@ def _shown(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
         whole = cells.cast(pa.timestamp("s", cells.type.tz), safe=False)
         cells = whole if whole.cast(cells.type).equals(cells) else cells
     if pa.types.is_duration(cells.type):
-        distinct = pc.unique(cells).drop_null()
-        spelt = pa.array([str(pd.Timedelta(length)) for length in distinct.to_pylist()], pa.string())
-        cells = pc.take(spelt, pc.index_in(cells, distinct))
+        distinct, places = factorised(cells)
+        cells = pc.take(pa.array([str(pd.Timedelta(length)) for length in distinct.to_pylist()], pa.string()), places)
     return as_text(cells, name)
-
-
-def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_dictionary(cells.type):
-        cells = in_short_chunks(cells).cast(cells.type.value_type)
-    return widened_cells(cells)
 
 
 def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
@@ -86,7 +86,7 @@ def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
         shapes = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", timedelta: "[h]:mm:ss"}
         formats = {kind: book.add_format({"num_format": shape}) for kind, shape in shapes.items()}
         for j, (name, cells) in enumerate(zip(table.column_names, table.columns, strict=True)):
-            for row, value in enumerate([name, *_sheet_values(_plain(cells), name)]):
+            for row, value in enumerate([name, *_sheet_values(widened_cells(decoded(cells)), name)]):
                 if isinstance(value, str):
                     if value and sheet.write_string(row, j, value):
                         raise InputError(f"column {name!r} has more text than a workbook's cell holds; write CSV")

@@ -65,9 +65,9 @@ def open_source(name: str, expected: Sequence[str], layout: Layout) -> Source:
         layout.refuse("a folder of Parquet files", "sheet", "encoding", "separator")
         return folder_source(Path(name))
     data = unpacked(content_of(name))
-    # Old Stata files and SPSS's portable ones have no signature.
-    kind = next((kind for start, kind in _SIGNATURES.items() if data[: len(start)] == start), None)
-    kind = kind or next((suffix for suffix in Path(name.lower()).suffixes[-1:] if suffix in READERS), None)
+    suffix = Path(name).suffix.lower()  # old Stata files and SPSS's portable ones have no signature
+    kind = next((kind for start, kind in _SIGNATURES.items() if data[: len(start)] == start), "")
+    kind = kind or (suffix if suffix in READERS else "")
     if kind in (".parquet", ".feather"):
         layout.refuse(f"a {kind[1:].title()} file", "sheet", "encoding", "separator")
         return parquet_source(data) if kind == ".parquet" else feather_source(data)

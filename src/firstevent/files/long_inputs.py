@@ -12,7 +12,10 @@ from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import PERSON_COLUMNS, Imputed, long_rows
 from firstevent.core.types import Bools, Ints
-from firstevent.files.column import Column, Rows, as_bools
+from firstevent.files.cells import (
+    as_bools,
+)
+from firstevent.files.column import Column, Rows
 from firstevent.files.inputs import Inputs
 
 

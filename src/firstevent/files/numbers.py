@@ -11,7 +11,12 @@ import pyarrow.compute as pc
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.types import Bools, Floats
-from firstevent.files.column import Column, as_bools, holds_any
+from firstevent.files.cells import (
+    as_bools,
+    holds_any,
+    matches,
+)
+from firstevent.files.column import Column
 
 _OTHER = {".": ",", ",": "."}
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3} ?%?$"
@@ -51,16 +56,12 @@ def mostly_numbers(column: Column) -> bool:
     with suppress(pa.ArrowInvalid):
         if pc.all(pc.is_finite(cells.cast(pa.float64()))).as_py():
             return True
-    return bool(_matches(_normalised(cells), f"{_written('.')}|{_written(',')}").mean() >= 0.5)
+    return bool(matches(_normalised(cells), f"{_written('.')}|{_written(',')}").mean() >= 0.5)
 
 
 def has_percent_signs(column: Column) -> bool:
     """Whether any cell is written like ``12.5%``."""
     return column.is_text and holds_any(column.cells, "%") and pc.any(pc.ends_with(column.cells, "%")).as_py() is True
-
-
-def _matches(cells: pa.ChunkedArray, pattern: str) -> Bools:
-    return as_bools(pc.match_substring_regex(cells, pattern))
 
 
 def _parsed(column: Column, cells: pa.ChunkedArray, percent: bool, advice: str) -> pa.ChunkedArray:
@@ -72,9 +73,9 @@ def _parsed(column: Column, cells: pa.ChunkedArray, percent: bool, advice: str) 
             pass  # some cell needs rewriting first, or is no number
     cells = _normalised(cells)
     mark = _decimal_mark(column, cells) if column.is_text else "."
-    written = _matches(cells, _written(mark))
+    written = matches(cells, _written(mark))
     if not (written | column.missing).all():
-        kind = "numbers" if not (_matches(cells, _written(_OTHER[mark])) & ~written).any() else None
+        kind = "numbers" if not (matches(cells, _written(_OTHER[mark])) & ~written).any() else None
         column.refuse(~written & ~column.missing, kind or f"numbers with {mark!r} as the decimal mark", advice)
     signed = as_bools(pc.ends_with(cells, "%"))
     cells = pc.replace_substring(pc.replace_substring_regex(cells, f"[{_OTHER[mark]} '’%]", ""), ",", ".")
@@ -100,7 +101,7 @@ def _normalised(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _witnesses(cells: pa.ChunkedArray) -> dict[str, Bools]:
     """For each decimal mark, the cells that are numbers only if it is the one."""
-    point, comma = _matches(cells, _written(".")), _matches(cells, _written(","))
+    point, comma = matches(cells, _written(".")), matches(cells, _written(","))
     return {".": point & ~comma, ",": comma & ~point}
 
 
@@ -110,10 +111,10 @@ def _marks(cells: pa.ChunkedArray) -> set[str]:
 
 def _decimal_mark(column: Column, cells: pa.ChunkedArray) -> str:
     """The mark that the column shows, or else the user, or else the rest of the file. It is never guessed."""
-    if not _matches(cells, "[.,]").any():
+    if not matches(cells, "[.,]").any():
         return "."
     counts = {mark: np.count_nonzero(witness) for mark, witness in _witnesses(cells).items()}
-    unclear = _matches(cells, _EITHER)
+    unclear = matches(cells, _EITHER)
     if any(counts.values()) or not unclear.any():
         return max(counts, key=counts.__getitem__)
     if column.decimal:
@@ -125,7 +126,7 @@ def _decimal_mark(column: Column, cells: pa.ChunkedArray) -> str:
         source.notes.append(f"Read {mark!r} in column {column.name!r} as separating thousands.")
         return _OTHER[mark]
     usual = elsewhere == {mark} or (not elsewhere and mark == "." and source.separator in (",", " "))
-    if usual and not _matches(cells, r"^\d{3}$").any():  # 987 beside 1.234 looks like a count of days
+    if usual and not matches(cells, r"^\d{3}$").any():  # 987 beside 1.234 looks like a count of days
         return mark
     raise UnclearMarkError(
         f"column {column.name!r} holds {column.quote(row)}, where {mark!r} may be a decimal mark or separate "

@@ -16,7 +16,10 @@ import pyarrow.compute as pc
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.files.atomic import PathLike
-from firstevent.files.column import Column, holds_any
+from firstevent.files.cells import (
+    holds_any,
+)
+from firstevent.files.column import Column
 from firstevent.files.dates import seconds
 from firstevent.files.formats import Layout
 from firstevent.files.inputs import Inputs, categorical_advice, is_categorical, split

@@ -33,7 +33,8 @@ def save_model(model: RiskModel, path: PathLike, *, exact: bool = False) -> None
 
     The file is meant to be shared. It holds no rows of covariates, and the steps of a Cox or Fine–Gray baseline are
     rounded, since exact ones would give those rows away. That moves a risk by at most about 2.5% of one step of its
-    curve: 0.0001 or so with 500 people. The file does hold the labels of categories and the times of events.
+    curve: 0.0001 or so with 500 people. The file does hold the labels of categories and the times of events and,
+    for a boosted model, the points at which each covariate was cut, which lie half-way between people's values.
 
     Parameters
     ----------

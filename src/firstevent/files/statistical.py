@@ -43,7 +43,7 @@ _SAS = [
     (rf"({_SAS_DATES})[\d.]*", _DATE, _DAY, _FROM_1960),
     (r"(TIME|TIMEAMPM|HHMM|[BE]8601TM|IS8601TM)[\d.]*", _LENGTH, 1, 0),
 ]
-_CALENDARS: dict[str, Sequence[tuple[str, Any, float, int]]] = {".dta": _STATA, ".sas7bdat": _SAS, ".xpt": _SAS}
+_CALENDARS: dict[str, Sequence[Any]] = {".dta": _STATA, ".sas7bdat": _SAS, ".xpt": _SAS}
 
 
 def statistical_source(data: bytes, suffix: str, encoding: str | None) -> Source:
@@ -52,7 +52,7 @@ def statistical_source(data: bytes, suffix: str, encoding: str | None) -> Source
         import pyreadstat
     except ImportError:
         raise InputError('Stata, SAS and SPSS files need an extra: pip install "firstevent[stats]"') from None
-    options: dict[str, Any] = {} if encoding is None or suffix == ".por" else {"encoding": encoding}
+    options = {} if suffix == ".por" else {"encoding": encoding}
     try:
         read = getattr(pyreadstat, READERS[suffix])
         frame, metadata = read(io.BytesIO(data), disable_datetime_conversion=True, **options)

@@ -18,7 +18,10 @@ from firstevent.core.errors import InputError
 from firstevent.core.tables import named_columns
 from firstevent.core.words import listing
 from firstevent.files.atomic import PathLike, check_outputs, staged
-from firstevent.files.column import MISSING, holds_any
+from firstevent.files.cells import (
+    holds_any,
+)
+from firstevent.files.column import MISSING
 from firstevent.files.export import write_text_table, write_workbook
 from firstevent.files.formats import Layout
 from firstevent.files.spelling import folded
@@ -59,8 +62,7 @@ def write_table(table: Any, path: PathLike) -> list[str]:
     0  007  0.10
     1  012  0.25
     """
-    columns = _arrow_columns(table, "table")
-    return _write(pa.table(columns), path)
+    return _write(pa.table(_arrow_columns(table, "table")), path)
 
 
 def copy_table(

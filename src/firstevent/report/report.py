@@ -14,7 +14,7 @@ from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
 from firstevent.core.predictions import Key
 from firstevent.core.progress import stage
-from firstevent.files.atomic import PathLike, check_outputs, make_folder, staged, write_text
+from firstevent.files.atomic import PathLike, check_outputs, make_folder, write_files, write_text
 from firstevent.report import stored
 from firstevent.report.contents import Contents
 from firstevent.report.tables import as_table
@@ -179,7 +179,7 @@ class Report:
         from firstevent.report.word import as_docx
 
         check_outputs([path])
-        _write_all({path: as_docx(self._contents())})
+        write_files({path: as_docx(self._contents())})
 
     def to_excel(self, path: PathLike) -> None:
         """Write a workbook: the report as a paper would round it, and then a sheet of numbers for each table.
@@ -191,7 +191,7 @@ class Report:
         from firstevent.report.workbook import as_xlsx
 
         check_outputs([path])
-        _write_all({path: as_xlsx(self._contents())})
+        write_files({path: as_xlsx(self._contents())})
 
     def plot(self, name: str, *, ax: Axes | None = None, **key: Any) -> Axes:
         """Draw one of the report's figures.
@@ -264,7 +264,7 @@ class Report:
                 path = Path(folder, f"{names.of(chart.title, figure.models)}.{format}")
                 files[path] = as_file(chart, format, float(mm) / 25.4, dpi)
                 step.update(len(files))
-        _write_all(files)
+        write_files(files)
         return list(files)
 
     def _contents(self) -> Contents:
@@ -284,9 +284,3 @@ def _written(text: str, path: PathLike | None) -> str:
     if path is not None:
         write_text(path, text)
     return text
-
-
-def _write_all(files: Mapping[Any, bytes]) -> None:
-    with staged(list(files)) as drafts:
-        for draft, content in zip(drafts, files.values(), strict=True):
-            draft.write_bytes(content)

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.model_selection import KFold, cross_val_score
@@ -50,3 +51,14 @@ def test_a_scorers_arguments_are_checked_when_it_is_made():
     for metric, options in [("accuracy", AT), ("auc", {"horizon": -1}), ("auc", AT | {"censoring": "cox"})]:
         with pytest.raises(fe.InputError, match="needs"):
             fe.scorer(metric, **options)
+
+
+def test_the_outcome_among_the_columns_changes_no_score():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1500, 2)), columns=["a", "b"])
+    times = rng.exponential(np.column_stack([8 * np.exp(-X.b), 10 * np.exp(-0.7 * (X.a + X.b))]))
+    y = fe.Outcome(times.min(axis=1), times.argmin(axis=1))
+    model, whole = fe.CauseSpecificCox("a").fit(X, y), X.assign(duration=y.duration, event=y.code)
+    brier = fe.scorer("brier", horizon=5)
+    assert model.score(whole, y) == model.score(X, y) != model.score(X, y, censoring="marginal")
+    assert brier(model, whole, y) == brier(model, X, y)

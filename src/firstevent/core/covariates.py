@@ -11,7 +11,7 @@ from firstevent.core.checks import as_floats, refuse_rows
 from firstevent.core.errors import InputError
 from firstevent.core.labels import MISSING_MARKS, in_order, plain_list
 from firstevent.core.limits import MAX_COLUMNS, MAX_GROUPS, MAX_PREDICTION_CELLS
-from firstevent.core.tables import as_table
+from firstevent.core.tables import as_table, column_names
 from firstevent.core.types import Floats
 
 VALUE_LABELS = "value_labels"
@@ -46,7 +46,7 @@ class Covariates:
         if not 0 < table.shape[1] <= MAX_COLUMNS:
             raise InputError(f"X needs from 1 to {MAX_COLUMNS:,} columns, got {table.shape[1]:,}")
         named = isinstance(table, pd.DataFrame)
-        names = [str(name) for name in table.columns] if named else [f"x{j}" for j in range(table.shape[1])]
+        names = column_names(table)
         dtypes = list(table.dtypes) if named else [table.dtype] * len(names)
         categories = [
             None if dtype.kind in "biuf" else _categories(_column(table, j), name)

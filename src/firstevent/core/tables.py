@@ -47,6 +47,13 @@ def as_table(X: Any, name: str = "X") -> Any:
     return array
 
 
+def column_names(table: Any) -> list[str]:
+    """The names of the columns of what `as_table` gave. An array's are ``x0``, ``x1``, …."""
+    if isinstance(table, pd.DataFrame):
+        return [str(name) for name in table.columns]
+    return [f"x{j}" for j in range(table.shape[1])]
+
+
 def count_rows(X: Any, name: str = "X") -> int:
     """The number of people in a table, or in anything else that a model may take, such as a list of texts."""
     if (frame := named_columns(X, name)) is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any, ClassVar, Literal, Self
@@ -23,15 +22,16 @@ from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.limits import MAX_EVENT_CODES, MAX_PREDICTION_CELLS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
 from firstevent.core.rounding import Rounding
-from firstevent.core.tables import as_table, count_rows, duration_and_event, named_columns, take_rows
+from firstevent.core.tables import as_table, count_rows, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
-from firstevent.estimation.censoring_choice import choose_censoring
 from firstevent.estimation.status import Status
 from firstevent.models.conditional import risks_between, spans, time_of_each
+from firstevent.models.new_data import scoring_weights, with_causes
 from firstevent.models.stored import require_ascending, stored_covariates
 
 GRID_SIZE = 100
+_COMMON = ("causes_", "time_grid_", "last_time_", "exhausted_", "training_digest_")
 
 
 class RiskModel(BaseEstimator):
@@ -122,6 +122,15 @@ class RiskModel(BaseEstimator):
         """The part of the training table that the model learns from, and so needs at prediction."""
         return table
 
+    def _learn_columns(self, X: Any, y: Outcome) -> Any:
+        """Check the training table, set `covariates_`, and return the columns that are used."""
+        table = as_table(X)
+        y.check_rows(X if isinstance(X, pd.DataFrame) else range(len(table)), "X")
+        table = self._used_columns(table)
+        refuse_outcome_columns(table, y)
+        self._set_covariates(Covariates.of(table))
+        return table
+
     def fit(self, X: Any, y: OutcomeLike) -> Self:
         """Fit the model.
 
@@ -142,10 +151,10 @@ class RiskModel(BaseEstimator):
         y = as_outcome(y)
         timeline = y.timeline
         self.causes_: tuple[Cause, ...] = y.causes
-        self.time_grid_ = _time_grid(y)
+        grid = _time_grid(y)
         self.last_time_ = timeline.check_fit()
         self.exhausted_ = timeline.exhausted and self.last_time_ == timeline.last_time
-        self.time_grid_ = np.unique(np.minimum(self.time_grid_, self.last_time_))
+        self.time_grid_ = np.unique(np.minimum(grid, self.last_time_))
         imputations = []
         if self._pools_imputations and isinstance(X, Imputed):
             X, *imputations = X.items
@@ -153,12 +162,7 @@ class RiskModel(BaseEstimator):
             y.check_rows(X if hasattr(X, "iloc") else range(count_rows(X)), "X")
             self._set_covariates(None)
         else:
-            table = as_table(X)
-            y.check_rows(X if isinstance(X, pd.DataFrame) else range(len(table)), "X")
-            table = self._used_columns(table)
-            refuse_outcome_columns(table, y)
-            self._set_covariates(Covariates.of(table))
-            X = table
+            X = self._learn_columns(X, y)
         self._rounding = y.rounding
         self._fit_tables([self._encode(each) for each in (X, *imputations)], y)
         self.training_digest_ = y.digest
@@ -416,9 +420,6 @@ class IncidenceModel(RiskModel):
         return self.predict_cumulative_incidence(X, times, extrapolate=extrapolate)[:, 0].copy()
 
 
-_COMMON = ("causes_", "time_grid_", "last_time_", "exhausted_", "training_digest_")
-
-
 def check_follow_up(time: float, name: str, last_time: float, may_pass: bool) -> None:
     """Raise if `time` is past `last_time`, the end of the training follow-up, unless it `may_pass`."""
     if is_after(time, last_time) and not may_pass:
@@ -433,30 +434,5 @@ def _time_grid(y: Outcome) -> Floats:
     times = timeline.time[(timeline.code > 0) & (timeline.weight > 0)]
     if not len(times):
         raise NotEstimableError("y needs at least one event to fit a model to, but everyone is censored")
-    times = times[np.append(True, times[1:] > times[:-1])]
+    times = times[np.append(True, times[1:] > times[:-1])]  # distinct, without sorting again
     return times[np.linspace(0, len(times) - 1, min(len(times), GRID_SIZE)).round().astype(int)]
-
-
-def scoring_weights(y: Outcome, censoring: Any, until: float, risks: list[Floats], X: Any) -> Any:
-    """The censoring model of a score, or None. A model may take an X that is no table; only its risks then count."""
-    coded = None
-    if isinstance(censoring, str) and censoring == "auto":
-        with suppress(InputError):
-            covariates = Covariates.of(X)
-            coded = covariates, covariates.codes(X, allow_missing=True)
-    return choose_censoring(y, censoring, until=until, risks=risks, X=coded).model
-
-
-def with_causes(y: OutcomeLike, causes: tuple[Cause, ...]) -> Outcome:
-    """Return `y` as an outcome that knows of `causes`. A fold of a table may lack some, or hold no censoring."""
-    table = None if isinstance(y, Outcome) else named_columns(y, "y")
-    if table is not None and {"duration", "event"} <= set(table.columns) and table["event"].isin(causes).all():
-        y = Outcome(*duration_and_event(y), censored=[])
-    y = as_outcome(y)
-    known = [str(cause) for cause in y.causes]
-    absent = [cause for cause in causes if str(cause) not in known]
-    if not absent:
-        return y
-    if len(absent) == len(causes) and y.code.any():
-        raise InputError(f"y needs the causes that the model was fitted to, {list(causes)}, got {list(y.causes)}")
-    return y.replace(causes=[*y.causes, *absent])

@@ -14,7 +14,8 @@ from firstevent.estimation.absolute_risk import product_limit_risks
 from firstevent.estimation.baseline import merged_jumps
 from firstevent.estimation.risk_sets import RiskSets
 from firstevent.models.base import IncidenceModel
-from firstevent.models.proportional_hazards import MakeRiskSets, ProportionalHazards
+from firstevent.models.proportional_fit import MakeRiskSets
+from firstevent.models.proportional_hazards import ProportionalHazards
 from firstevent.models.strata import by_strata
 
 

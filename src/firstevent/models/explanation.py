@@ -18,12 +18,12 @@ from firstevent.core.labels import in_order, plain_list
 from firstevent.core.limits import MAX_GROUPS, MAX_ROWS
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.seeds import generator
-from firstevent.core.tables import as_table, take_rows
+from firstevent.core.tables import as_table, column_names, take_rows
 from firstevent.core.types import Cause
 from firstevent.estimation.status import Status
 from firstevent.metrics.result import TableResult
-from firstevent.models.base import scoring_weights
 from firstevent.models.formula.arithmetic import require_columns
+from firstevent.models.new_data import scoring_weights
 from firstevent.models.predict import model_causes, predict_risk, unwrap
 
 GRID_SIZE, FEW_VALUES = 40, 10
@@ -132,7 +132,7 @@ def partial_effect(
             risk = predict_risk(model, changed, cause=cause, horizon=horizon)
             spread = np.quantile(risk, [0.1, 0.9], weights=weights, method="inverted_cdf")
             records.append((level, value, np.average(risk, weights=weights), *spread))
-    result, names = pd.DataFrame(records, columns=["level", "value", "risk", "p10", "p90"]), _names(table)
+    result, names = pd.DataFrame(records, columns=["level", "value", "risk", "p10", "p90"]), column_names(table)
     if second is None:
         return PartialEffect(cause, horizon, result.drop(columns="level"), names[column])
     return PartialEffect(cause, horizon, result, names[column], names[second])
@@ -237,13 +237,8 @@ def _cause(model: Any, cause: Cause | None) -> Cause:
     return known[0] if cause is None else cause
 
 
-def _names(table: Any) -> list[str]:
-    named = isinstance(table, pd.DataFrame)
-    return [str(name) for name in table.columns] if named else [f"x{j}" for j in range(table.shape[1])]
-
-
 def _position(table: Any, variable: Any, name: str) -> int:
-    names = _names(table)
+    names = column_names(table)
     if isinstance(variable, int | np.integer) and str(variable) not in names:
         return check_count(variable, name, 0, len(names) - 1)
     require_columns([str(variable)], names, name)
@@ -252,7 +247,7 @@ def _position(table: Any, variable: Any, name: str) -> int:
 
 def _groups(model: Any, table: Any, variables: Any) -> dict[str, list[int]]:
     """The positions of the columns that are shuffled together, by name."""
-    names = _names(table)
+    names = column_names(table)
     if variables is None:
         steps, final = unwrap(model)
         read = () if steps else getattr(final, "feature_names_in_", ())
@@ -272,7 +267,7 @@ def _grid(table: Any, j: int, shares: list[float] | None) -> list[Any]:
     """A column's categories or few values; otherwise its quantiles at `shares`, or evenly spaced points."""
     column = _column(table, j).dropna()
     if column.empty:
-        raise InputError(f"column {_names(table)[j]!r} of X needs at least one value, but all are missing")
+        raise InputError(f"column {column_names(table)[j]!r} of X needs at least one value, but all are missing")
     if column.dtype == "category":
         return list(column.cat.remove_unused_categories().cat.categories)
     if column.dtype.kind not in "iuf" or column.nunique() <= FEW_VALUES:

@@ -15,7 +15,8 @@ from firstevent.estimation.censoring import CoxCensoring
 from firstevent.estimation.censoring_groups import censoring_groups, censoring_score
 from firstevent.estimation.design import Design
 from firstevent.estimation.fine_gray import SubdistributionRiskSets
-from firstevent.models.proportional_hazards import MakeRiskSets, ProportionalHazards
+from firstevent.models.proportional_fit import MakeRiskSets
+from firstevent.models.proportional_hazards import ProportionalHazards
 from firstevent.models.strata import by_strata
 
 

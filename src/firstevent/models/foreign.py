@@ -16,7 +16,7 @@ from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.tables import as_table
 from firstevent.core.ties import count_through
-from firstevent.core.types import Floats, Ints
+from firstevent.core.types import Bools, Floats, Ints
 
 _CELLS_AT_ONCE = 5_000_000
 
@@ -62,7 +62,7 @@ def _matrix(model: Any, X: Any) -> Floats:
     return Covariates(names, [None] * len(names), named).codes(X, allow_missing=True)
 
 
-def _records(duration: Floats, code: Ints) -> Any:
+def _records(duration: Floats, code: Ints | Bools) -> Any:
     return np.asarray(pd.DataFrame({"event": code, "time": duration}).to_records(index=False))
 
 
@@ -117,7 +117,7 @@ _LIFELINES = Adapter(None, _lifelines_curves, None, last_time=_lifelines_end)
 _SCIKIT_SURVIVAL = Adapter(
     None,
     _scikit_survival_curves,
-    lambda duration, code: _records(duration, code > 0),  # type: ignore[arg-type]
+    lambda duration, code: _records(duration, code > 0),
     last_time=lambda model: float(_scikit_survival_times(model)[-1]),
 )
 _ADAPTERS = {

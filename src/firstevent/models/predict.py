@@ -89,7 +89,7 @@ def predict_risk(
     if isinstance(final, Curves):
         final.check_rows(X)
         return final.at(horizon, cause=cause)
-    if _speaks_our_language(final):
+    if _predicts_by_horizon(final):
         return _checked(final.predict_risk(X, cause=cause, horizon=horizon), X)
     if callable(final) and not isinstance(final, type):
         return _checked(final(X, cause, horizon), X)
@@ -172,7 +172,7 @@ def fit_model(model: Any, X: Any, y: Outcome) -> Any:
     """
     final = final_to_fit(model)
     adapter = adapter_for(final)
-    if not (adapter or _speaks_our_language(final)) or isinstance(final, type) or not hasattr(model, "get_params"):
+    if not (adapter or _predicts_by_horizon(final)) or isinstance(final, type) or not hasattr(model, "get_params"):
         raise InputError(
             "model needs an estimator of absolute risk that can be cloned and fitted, such as CauseSpecificCox(), "
             f"got {_described(final)}"
@@ -243,7 +243,7 @@ def _is_search(model: Any) -> bool:
     return hasattr(model, "estimator") and hasattr(model, "refit")
 
 
-def _speaks_our_language(model: Any) -> bool:
+def _predicts_by_horizon(model: Any) -> bool:
     """Elsewhere a method called ``predict_risk`` may return a score with no horizon."""
     method = getattr(model, "predict_risk", None)
     if isinstance(model, type) or not callable(method):

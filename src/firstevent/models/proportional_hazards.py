@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -14,33 +14,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.arguments import argument
 from firstevent.core.checks import check_level, check_time
-from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
-from firstevent.core.intervals import degrees_of_freedom
-from firstevent.core.leakage import refuse_outcome_columns
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
-from firstevent.core.tables import as_table, take_rows
-from firstevent.core.types import Cause, Floats, Ints
-from firstevent.estimation.baseline import Baseline, SubSteps
-from firstevent.estimation.design import Design
-from firstevent.estimation.elastic_net import check_elastic_net, choose_penalty, elastic_net, penalty_path
-from firstevent.estimation.partial_likelihood import PartialLikelihood
-from firstevent.estimation.risk_sets import RiskSets
+from firstevent.core.types import Cause, Floats
+from firstevent.core.variables import FEWEST_PEOPLE
+from firstevent.estimation.elastic_net import check_elastic_net, penalty_path
 from firstevent.models import diagnostics
 from firstevent.models.base import RiskModel
 from firstevent.models.equation import export
 from firstevent.models.equation.model import Equation
-from firstevent.models.formula import Predictors, Terms, fills_missing, learn_terms, used_columns
+from firstevent.models.formula import Predictors, fills_missing, learn_terms, used_columns
 from firstevent.models.linear_predictor import LinearPredictor, Training, Uncertainty
-from firstevent.models.rare_categories import maximise_despite_rare_categories
+from firstevent.models.proportional_fit import MOST_COLUMNS_WITH_ERRORS, Designs, MakeRiskSets, fit_predictor
 from firstevent.models.risk_intervals import RiskErrors, limits
-from firstevent.models.stored import require
-from firstevent.models.strata import FEWEST_PEOPLE, StrataSupport
-
-MOST_COLUMNS_WITH_ERRORS = 2000
-
-MakeRiskSets = Callable[[int, Design, "Ints | None"], RiskSets]
-"""From the number of a cause, a design and the strata, both in time order."""
+from firstevent.models.strata import StrataSupport
 
 
 class ProportionalHazards(RiskModel):
@@ -66,71 +53,23 @@ class ProportionalHazards(RiskModel):
 
     def _fit_tables(self, tables: list[Floats], y: Outcome) -> None:
         check_elastic_net(self.penalty, self.l1_ratio)
-        make_sets = self._prepare(y)
-        all_terms = self._learn_terms(tables, y)
-        if y.pieces is not None:
-            tables, y = [take_rows(codes, y.pieces.rows) for codes in tables], y.pieces.y
-        built = {terms: _design_each(terms, tables, y) for terms in dict.fromkeys(all_terms)}
+        make_sets, causes = self._prepare(y), self.predicted_causes_
+        all_designs = self._designs(tables, y, causes)
         self.linear_predictors_ = [
-            self._fit_cause(cause, terms, *built[terms][:3], make_sets, y)
-            for cause, terms in zip(self.predicted_causes_, all_terms, strict=True)
+            fit_predictor(cause, designs, make_sets, self.penalty, self.l1_ratio, self._of_subdistribution)
+            for cause, designs in zip(causes, all_designs, strict=True)
         ]
         self.risk_errors_ = RiskErrors(self.linear_predictors_)
-        self.strata_support_ = [built[terms][3] for terms in all_terms]
+        self.strata_support_ = [designs.support for designs in all_designs]
 
-    def _learn_terms(self, tables: list[Floats], y: Outcome) -> list[Terms]:
-        """Knots come from all the imputations together, so that their coefficients mean the same."""
+    def _designs(self, tables: list[Floats], y: Outcome, causes: Sequence[Cause]) -> list[Designs]:
+        """Those of each cause. Knots come from all the imputations together, so that coefficients mean the same."""
+        stacked, repeated = tables[0], y
         if len(tables) > 1:
-            tables, y = [np.vstack(tables)], y[np.tile(np.arange(len(y)), len(tables))]
-        return learn_terms(self.formula, self.missing, self.predicted_causes_, self.covariates_, tables[0], y)
-
-    def _fit_cause(
-        self,
-        cause: Cause,
-        terms: Terms,
-        matrices: list[Floats],
-        designs: list[Design],
-        strata: Ints | None,
-        make_sets: MakeRiskSets,
-        y: Outcome,
-    ) -> LinearPredictor:
-        subject = f"the {'Fine–Gray ' * self._of_subdistribution}model of cause {cause!r}"
-        fits, penalties = [], []
-        for matrix, design in zip(matrices, designs, strict=True):
-            sets = make_sets(y.cause_code(cause), design, strata)
-            penalties.append(self._penalty(sets, design, subject))
-            if penalties[-1] and self.l1_ratio:
-                beta = elastic_net(sets, design, penalties[-1], self.l1_ratio, subject)
-                fits.append(PartialLikelihood(sets, design, 0.0, beta))
-            else:
-                fits.append(maximise_despite_rare_categories(sets, design, matrix, penalties[-1], subject))
-            fits[-1].release()
-        coef = np.mean([fit.coef for fit in fits], axis=0)
-        pooled = fits if len(fits) == 1 else [fit.at(coef * fit.design.scale) for fit in fits]
-        reference, baseline = _mean_baseline(pooled, not self._of_subdistribution, len(terms.strata_labels or [None]))
-        too_wide = designs[0].wide and len(coef) > min(len(y), MOST_COLUMNS_WITH_ERRORS)
-        has_errors = not (too_wide or (any(penalties) and self.l1_ratio))
-        return LinearPredictor(
-            terms,
-            coef,
-            reference,
-            mean=float(np.mean([_mean_predictor(fit) for fit in pooled])),
-            baseline=baseline,
-            log_likelihood=float(np.mean([fit.log_likelihood for fit in pooled])),
-            penalty=float(np.mean(penalties)),
-            df=float(degrees_of_freedom(y.timeline)),
-            training=self._training(fits, y) if has_errors else None,
-        )
-
-    def _penalty(self, sets: RiskSets, design: Design, subject: str) -> float:
-        if not len(design.scale):
-            return 0.0
-        return choose_penalty(sets, design, self.l1_ratio, subject) if self.penalty == "cv" else float(self.penalty)
-
-    def _training(self, fits: list[PartialLikelihood], y: Outcome) -> Training:
-        reweighted = self._of_subdistribution or y.weight is not None
-        one_spell_each = y.n_clusters is None and np.count_nonzero(~y.joins[1]) == y.n_people
-        return Training(fits, reweighted or y.cluster is not None, reweighted or not one_spell_each)
+            stacked, repeated = np.vstack(tables), y[np.tile(np.arange(len(y)), len(tables))]
+        all_terms = learn_terms(self.formula, self.missing, causes, self.covariates_, stacked, repeated)
+        built = {terms: Designs.of(terms, tables, y) for terms in dict.fromkeys(all_terms)}
+        return [built[terms] for terms in all_terms]
 
     def _predictors(self, codes: Floats) -> list[Predictors]:
         """Each cause's design matrix, strata and offset."""
@@ -388,19 +327,14 @@ class ProportionalHazards(RiskModel):
         """
         model, y = type(self)(**self.get_params(deep=False)), as_outcome(y)
         check_elastic_net(0.0, self.l1_ratio)
-        table = model._used_columns(as_table(X))
-        y.check_rows(X if isinstance(X, pd.DataFrame) else range(len(table)), "X")
-        refuse_outcome_columns(table, y)
-        model.causes_, model.covariates_ = y.causes, Covariates.of(table)
-        make_sets, codes = model._prepare(y), model._encode(table)
+        model.causes_, table = y.causes, model._learn_columns(X, y)
+        make_sets = model._prepare(y)
         cause = model.predicted_causes_[cause_code(model.predicted_causes_, cause) - 1]
-        (terms,) = learn_terms(self.formula, self.missing, [cause], model.covariates_, codes, y)
-        if y.pieces is not None:
-            codes, y = take_rows(codes, y.pieces.rows), y.pieces.y
-        _, (design,), strata, _ = _design_each(terms, [codes], y)
-        sets, subject = make_sets(y.cause_code(cause), design, strata), f"the model of cause {cause!r}"
+        (own,) = model._designs([model._encode(table)], y, [cause])
+        (design,), subject = own.designs, f"the model of cause {cause!r}"
+        sets = make_sets(y.cause_code(cause), design, own.strata)
         penalties, betas = penalty_path(sets, design, self.l1_ratio, subject, penalties)
-        return pd.DataFrame(betas / design.scale, pd.Index(penalties, name="penalty"), terms.names)
+        return pd.DataFrame(betas / design.scale, pd.Index(penalties, name="penalty"), own.terms.names)
 
     def _table(self, of_cause: Callable[[LinearPredictor], pd.DataFrame]) -> pd.DataFrame:
         check_is_fitted(self)
@@ -478,49 +412,14 @@ class ProportionalHazards(RiskModel):
                 if earlier.terms.to_state() == predictor.terms.to_state():
                     predictor = replace(predictor, terms=earlier.terms)
             self.linear_predictors_.append(predictor)
-            self.strata_support_.append(None)
-            if labels := predictor.terms.strata_labels:
-                require(support["ends"], "ends", (len(labels),), -1.0, np.inf)
-                require(support["is_small"], "is_small", (len(labels),), False, True)
-                self.strata_support_[-1] = StrataSupport(**support)
+            labels = predictor.terms.strata_labels
+            self.strata_support_.append(StrataSupport.from_state(support, len(labels)) if labels else None)
         self.risk_errors_ = RiskErrors.from_state(self.linear_predictors_, state["risk_errors_"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "indicator"
         return tags
-
-
-def _design_each(
-    terms: Terms, tables: list[Floats], y: Outcome
-) -> tuple[list[Floats], list[Design], Ints | None, StrataSupport | None]:
-    """The matrix and the design of each imputation, and the strata, in time order, with what they support."""
-    timeline, built = y.timeline, [terms.build(codes) for codes in tables]
-    designs = [Design.of(timeline, each.matrix, terms.names, timeline.order, each.offset) for each in built]
-    matrices = [each.matrix for each in built]
-    if built[0].strata is None:
-        return matrices, designs, None, None
-    if not all(np.array_equal(each.strata, built[0].strata) for each in built):
-        raise InputError("strata(…) needs variables that are the same in every imputation; use them as predictors")
-    strata = timeline.sort(built[0].strata)
-    return matrices, designs, strata, StrataSupport.of(timeline, strata, terms.strata_labels or [])
-
-
-def _mean_baseline(fits: list[PartialLikelihood], share_ties: bool, n_strata: int) -> tuple[float, Baseline]:
-    """The reference, and the mean over the imputations of the baseline for someone who has it."""
-    reference = max(fit.reference for fit in fits)
-    baselines = [Baseline.of(SubSteps.of(fit, share_ties=share_ties)) for fit in fits]
-    steps = sum(each.steps * np.exp(reference - fit.reference) for each, fit in zip(baselines, fits, strict=True))
-    decline, bounds = sum(each.decline for each in baselines) / len(fits), baselines[0].bounds
-    bounds = np.append(bounds, np.full(n_strata + 1 - len(bounds), bounds[-1]))
-    return reference, replace(baselines[0], steps=steps / len(fits), decline=decline, bounds=bounds)
-
-
-def _mean_predictor(fit: PartialLikelihood) -> float:
-    offset = fit.design.offset
-    return fit.design.centre @ fit.coef + (
-        0.0 if offset is None else np.average(offset, weights=fit.sets.timeline.weight)
-    )
 
 
 def _covariance(predictor: LinearPredictor) -> Floats:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -12,9 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from firstevent.core.checks import non_negative
-from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
-from firstevent.core.leakage import without_outcome
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, cause_code
 from firstevent.core.tables import as_table, take_rows
@@ -29,6 +26,7 @@ from firstevent.models.base import IncidenceModel, RiskModel, check_follow_up
 from firstevent.models.curves import gives_curves, own_model, predict_curves
 from firstevent.models.equation.corrected import corrected_equation
 from firstevent.models.equation.model import Equation
+from firstevent.models.new_data import censoring_covariates
 from firstevent.models.predict import model_causes, training_digest
 from firstevent.models.stored import require, require_ascending
 from firstevent.models.valid_curves import valid_levels
@@ -239,7 +237,7 @@ class Recalibrated(IncidenceModel):
 
         Late times at which no weights can allow for a dependence on the risks are left out, unless all are such.
         """
-        coded = _covariates_of_censoring(X, y) if self.censoring == "auto" else None
+        coded = censoring_covariates(y, self.censoring, X)
 
         def choose(j: int) -> Any:
             return choose_censoring(y, self.censoring, until=float(times[j]), risks=list(risks[:, :, j].T), X=coded)
@@ -342,15 +340,6 @@ class Recalibrated(IncidenceModel):
         require(self.keeps_pace_, "keeps_pace_", (len(self.modelled_), len(self.anchors_)), False, True)
         for each in (each for row in self.corrections_ for each in row):
             require(each(np.array([0.01, 0.5])), "corrections_", (2,), 0.0, 1.0)
-
-
-def _covariates_of_censoring(X: Any, y: Outcome) -> Any:
-    """X as a model of censoring takes it; None if it is no table. It may hold y too, if the model picks its columns."""
-    with suppress(InputError):
-        table = without_outcome(as_table(X), y)[0]
-        covariates = Covariates.of(table)
-        return covariates, covariates.codes(table, allow_missing=True)
-    return None
 
 
 def _share_of_rise(curve: Floats, interval: Any, if_flat: Any) -> Floats:

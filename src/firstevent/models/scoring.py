@@ -19,8 +19,8 @@ from firstevent.metrics.concordance import concordance_of
 from firstevent.metrics.integrated_brier import integrated_brier_of
 from firstevent.metrics.roc import auc_of
 from firstevent.metrics.sample import Sample
-from firstevent.models.base import scoring_weights, with_causes
 from firstevent.models.curves import predict_curves
+from firstevent.models.new_data import scoring_weights, with_causes
 from firstevent.models.predict import model_causes, transformed
 
 _AT_HORIZON: dict[str, Callable[[Sample], Estimate]] = {

@@ -10,9 +10,9 @@ from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.ties import is_after
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
+from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.product_limit import ProductLimit
-
-FEWEST_PEOPLE = 5
+from firstevent.models.stored import require
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,13 @@ class StrataSupport:
         if timeline.person is not None:
             rows = rows[np.unique(timeline.person[rows].astype(np.int64) * count + strata[rows], return_index=True)[1]]
         return cls(ends, (np.bincount(strata[rows], minlength=count) < FEWEST_PEOPLE) & (n_events > 0))
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], count: int) -> "StrataSupport":
+        """Check what a file holds about `count` strata."""
+        require(state["ends"], "ends", (count,), -1.0, np.inf)
+        require(state["is_small"], "is_small", (count,), False, True)
+        return cls(**state)
 
     def check(self, strata: Ints, times: Floats | float, labels: Sequence[str], name: str) -> None:
         """Raise if a row's time is past the follow-up of its stratum."""

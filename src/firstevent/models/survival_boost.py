@@ -151,9 +151,8 @@ class SurvivalBoost(BoostedModel):
         horizon = self.time_horizon if time_horizon is None else time_horizon
         if horizon is None:
             raise InputError("time_horizon is needed, here or in the constructor, but both are None")
-        return self.predict_cumulative_incidence(X, check_time(horizon, "time_horizon"), extrapolate=extrapolate)[
-            ..., 0
-        ]
+        horizon = check_time(horizon, "time_horizon")
+        return self.predict_cumulative_incidence(X, horizon, extrapolate=extrapolate)[..., 0]
 
     @property
     def classes_(self) -> np.ndarray:

@@ -89,10 +89,8 @@ class HorizonSampler:
         timeline, ends = cohort.timeline, cohort.edges[1:]
         n, n_horizons, self.code = len(timeline), len(ends), timeline.code
         # Those censored at a horizon are still followed at it.
-        after_event, after_censoring = (
-            np.searchsorted(ends[:-1], cohort.stop),
-            np.searchsorted(ends, cohort.stop, "right"),
-        )
+        after_event = np.searchsorted(ends[:-1], cohort.stop)
+        after_censoring = np.searchsorted(ends, cohort.stop, "right")
         self.ended = np.where(self.code > 0, after_event, after_censoring)
         self.entered = np.minimum(np.searchsorted(ends, cohort.start, "right"), self.ended)
         ipcw = marginal_weighting(timeline, timeline.last_time).ipcw

@@ -100,6 +100,10 @@ def _derivatives(
     loss: Floats,
     expected: Floats,
 ) -> None:
+    """With μᵢⱼ person i's expected events in bin j and mₖ = Σⱼ μᵢⱼ·φⱼᵏ, the loss is m₀ − case·(level + trend·φ).
+
+    Its gradient is (m₀, m₁) − case·(1, φ), and the diagonal of its Hessian (m₀, m₂).
+    """
     for i in range(len(stop)):
         factor, m0, m1, m2 = first[i] * weight[i], 0.0, 0.0, 0.0
         for j in range(last[i] + 1):

@@ -14,13 +14,14 @@ from firstevent.core.labels import plain
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
+from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.baseline import merged_jumps
 from firstevent.models.equation.model import Equation
 from firstevent.models.equation.shortening import shortened
 from firstevent.models.equation.tables import by_condition, significant
 from firstevent.models.formula.arithmetic import parse
 from firstevent.models.linear_predictor import LinearPredictor
-from firstevent.models.strata import FEWEST_PEOPLE, StrataSupport
+from firstevent.models.strata import StrataSupport
 
 HIGH_HAZARD = 3
 """Above this, a baseline is given as a hazard, since a risk so near 1 would need many digits."""
@@ -107,10 +108,8 @@ def _centre(model: LinearPredictor) -> float:
 
 def _predictor_text(model: LinearPredictor, centre: float) -> str:
     """One term to a line. Where large terms cancel, as the powers of a calendar year do, they get more digits."""
-    lines, shares = (
-        [],
-        np.full(len(model.coef), 1e3 if model.penalty else 1e6),
-    )  # bounds on what each term adds, where the columns are unknown
+    lines = []
+    shares = np.full(len(model.coef), 1e3 if model.penalty else 1e6)  # bounds on what each term adds
     if model.training is not None:
         design = model.training.fits[0].design
         shares = np.abs(model.coef) * (np.abs(design.centre) + 4 * design.scale) * math.sqrt(len(model.coef))
@@ -134,10 +133,11 @@ def _joint_strata(models: Sequence[LinearPredictor]) -> dict[str, list[int]]:
     if math.prod(map(len, kinds)) > 10 * MAX_GROUPS:
         raise InputError(f"an equation needs at most {10 * MAX_GROUPS:,} combinations of strata")
     kind_of = [kinds.index(tuple(_conditions(model))) for model in models]
-    return {
-        " and ".join(filter(None, map(tuple.__getitem__, kinds, chosen))): [chosen[kind] for kind in kind_of]
-        for chosen in product(*(range(len(kind)) for kind in kinds))
-    }
+    joint = {}
+    for chosen in product(*(range(len(kind)) for kind in kinds)):
+        conditions = [kind[stratum] for kind, stratum in zip(kinds, chosen, strict=True) if kind[stratum]]
+        joint[" and ".join(conditions)] = [chosen[kind] for kind in kind_of]
+    return joint
 
 
 def _columns(models: Sequence[LinearPredictor], texts: Sequence[str]) -> dict[str, Any]:

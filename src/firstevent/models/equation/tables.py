@@ -68,7 +68,8 @@ def number_in(low: float, high: float, need: str) -> Callable[[Any, str], float]
     """A check that a value is a finite number from `low` to `high`."""
 
     def check(value: Any, name: str) -> float:
-        if isinstance(value, bool) or not isinstance(value, Real) or not max(low, -1e300) <= value <= min(high, 1e300):  # type: ignore[operator]
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if not (is_number and max(low, -1e300) <= value <= min(high, 1e300)):
             raise InputError(f"{name} needs {need}, got {value!r:.80}")
         return float(widened_scalar(value))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -34,8 +34,8 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
 """Each function and the number of its arguments; None stands for two or more."""
 
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
-_TESTS = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater}
-_TESTS |= {">=": np.greater_equal, "and": np.logical_and, "or": np.logical_or}  # type: ignore[dict-item]
+_TESTS: dict[str, np.ufunc] = {"==": np.equal, "!=": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater}
+_TESTS |= {">=": np.greater_equal, "and": np.logical_and, "or": np.logical_or}
 
 
 def parse(text: Any, name: str) -> Node:
@@ -96,9 +96,11 @@ def compared_labels(node: Node) -> tuple[str, list[Any]] | None:
 
 def require_columns(wanted: list[str], available: list[str], subject: str) -> None:
     """Raise unless all the columns that `subject` names are `available`."""
-    for name in wanted if not set(wanted) <= set(available) else ():
-        if name not in available:
-            near = get_close_matches(name.lower(), spelling := {other.lower(): other for other in available}, 1)
+    present = set(available)
+    for name in wanted:
+        if name not in present:
+            spelling = {other.lower(): other for other in available}
+            near = get_close_matches(name.lower(), spelling, 1)
             advice = f"Did you mean {spelling[near[0]]!r}?" if near else f"Its columns are {available[:30]}"
             raise InputError(f"{subject} names the column {name!r}, which X lacks. {advice}")
 
@@ -116,10 +118,10 @@ class Columns:
     covariates: Covariates
     codes: Floats
     fill: Mapping[str, Any] = field(default_factory=dict)
-    _position: dict[str, int] = field(default_factory=dict, init=False)
 
-    def __post_init__(self) -> None:
-        self._position.update({name: j for j, name in enumerate(self.covariates.names)})
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.covariates.names)}
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -144,8 +146,8 @@ class Columns:
         with np.errstate(all="ignore"):
             values = np.broadcast_to(self._value(node), len(self))
             if not np.isfinite(values).all():
-                if subject:  # in a long sum, say which part is at fault
-                    for part in node.parts if node.kind == "chain" and node.value[0] in "+-" else ():
+                if subject and node.kind == "chain" and node.value[0] in "+-":  # say which part of a sum is at fault
+                    for part in node.parts:
                         self.evaluate(part)
                 refuse_rows(~np.isfinite(values), values, subject or node.source, "a finite value for everyone")
         return values
@@ -180,10 +182,10 @@ class Columns:
             right = self._value(part)
             if operator in COMPARISONS:  # a < b < c means a < b and b < c
                 total, left = total * _test(operator, left, right), right
+            elif operator in _ARITHMETIC:
+                total = left = _ARITHMETIC[operator](left, right)
             else:
-                total = left = (
-                    _ARITHMETIC[operator](left, right) if operator in _ARITHMETIC else _test(operator, left, right)
-                )
+                total = left = _test(operator, left, right)
         return total
 
     def _has(self, name: str, wanted: list[Any], negated: bool) -> Floats:

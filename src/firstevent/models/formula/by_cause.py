@@ -10,6 +10,7 @@ from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
 from firstevent.core.outcome import Outcome
+from firstevent.core.tables import column_names
 from firstevent.core.types import Cause, Floats
 from firstevent.models.formula.syntax import check_columns, formula_columns
 from firstevent.models.formula.terms import Terms
@@ -26,15 +27,18 @@ def used_columns(formula: Any, table: Any) -> Any:
     """The columns of `table` that `formula` names. An array's are called ``x0``, ``x1``, …, and are all kept."""
     if formula is None:
         return table
-    named = isinstance(table, pd.DataFrame)
-    names = [str(name) for name in table.columns] if named else [f"x{j}" for j in range(table.shape[1])]
+    names = column_names(table)
     wanted = formula_columns(formula, names)
     if not wanted:
         raise InputError(f"{argument('formula')} needs at least one column; the model without any is AalenJohansen")
     for text in formula.values() if isinstance(formula, Mapping) else [formula]:
         check_columns(text, names)
     chosen = set(wanted)
-    return table.iloc[:, [j for j, name in enumerate(names) if name in chosen]] if named else table
+    return (
+        table.iloc[:, [j for j, name in enumerate(names) if name in chosen]]
+        if isinstance(table, pd.DataFrame)
+        else table
+    )
 
 
 def learn_terms(

@@ -101,8 +101,10 @@ def _factor(reader: Reader) -> Node:
 
 def _opens_condition(reader: Reader) -> bool:
     """Whether a bracket such as ``(age > 60)`` comes next, which is a factor and not a group of terms."""
+    if not reader.at("("):
+        return False
     depth = 0
-    for k in range(reader.position, len(reader.tokens)) if reader.at("(") else ():
+    for k in range(reader.position, len(reader.tokens)):
         kind, text, *_ = reader.tokens[k]
         if kind == "sign":
             depth += (text in "({") - (text in ")}")

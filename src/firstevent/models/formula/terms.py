@@ -168,7 +168,8 @@ class Terms:
         result, start = {}, 0
         for term in self.terms:
             label = ":".join(self.factors[j].label for j, _ in term)
-            result[label] = list(range(start, start := start + self._width(term)))
+            result[label] = list(range(start, start + self._width(term)))
+            start += self._width(term)
         return result
 
     @property

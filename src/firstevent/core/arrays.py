@@ -35,3 +35,8 @@ def positions_by(label: Ints) -> list[Ints]:
 def kish_size(weight: Floats) -> float:
     """Kish's effective number of people, ``(Σw)²/Σw²``; 0 if every weight is."""
     return float(weight.sum() ** 2 / (weight @ weight or 1.0))
+
+
+def count_passed(stops: Ints, n: int) -> Ints:
+    """For each of `n` positions, how many of the ascending `stops` are at or before it."""
+    return np.repeat(np.arange(len(stops) + 1, dtype=np.int32), np.diff(stops, prepend=0, append=n))

@@ -16,12 +16,11 @@ from firstevent.core.curve_tables import read_long, read_wide
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain_list
 from firstevent.core.outcome import Outcome, cause_code
+from firstevent.core.precision import PROBABILITY_SLACK
 from firstevent.core.tables import count_rows
 from firstevent.core.ties import count_through, is_after, is_tied
 from firstevent.core.types import Cause, Floats
 
-_ROUNDING = 1e-6
-"""How far outside [0, 1] single-precision arithmetic may leave a probability; it then counts as 0 or 1."""
 _SLACK = 0.01
 """How far the mean curves may fall, or their sum stray from 1, through rounding or a model's noise."""
 _CELLS_IN_CACHE = 100_000
@@ -107,7 +106,7 @@ class Curves:
         for part in np.array_split(array, min(-(-array.size // _CELLS_IN_CACHE), len(array))):
             low, high = np.minimum(low, part.min()), np.maximum(high, part.max())
             total += part.sum(axis=0, dtype=np.float64)
-        if not (low >= -_ROUNDING and high <= 1 + _ROUNDING):
+        if not (low >= -PROBABILITY_SLACK and high <= 1 + PROBABILITY_SLACK):
             probabilities(array, "values", ndim=3)
         array, mean = array if (low, high) == (0, 1) else np.clip(array, 0, 1), total / len(array)
         if len(mean) != len(self.causes or ()):
@@ -238,8 +237,11 @@ class Curves:
         -------
         int or str
         """
-        known = self.causes or range(1, self.values.shape[1] + 1)
-        return known[cause_code(known, cause) - 1]
+        return self._labels[cause_code(self._labels, cause) - 1]
+
+    @property
+    def _labels(self) -> Sequence[Cause]:
+        return self.causes or range(1, self.values.shape[1] + 1)
 
     def at(self, times: ArrayLike, *, cause: Cause | None = None) -> Floats:
         """Read off each person's risk.
@@ -261,7 +263,7 @@ class Curves:
                 f"horizon {last:.12g} is past the last time of the curves, {self.times[-1]:.12g}. "
                 "Choose an earlier one, or predict further"
             )
-        values = self.values[:, cause_code(self.causes or range(1, self.values.shape[1] + 1), cause) - 1]
+        values = self.values[:, cause_code(self._labels, cause) - 1]
         if values.dtype == np.float64 and np.ndim(times) and np.array_equal(asked, self.times[: len(asked)]):
             return np.broadcast_to(values[:, : len(asked)], (len(values), len(asked)))  # a view that cannot be changed
         passed = count_through(self.times, asked)

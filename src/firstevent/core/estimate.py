@@ -14,6 +14,7 @@ from firstevent.core.checks import check_level
 from firstevent.core.errors import InputError
 from firstevent.core.intervals import critical_value, joint_wald_p_value, symmetric, t_quantile, wald_p_value
 from firstevent.core.outcome import Outcome
+from firstevent.core.roots import secant_root
 from firstevent.core.types import Floats
 
 _LARGEST_CRITICAL_VALUE = 40.0
@@ -131,7 +132,8 @@ class Estimate:
         def shortfall(z: float) -> float:
             return distance - abs(float(self.limits(self.value, self.se, z)[side]) - self.value)
 
-        z = 0.0 if distance < 1e-12 else _root(shortfall, distance, distance / max(self.se, 1e-300))
+        guess = distance / max(self.se, 1e-300)
+        z = 0.0 if distance < 1e-12 else secant_root(shortfall, distance, guess, _LARGEST_CRITICAL_VALUE)
         return wald_p_value(self.y.timeline, z**2) if self.df is None else float(2 * stdtr(self.df, -z))
 
     def __float__(self) -> float:
@@ -212,29 +214,9 @@ def compare(a: Any, b: Any, *, level: float | None = None) -> Any:
     return Contrast(a.kind, a.value - b.value, a.y, influence, level, sample_variance=a.sample_variance)
 
 
-def _root(falling: Callable[[float], float], at_zero: float, guess: float) -> float:
-    """Where a function of a critical value falls to 0, by secant steps that are kept within a bracket."""
-    low, high = 0.0, _LARGEST_CRITICAL_VALUE
-    last, at_last, z = low, at_zero, min(guess, high)
-    for _ in range(60):
-        at_z = falling(z)
-        low, high = (z, high) if at_z > 0 else (low, z)
-        secant = z - at_z * (z - last) / (at_z - at_last) if at_z != at_last else np.nan
-        if abs(secant - z) < 1e-10 or high - low < 1e-10:
-            break
-        last, at_last, z = z, at_z, secant if low < secant < high else (low + high) / 2
-    return z
-
-
-def covariance(y: Outcome, influence: Floats) -> Floats:
-    """The covariance of several statistics, from one row of influence values in time order for each."""
-    sums = y.timeline.unit_sums(influence.T)
-    return sums.T @ sums
-
-
 def joint_p_value(estimates: Sequence[Estimate], null: Sequence[float]) -> float:
     """Test that the estimates, on the same people, all have their `null` values."""
     y = estimates[0].y
     gap = np.array([estimate.value for estimate in estimates]) - null
-    variance = covariance(y, np.array([estimate.sorted_influence for estimate in estimates]))
+    variance = y.timeline.covariance(np.array([estimate.sorted_influence for estimate in estimates]))
     return joint_wald_p_value(y.timeline, gap, variance)

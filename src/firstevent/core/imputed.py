@@ -296,8 +296,10 @@ def _like(first: Any, item: Any, number: int) -> Any:
 
 def _shuffled(first: pd.DataFrame, other: pd.DataFrame) -> bool:
     """Whether Cohen's kappa between the tables is low in every column, which observed values would not allow."""
+    if len(first) < 50:
+        return False
     tested = False
-    for name in first.columns if len(first) >= 50 else ():
+    for name in first.columns:
         chance = (first[name].value_counts(normalize=True, dropna=False) ** 2).sum()
         if chance < 0.7:
             tested, se = True, np.sqrt(chance / (1 - chance) / len(first))

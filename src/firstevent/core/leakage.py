@@ -26,8 +26,9 @@ def outcome_columns(table: Any, y: Outcome) -> dict[int, str]:
     event in other codes, an indicator of some events, or missing for just some events.
     """
     times = [y.duration] if y.entry is None else [y.duration, y.duration - y.entry]
-    found = dict.fromkeys(_suspects(table, times, y.code), "")
-    for look in _LOOKS if found else ():
+    if not (found := dict.fromkeys(_suspects(table, times, y.code), "")):
+        return {}
+    for look in _LOOKS:
         rows = slice(None, None, max(1, int(len(y) // look)))
         whole = rows.step == 1
         part = pd.DataFrame(table, copy=False).iloc[rows, list(found)]

@@ -11,6 +11,11 @@ BOUNDARY_MARGIN = 1e-4
 """How far inside (0, 1) a risk of exactly 0 or 1 is moved where its logarithm is needed."""
 
 
+def off_boundary(risk: Floats) -> Floats:
+    """`risk`, held `BOUNDARY_MARGIN` away from 0 and 1."""
+    return np.clip(risk, BOUNDARY_MARGIN, 1 - BOUNDARY_MARGIN)
+
+
 def cloglog(risk: Floats) -> Floats:
     """The complementary log–log transform, ``log(−log(1 − risk))``."""
     return np.log(-np.log1p(-risk))

@@ -218,10 +218,11 @@ class Outcome:
 
     def _read_design(self, given: dict[str, Any]) -> None:
         """Take those of weight, entry, cluster, id, rounded and step that are `given`, and check the whole."""
-        for name in given.keys() & {"weight", "entry"}:
-            self._set(**{name: self._numbers(given[name], name)})
-        for name in given.keys() & {"cluster", "id"}:
-            self._set(**{"id" if name == "id" else "_cluster": self._units(given[name], name)})
+        self._set(**{name: self._numbers(given[name], name) for name in ("weight", "entry") if name in given})
+        if "cluster" in given:
+            self._set(_cluster=self._units(given["cluster"], "cluster"))
+        if "id" in given:
+            self._set(id=self._units(given["id"], "id"))
         if "rounded" in given:
             self._set(rounding=Rounding.of(given["rounded"], given["step"]), rounded=given["rounded"])
         if self.weight is not None and not self.weight.any():
@@ -529,6 +530,18 @@ class Outcome:
             np.array_equal(getattr(self, name), getattr(other, name))
             for name in ("duration", "code", "weight", "entry", "cluster", "rounding")
         )
+
+
+def unrounded(y: Outcome) -> tuple[Outcome, Ints]:
+    """Follow-up with exact times that stands for `y`, and the row of `y` at each position of its timeline."""
+    if y.pieces is None:
+        return y, y.timeline.order
+    return y.pieces.y, y.pieces.y.timeline.sort(y.pieces.rows)
+
+
+def case_weights(y: Outcome) -> Floats:
+    """The sampling weights in row order, scaled to average 1."""
+    return np.ones(len(y)) if y.weight is None else y.weight / y.weight.mean()
 
 
 def cause_code(causes: Sequence[Cause], cause: Any) -> int:

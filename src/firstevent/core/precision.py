@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from firstevent.core.types import Floats
 
+PROBABILITY_SLACK = 1e-6
+"""How far single-precision arithmetic may move a probability, even out of [0, 1]."""
 NARROW = (np.float32, np.float16)
 
 _POWERS = np.array([float(10**k) for k in range(23)])  # those that a double holds exactly

@@ -98,10 +98,12 @@ def apparent_step(ascending: Floats, smallest: float) -> float | None:
     """The step, if it is at least `smallest`, of which all the times are multiples and at which most of them tie."""
     probe = ascending[:: len(ascending) // 1_000 + 1]
     gaps = np.diff(probe, prepend=0.0)
-    if not gaps.any() or (least := gaps[gaps > 0].min()) < smallest or 2 * np.count_nonzero(gaps) > len(probe):
+    if not (gaps.any() and smallest):
+        return None
+    if (least := gaps[gaps > 0].min()) < smallest or 2 * np.count_nonzero(gaps) > len(probe):
         return None
     times = ascending[np.diff(ascending, prepend=0.0) > 0]
-    for rough in least / np.arange(1, min(int(least / smallest), 60) + 1) if smallest else ():
+    for rough in least / np.arange(1, min(int(least / smallest), 60) + 1):
         step = rough  # times may have lost decimals, so the step is refined on ever longer ones
         for time in times[np.unique(np.geomspace(1, len(times), 12).astype(int)) - 1]:
             step = time / max(np.rint(time / step), 1)

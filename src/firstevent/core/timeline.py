@@ -127,6 +127,11 @@ class Timeline:
             return np.column_stack([self.unit_sums(column) for column in values.T])
         return sums_by(self.cluster, values, self.n_units)
 
+    def covariance(self, influence: Floats) -> Floats:
+        """The covariance of several statistics, from a row of influence values for each."""
+        sums = self.unit_sums(influence.T)
+        return sums.T @ sums
+
     def count_people(self, marked: Bools) -> int:
         """Count the people who have any of the `marked` rows."""
         return int(np.count_nonzero(marked if self.person is None else np.bincount(self.person[marked])))
@@ -185,6 +190,11 @@ class Timeline:
         if faults:
             raise NotEstimableError(self._explain(faults[0], f"{argument(name)} {horizon:.12g}"))
         return horizon
+
+    def check_horizons(self, horizons: Floats, name: str) -> None:
+        """`check_horizon` for each of `horizons`."""
+        for horizon in horizons[~self.supports(horizons)]:
+            self.check_horizon(horizon, name)
 
     def check_fit(self) -> float:
         """Return the last time for which a model of this follow-up can give risks.

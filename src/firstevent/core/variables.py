@@ -151,9 +151,11 @@ def _without_rare_labels(variable: Variable) -> Variable:
     levels = np.array(variable.levels, object)
     number = np.where(rare, np.count_nonzero(~rare), np.cumsum(~rare) - 1).astype(np.int16)[variable.number]
     pooled = replace(variable, levels=[*levels[~rare], RARE], number=number)
-    which = f"Centre{'s' * int(rare.sum() > 1)} {listing(levels[rare])}"
-    which = which if variable.is_centre else plural(int(rare.sum()), "label")
-    note = f"{which}{'' if variable.is_centre else f' of {variable.name}'} had fewer than {FEWEST_PEOPLE} people"
+    if variable.is_centre:
+        which = f"{'Centres' if rare.sum() > 1 else 'Centre'} {listing(levels[rare])}"
+    else:
+        which = f"{plural(int(rare.sum()), 'label')} of {variable.name}"
+    note = f"{which} had fewer than {FEWEST_PEOPLE} people"
     size = _people_in(variable.y, number, len(pooled.levels))
     if size[-1] >= FEWEST_PEOPLE or len(size) == 1:
         return replace(pooled, notes=[f"{note} each, too few to report by themselves; they are shown together."])

@@ -13,7 +13,7 @@ from firstevent.core.checks import check_level, non_negative
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import critical_value, wilson
 from firstevent.core.jit import kernel
-from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
+from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, unrounded
 from firstevent.core.ties import count_through, is_after
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.product_limit import ProductLimit
@@ -49,7 +49,7 @@ class IncidenceCurves:
 
     def __init__(self, y: Outcome, level: float = 0.95) -> None:
         self.y, self.level = y, check_level(level)
-        self._timeline = (y.pieces.y if y.pieces else y).timeline
+        self._timeline = unrounded(y)[0].timeline
         self._end = min(y.timeline.check_fit(), self._timeline.check_fit())
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.frames import as_pandas
 from firstevent.core.intervals import joint_wald_p_value
 from firstevent.core.leakage import refuse_outcome_columns
-from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
+from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, unrounded
 from firstevent.core.tables import as_table
 from firstevent.core.ties import is_after
 from firstevent.core.types import Floats, Ints
@@ -24,7 +24,7 @@ from firstevent.estimation.cox_weighting import CoxWeighting, Period
 from firstevent.estimation.design import Design
 from firstevent.estimation.partial_likelihood import PartialLikelihood, maximise
 from firstevent.estimation.risk_sets import RiskSets
-from firstevent.estimation.weighting import Actuarial, Weighting
+from firstevent.estimation.weighting import Weighting, for_rows_of
 
 
 class CoxCensoring:
@@ -35,7 +35,7 @@ class CoxCensoring:
     and clusters are honoured; delayed entry is refused.
 
     Censorings at the very end of follow-up, as when a study closes, befall everyone left whatever their covariates,
-    so counting them pulls the coefficients towards 0. They are counted only if `until` is not given and the
+    so counting them biases the coefficients towards 0. They are counted only if `until` is not given and the
     earlier censorings alone give no finite estimate.
 
     Parameters
@@ -70,7 +70,6 @@ class CoxCensoring:
     """
 
     name = "cox"
-    _is_tested = True
 
     def __init__(self, X: Any, *, until: float | None = None, penalty: float = 0.0, periods: int = 1) -> None:
         self.until = None if until is None else check_time(until, "until")
@@ -109,21 +108,15 @@ class CoxCensoring:
                 f"{argument('censoring', 'auto')} allows for both"
             )
         y.check_rows(self._rows, "X of CoxCensoring")
-        self._check_columns(y)
-        exact = y.pieces.y if y.pieces else y
-        timeline = exact.timeline
-        design = Design.of(
-            timeline, self._matrix, self.names, timeline.sort(y.pieces.rows) if y.pieces else timeline.order
-        )
-        end = timeline.last_time if self.until is None else min(timeline.last_time, self.until)
+        refuse_outcome_columns(pd.DataFrame(self._matrix, columns=self.names, copy=False), y, "X of CoxCensoring")
+        fit_until = partial(_fit_periods, y, self._matrix, self.names, self.penalty, self.periods)
         try:
-            fitted = FittedCensoring(y, self, self._maximise(exact, design, timeline.stop(end)))
+            self._last = FittedCensoring(y, self, fit_until(np.inf if self.until is None else self.until))
         except NotEstimableError:
             if self.until is not None:
                 raise
-            fitted = FittedCensoring(y, self, self._maximise(exact, design, len(exact)))
-        self._last = fitted
-        return fitted
+            self._last = FittedCensoring(y, self, fit_until(None))
+        return self._last
 
     def of_rows(self, rows: Ints) -> CoxCensoring | str:
         """Give the same model for a subgroup, without the columns that the others there determine.
@@ -140,14 +133,9 @@ class CoxCensoring:
         own_part = np.abs(np.diagonal(np.linalg.qr(matrix, mode="r")))
         kept = np.flatnonzero(own_part > 1e-8 * np.linalg.norm(matrix, axis=0)[: len(own_part)])
         columns = {self.names[j]: matrix[:, j] for j in kept}
-        return (
-            CoxCensoring(columns, until=self.until, penalty=self.penalty, periods=self.periods)
-            if columns
-            else "marginal"
-        )
-
-    def _check_columns(self, y: Outcome) -> None:
-        refuse_outcome_columns(pd.DataFrame(self._matrix, columns=self.names, copy=False), y, "X of CoxCensoring")
+        if not columns:
+            return "marginal"
+        return CoxCensoring(columns, until=self.until, penalty=self.penalty, periods=self.periods)
 
     def weighting(self, y: Outcome, horizon: float) -> Weighting:
         """Give the weights that statistics use.
@@ -163,20 +151,6 @@ class CoxCensoring:
         """
         return self.fit(y).weighting(horizon)
 
-    def _maximise(self, y: Outcome, design: Design, stop: int) -> Iterator[PartialLikelihood]:
-        """Fit to the censorings before position `stop`, period by period."""
-        timeline = y.timeline
-        lost = np.flatnonzero((timeline.code[:stop] == 0) & (timeline.weight[:stop] > 0))
-        if not len(lost):
-            return
-        time = timeline.time[lost]
-        cuts = np.searchsorted(time, time[len(time) * np.arange(1, self.periods) // self.periods])
-        for rows in np.split(lost, np.unique(cuts[cuts > 0])):
-            counted = np.zeros(len(y), bool)
-            counted[rows] = True
-            sets = RiskSets(timeline, counted, censorings=True)
-            yield maximise(sets, design, self.penalty, "the Cox model of censoring")
-
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last": None}
 
@@ -184,26 +158,20 @@ class CoxCensoring:
         return f"CoxCensoring({self.names}, until={self.until}, penalty={self.penalty}, periods={self.periods})"
 
 
-class AutomaticCoxCensoring(CoxCensoring):
-    """A `CoxCensoring` of numeric terms that were derived here, and so need no copy, no checks and no test."""
+class AutomaticCoxCensoring:
+    """A Cox model of censoring on numeric `terms` that were derived here. It keeps only what its weights need."""
 
-    _is_tested = False
+    name = "cox"
 
-    def __init__(self, terms: Floats, until: float, periods: int) -> None:
-        self.until, self.penalty, self.periods = until, 0.0, periods
-        self.names = [f"term {j}" for j in range(terms.shape[1])]
-        self._matrix, self._rows, self._last = terms, range(len(terms)), None
+    def __init__(self, y: Outcome, terms: Floats, until: float, periods: int) -> None:
+        names = [f"term {j}" for j in range(terms.shape[1])]
+        self._y, self._until = y, until
+        self._periods = [Period.of(fit) for fit in _fit_periods(y, terms, names, 0.0, periods, until)]
 
-    def _check_columns(self, y: Outcome) -> None:
-        pass
-
-    def fit(self, y: OutcomeLike) -> FittedCensoring:
-        """Fit to the one outcome that the terms are of. The fit holds them in time order, so they are let go here."""
-        fitted, self._matrix = super().fit(y), np.empty((0, len(self.names)))
-        return fitted
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self)
+    def weighting(self, y: Outcome, horizon: float) -> Weighting:
+        """The weights at `horizon` of the outcome that it was fitted to."""
+        assert y is self._y
+        return _weighting(y, self._periods, self._until, horizon)
 
 
 class FittedCensoring:
@@ -219,13 +187,11 @@ class FittedCensoring:
 
     def __init__(self, y: Outcome, model: CoxCensoring, fits: Iterator[PartialLikelihood]) -> None:
         self.y, self.names, self.until = y, model.names, model.until
-        self._periods, self._fits, coefs = [], [], []
+        self._periods, self._fits = [], []
         for fit in fits:
             self._periods.append(Period.of(fit))
-            coefs.append(fit.coef)
-            fit.release()
-            self._fits += [fit] * model._is_tested  # only the covariance needs all of a fit
-        self.coef = np.concatenate(coefs or [np.zeros(len(self.names))])
+            self._fits.append(fit)
+        self.coef = np.concatenate([fit.coef for fit in self._fits] or [np.zeros(len(self.names))])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -254,11 +220,32 @@ class FittedCensoring:
 
     def weighting(self, horizon: float) -> Weighting:
         """The censoring weights at `horizon`."""
-        horizon = self.y.timeline.check_horizon(horizon)
-        if self.until is not None and is_after(horizon, self.until):
-            raise NotEstimableError(
-                f"horizon {horizon:.12g} is past until={self.until:.12g}, where the censoring model ends"
-            )
-        if pieces := self.y.pieces:
-            return Actuarial(self.y.timeline, pieces, CoxWeighting(pieces.y.timeline, self._periods, horizon))
-        return CoxWeighting(self.y.timeline, self._periods, horizon)
+        return _weighting(self.y, self._periods, self.until, horizon)
+
+
+def _fit_periods(
+    y: Outcome, X: Floats, names: list[str], penalty: float, n_periods: int, until: float | None
+) -> Iterator[PartialLikelihood]:
+    """Fit, period by period, to the censorings before both `until` and the end of follow-up; with None, to all."""
+    exact, rows = unrounded(y)
+    timeline = exact.timeline
+    design = Design.of(timeline, X, names, rows)
+    stop = len(timeline) if until is None else timeline.stop(min(timeline.last_time, until))
+    lost = np.flatnonzero((timeline.code[:stop] == 0) & (timeline.weight[:stop] > 0))
+    if not len(lost):
+        return
+    time = timeline.time[lost]
+    cuts = np.searchsorted(time, time[len(time) * np.arange(1, n_periods) // n_periods])
+    for positions in np.split(lost, np.unique(cuts[cuts > 0])):
+        counted = np.zeros(len(timeline), bool)
+        counted[positions] = True
+        fit = maximise(RiskSets(timeline, counted, censorings=True), design, penalty, "the Cox model of censoring")
+        yield fit
+        fit.release()
+
+
+def _weighting(y: Outcome, periods: list[Period], until: float | None, horizon: float) -> Weighting:
+    horizon = y.timeline.check_horizon(horizon)
+    if until is not None and is_after(horizon, until):
+        raise NotEstimableError(f"horizon {horizon:.12g} is past until={until:.12g}, where the censoring model ends")
+    return for_rows_of(y, CoxWeighting(unrounded(y)[0].timeline, periods, horizon))

@@ -113,7 +113,7 @@ def examine_censoring(
 
 def _automatic(y: Outcome, until: float, risks: Sequence[Floats], X: Any) -> CensoringChoice:
     """Test Cox models of censoring and of entry on the risks and on what the covariates add to them."""
-    processes = [leaving(y, until), *([entering(y, until)] if y.entry is not None else [])]
+    processes = [leaving(y, until)] if y.entry is None else [leaving(y, until), entering(y, until)]
     n_lost = processes[0].n_events
     if not any(process.n_events for process in processes):
         return CensoringChoice(p_value=1.0)
@@ -146,26 +146,24 @@ class _Chooser:
         if not clear:
             return CensoringChoice(p_value=p_value)
         subject = " and ".join(each.process.name for each in clear)
-        driver = (
-            f"{subject} depend{'s' * (len(clear) == 1)} on {'covariates' if on_covariates else 'the predicted risks'}"
-        )
+        verb = "depends" if len(clear) == 1 else "depend"
+        driver = f"{subject} {verb} on {'covariates' if on_covariates else 'the predicted risks'}"
         score = next((terms @ each.coef for each in clear if each.process.name == "censoring"), None)
         found = CensoringChoice(p_value=p_value, driver=driver, score=score)
         obstacle = _UNREACHED if self.y.entry is None else _UNSEEN
         if terms.shape[1] > n_of_risks:
             if (on_covariates or self.y.entry is None) and (model := self._model(terms, clear, SLACK_WITH_COVARIATES)):
-                return replace(
-                    found,
-                    model=model,
-                    in_groups=on_covariates or self._beyond_a_risk(terms, clear),
-                    uses_covariates=True,
-                )
+                in_groups = on_covariates or self._beyond_a_risk(terms, clear)
+                return replace(found, model=model, in_groups=in_groups, uses_covariates=True)
             found = replace(found, note=f"{obstacle} {_WITHOUT_COVARIATES}" if on_covariates else "")
             terms = terms[:, :n_of_risks]
             if not n_of_risks or not (clear := self._test(terms, n_of_risks)[1]):
                 return replace(found, note=found.note or obstacle)
-        only = risk_scales(self.risks[0])[:1] if len(self.risks) == 1 and self.y.entry is not None else None
-        if model := self._strata(only) if only else self._model(terms, clear, SLACK_WITH_RISKS):
+        if len(self.risks) == 1 and self.y.entry is not None:
+            model = self._strata(risk_scales(self.risks[0])[:1])
+        else:
+            model = self._model(terms, clear, SLACK_WITH_RISKS)
+        if model:
             return replace(found, model=model, in_groups=self._beyond_a_risk(terms, clear))
         return replace(found, note=obstacle, left_in=True)
 
@@ -180,8 +178,10 @@ class _Chooser:
 
     def _beyond_a_risk(self, terms: Floats, clear: list[Dependence]) -> bool:
         """Whether, for any column of risks, the terms say more about censoring than that column does."""
+        if len(self.risks) < 2:
+            return False
         sample = terms[self.rows]
-        for risk in self.risks if len(self.risks) > 1 else ():
+        for risk in self.risks:
             own = np.array([each - each.mean() for each in risk_scales(risk[self.rows])])
             directions = np.linalg.lstsq(sample - sample.mean(axis=0), own.T)[0]
             basis, lengths, _ = np.linalg.svd(directions / np.maximum(np.linalg.norm(directions, axis=0), 1e-300))
@@ -195,13 +195,13 @@ class _Chooser:
             return self._cox(terms, slack)
         return self._strata([terms @ fit.coef for fit in reversed(clear)])
 
-    def _cox(self, terms: Floats, slack: float) -> CoxCensoring | None:
+    def _cox(self, terms: Floats, slack: float) -> CensoringModel | None:
         """The model of these terms, if those of known status then stand for everyone, give or take chance."""
         y, n_lost = self.y, self.processes[0].n_events
         periods = min(n_lost // (CENSORINGS_PER_PERIOD_AND_TERM * terms.shape[1]), MOST_PERIODS)
         for count in dict.fromkeys([max(periods, 1), 1]):
             with suppress(NotEstimableError):
-                model = AutomaticCoxCensoring(terms, self.until, count)
+                model = AutomaticCoxCensoring(y, terms, self.until, count)
                 weighting = model.weighting(y, self.until)
                 se = np.linalg.norm(y.timeline.unit_sums(weighting.influence(np.ones(len(y)))))
                 if abs(weighting.ipcw.sum() - 1) <= min(slack + 3 * se, 2 * SLACK_WITH_RISKS):

@@ -8,10 +8,10 @@ from scipy import special
 
 from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.jit import kernel
-from firstevent.core.outcome import Outcome
+from firstevent.core.outcome import Outcome, unrounded
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.product_limit import ProductLimit, weight_at_risk
-from firstevent.estimation.weighting import Actuarial, Weighting
+from firstevent.estimation.weighting import Weighting, for_rows_of
 
 MOST_UNSEEN = 0.1
 """The largest share of everyone's cumulative hazard that may pass while a stratum has nobody at risk."""
@@ -39,9 +39,9 @@ class CensoringStrata:
 
     def supported(self, y: Outcome, horizon: float) -> Ints:
         """Each row's stratum at `horizon`, after joining."""
-        exact, rows = (y.pieces.y, y.pieces.rows) if y.pieces else (y, slice(None))
+        exact, rows = unrounded(y)
         timeline = exact.timeline
-        original, joined = timeline.sort(self.stratum[rows]), np.arange(self.stratum.max() + 1, dtype=np.int16)
+        original, joined = self.stratum[rows], np.arange(self.stratum.max() + 1, dtype=np.int16)
         hazard = divide(timeline.weight * (timeline.code > 0), weight_at_risk(timeline))[: timeline.stop(horizon)]
         cumulative = head_sums(hazard)
         while n_left := int(joined[-1]):
@@ -57,7 +57,7 @@ class CensoringStrata:
 
     def weighting(self, y: Outcome, horizon: float) -> Weighting:
         """The weights of `y` at `horizon`."""
-        return _Stratified.of(self, y, horizon)
+        return for_rows_of(y, _Stratified(self, y, horizon))
 
 
 class _Stratified(Weighting):
@@ -67,10 +67,10 @@ class _Stratified(Weighting):
     """
 
     def __init__(self, model: CensoringStrata, y: Outcome, horizon: float) -> None:
-        exact, rows = (y.pieces.y, y.pieces.rows) if y.pieces else (y, slice(None))
+        exact, rows = unrounded(y)
         self._model, self._y, self.timeline, self.horizon = model, y, exact.timeline, horizon
         timeline, entrant, first = self.timeline, *self.timeline.entries
-        self._stratum = stratum = timeline.sort(model.supported(y, horizon)[rows])
+        self._stratum = stratum = model.supported(y, horizon)[rows]
         self._n = n_strata = int(stratum.max()) + 1
         self._limit = self._to_entry = ProductLimit(timeline, horizon, stratum, n_strata)
         if len(first) and (last_entry := timeline.time[min(first[-1], len(timeline) - 1)]) > horizon:
@@ -84,10 +84,6 @@ class _Stratified(Weighting):
         stands_for = divide(limit.weight * ~timeline.sort(exact.joins[1]), survival)
         self._at_origin = stands_for / stands_for.sum()
         self._size = sums_by(stratum, self._at_origin, n_strata)[stratum]
-
-    @classmethod
-    def of(cls, model: CensoringStrata, y: Outcome, horizon: float) -> Weighting:
-        return Actuarial(y.timeline, y.pieces, cls(model, y, horizon)) if y.pieces else cls(model, y, horizon)
 
     @cached_property
     def ipcw(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from firstevent.core.covariates import Covariates
-from firstevent.core.links import BOUNDARY_MARGIN, cloglog
+from firstevent.core.links import cloglog, off_boundary
 from firstevent.core.types import Floats, Ints
 
 SAMPLED_ROWS = 50_000
@@ -36,7 +36,7 @@ def censoring_terms(
 
 def risk_scales(risk: Floats) -> list[Floats]:
     """The two scales on which the log hazard of censoring may be linear in a risk."""
-    return [cloglog(np.clip(risk, BOUNDARY_MARGIN, 1 - BOUNDARY_MARGIN)), risk]
+    return [cloglog(off_boundary(risk)), risk]
 
 
 def as_risk(score: Floats) -> Floats:
@@ -57,7 +57,8 @@ def _numeric_columns(covariates: Covariates, codes: Floats, budget: int) -> list
             columns += [column == code for code in common]
         elif not missing.all():
             columns.append(np.where(missing, column[~missing].mean(), column) if missing.any() else column)
-        columns += [missing] * bool(missing.any())
+        if missing.any():
+            columns.append(missing)
     return columns
 
 
@@ -89,9 +90,9 @@ def _components(columns: list[Any], given: list[Floats], rows: Ints, most: int) 
     variances, vectors = np.linalg.eigh((sample.T @ sample if is_wide else sample @ sample.T) / len(rows))
     leading = np.flatnonzero(variances > 1e-3)[::-1][:most]
     variances, vectors = variances[leading], vectors[:, leading]
-    loadings = (sample @ vectors / np.sqrt(variances * len(rows)) if is_wide else vectors).T / np.sqrt(variances)[
-        :, None
-    ]
+    if is_wide:
+        vectors = sample @ vectors / np.sqrt(variances * len(rows))
+    loadings = (vectors / np.sqrt(variances)).T
 
     factors, inputs = np.hstack([loadings / scale, -loadings @ overlap]), [*columns, *given]
     components, block = np.empty((len(leading), len(columns[0]))), max(1_000_000 // len(inputs), 1_000)

@@ -7,7 +7,7 @@ import numpy as np
 from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.intervals import joint_wald_p_value
-from firstevent.core.outcome import Outcome
+from firstevent.core.outcome import Outcome, unrounded
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.design import Design
@@ -40,29 +40,25 @@ class Process:
 
 def leaving(y: Outcome, until: float) -> Process:
     """Censoring before `until`. A start–stop row that goes on in another is not censored."""
-    exact, timeline, rows = _exact(y)
+    exact, rows = unrounded(y)
+    timeline = exact.timeline
     lost = (timeline.code == 0) & (timeline.weight > 0)
     lost[timeline.stop(until) :] = False
     if exact.id is not None:
         lost &= ~timeline.sort(exact.joins[0])
-    return Process("censoring", timeline, rows, lost, y.weight is not None or y.cluster is not None)
+    return Process("censoring", timeline, rows, lost, y.weight is not None)
 
 
 def entering(y: Outcome, until: float) -> Process:
     """Entry before `until`, with time reversed: each entrant is compared with everyone then under observation."""
-    exact, timeline, rows = _exact(y)
+    exact, rows = unrounded(y)
+    timeline = exact.timeline
     n, weight = len(timeline), timeline.weight_entered(until)
     enters = (timeline.first > 0) & (weight > 0) & ~timeline.sort(exact.joins[1])
     duration, entry = n - timeline.first.astype(float), np.arange(n - 1.0, -1, -1)
     reverse = Timeline.of(duration, enters.astype(np.int8), weight, entry, timeline.cluster)
-    weighted = y.weight is not None or y.cluster is not None
+    weighted = y.weight is not None
     return Process("the time of entry", reverse, reverse.sort(rows), reverse.code > 0, weighted)
-
-
-def _exact(y: Outcome) -> tuple[Outcome, Timeline, Ints]:
-    if y.pieces is None:
-        return y, y.timeline, y.timeline.order
-    return y.pieces.y, y.pieces.y.timeline, y.pieces.y.timeline.sort(y.pieces.rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,9 @@ from firstevent.estimation.rubin import between_covariance
 MOST_BLOCKS, EVENTS_PER_BLOCK, MOST_PARAMETERS = 12, 10, 600
 _CELLS, _ROWS = 100, 1024  # the stretches of time over which gradients are taken as constant; people at once
 
+People = tuple[Sequence[Floats], Floats]
+"""Each cause's design matrix, and the log relative hazards, of shape (n, K)."""
+
 
 @dataclass(frozen=True, eq=False)
 class CoarseCovariance:
@@ -51,9 +54,8 @@ class CoarseCovariance:
         values, within = [], []
         for one in zip(*fits, strict=True):
             parts = [_parameters(*each) for each in zip(one, blocks, centres, strict=True)]
-            sums = one[0].sets.timeline.unit_sums(np.vstack([influence for _, influence in parts]).T)
             values.append(np.concatenate([value for value, _ in parts]))
-            within.append(sums.T @ sums)
+            within.append(one[0].sets.timeline.covariance(np.vstack([influence for _, influence in parts])))
         between = between_covariance(values) if len(values) > 1 else 0.0
         sets = [own[0].sets for own in fits]
         ends = [each.timeline.time[each.events[own[1:] - 1]] for each, own in zip(sets, blocks, strict=True)]
@@ -61,20 +63,21 @@ class CoarseCovariance:
         return cls(np.mean(within, axis=0) + between, centres, ends, [np.diff(own) for own in blocks], bounds)
 
     def variance(
-        self, index: int, horizon: float, strata: Sequence[int], steps: tuple[Floats, Floats], people: "People"
+        self, index: int, horizon: float, strata: Sequence[int], steps: tuple[Floats, Floats], people: People
     ) -> Floats:
         """The variance of the risk of the cause at `index`, for `people` who share their `strata`.
 
         `steps` are the times and the hazards of the baselines' sub-steps, as from `merged_jumps`.
         """
         (times, jumps), (X, log_relative) = steps, people
-        stop = int(count_through(times, horizon))
+        if not (stop := int(count_through(times, horizon))):
+            return np.zeros(len(log_relative))
         n_cells, variance = min(stop, _CELLS), np.zeros(len(log_relative))
-        cell = np.minimum(np.arange(len(times)) * n_cells // max(stop, 1), n_cells)  # the last is past the horizon
+        cell = np.minimum(np.arange(len(times)) * n_cells // stop, n_cells)  # the last is past the horizon
         tables = [self._table(j, s, times, jumps[:, j], cell, n_cells) for j, s in enumerate(strata)]
         chosen = np.concatenate([table.places for table in tables])
         covariance, hazards = self.covariance[np.ix_(chosen, chosen)], np.array([t.steps.sum(axis=1) for t in tables])
-        for rows in (slice(i, i + _ROWS) for i in range(0, len(variance) if stop else 0, _ROWS)):
+        for rows in (slice(i, i + _ROWS) for i in range(0, len(variance), _ROWS)):
             gradient = []
             on_steps = _gradients(np.exp(np.minimum(log_relative[rows], 100.0)), hazards, index)
             for g, x, centre, table in zip(on_steps, X, self.centres, tables, strict=True):
@@ -108,10 +111,6 @@ class _Table(NamedTuple):
     steps: Floats
     squares: Floats
     n_events: Ints
-
-
-People = tuple[Sequence[Floats], Floats]
-"""Each cause's design matrix, and the log relative hazards, of shape (n, K)."""
 
 
 def _gradients(relative: Floats, hazards: Floats, index: int) -> list[Floats]:

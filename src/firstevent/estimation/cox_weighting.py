@@ -45,23 +45,10 @@ class Period:
     def of(cls, fit: PartialLikelihood) -> "Period":
         """Keep that much of `fit`."""
         sets, z = fit.sets, fit.design.z
-        relative, tie = (
-            fit.relative[sets.starts[0] :].copy(),
-            np.searchsorted(sets.starts, sets.starts).astype(np.int32),
-        )
+        events, starts = sets.events.astype(np.int32), sets.starts.astype(np.int32)
+        relative, tie = fit.relative[starts[0] :].copy(), np.searchsorted(starts, starts).astype(np.int32)
         shrinkage = fit.penalty * fit.beta / z.shape[1]
-        return cls(
-            z,
-            relative,
-            sets.events.astype(np.int32),
-            sets.starts.astype(np.int32),
-            tie,
-            fit.jumps,
-            fit.size,
-            fit.means,
-            fit.information,
-            shrinkage,
-        )
+        return cls(z, relative, events, starts, tie, fit.jumps, fit.size, fit.means, fit.information, shrinkage)
 
     def baseline(self, stop: int) -> Floats:
         """Λ after each number of terms, counting only those before position `stop`."""

@@ -110,6 +110,16 @@ def _gray(kind: Ints, group: Ints, starts: Ints, size: Floats) -> tuple[Floats, 
 def _sweep(
     kind: Ints, group: Ints, starts: Ints, at_risk: Floats, score: Floats, C: Floats, uu: Floats, uv: Floats, vv: Floats
 ) -> None:
+    """Go forward through the distinct times, at which d rows in all are cases (`kind` 1; 2 is a competing event).
+
+    Group k has Y_k at risk, the Kaplan–Meier curve S_k and the incidence F_k, and so the size h_k = Y_k/S_k; H = Σh.
+    The pooled incidence F rises by d/H, which is the subdistribution hazard dΓ = d/(H·(1 − F)). Then
+
+        score_k += d_k − d·h_k·(1 − F_k) / Σ_j h_j·(1 − F_j),      C_ik += a_ik·dΓ,      a_ik = h_k·(1{i = k} − h_i/H).
+
+    With r = (1 − F)/S_k just after the time, a case has v = 1 − r and u = a − v·C, and a competing event has v = −r
+    and u = −v·C. Their products are summed, times the variance of that count.
+    """
     g = len(at_risk)
     survival, risk, size, u, ended = np.ones(g), np.zeros(g), np.zeros(g), np.zeros(g), np.zeros((3, g))
     pooled = 0.0

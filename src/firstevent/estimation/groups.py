@@ -29,11 +29,9 @@ class Groups:
     def __init__(self, status: Status, group: Ints | Bools, n_groups: int) -> None:
         self.status, self.group, self.n_groups = status, group.astype(np.int16, copy=False), n_groups
         self._weighting = status.weighting.within(self.group, n_groups)
-        self._weight = status.timeline.weight
         self.undecided = self._weighting.undecided
-        self.observed = np.minimum(
-            group_sums(self.group[: status.stop], n_groups, self._weighting.ipcw, status.case), 1.0
-        )
+        cases = group_sums(self.group[: status.stop], n_groups, self._weighting.ipcw, status.case)
+        self.observed = np.minimum(cases, 1.0)
 
     def sums(self, a: Floats, b: Floats | None = None) -> Floats:
         """Sum ``a·b`` within each group."""
@@ -41,27 +39,22 @@ class Groups:
 
     @cached_property
     def _marginal(self) -> GroupWeighting:
-        status = self.status
-        return (
-            self._weighting if status.censoring is None else status.marginal.weighting.within(self.group, self.n_groups)
-        )
+        if self.status.censoring is None:
+            return self._weighting
+        return self.status.marginal.weighting.within(self.group, self.n_groups)
 
     @cached_property
     def why_not_estimable(self) -> list[str | None]:
         """For each group, why its own follow-up does not determine its risk by the horizon; None if it does."""
-        return [
-            "delayed entry leaves nobody here at risk after an early event"
-            if emptied
-            else f"nobody here is followed to horizon {self.status.horizon:.12g}"
-            if undecided > 0
-            else None
-            for emptied, undecided in zip(self._marginal.emptied, self._marginal.undecided, strict=True)
-        ]
+        reasons = np.full(self.n_groups, None)
+        reasons[self._marginal.undecided > 0] = f"nobody here is followed to horizon {self.status.horizon:.12g}"
+        reasons[self._marginal.emptied] = "delayed entry leaves nobody here at risk after an early event"
+        return reasons.tolist()
 
     @cached_property
     def _population(self) -> tuple[Floats, Floats]:
         """Each row's weight in its group's mean prediction, and their sums."""
-        weight = self._weight
+        weight = self.status.timeline.weight
         if self.status.timeline.entry is not None:
             ipcw = self._weighting.ipcw
             weight = np.where((self.sums(ipcw) > 0)[self.group], ipcw, weight)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firstevent.core.arrays import head_sums, tail_sums
-from firstevent.core.estimate import covariance
+from firstevent.core.arrays import count_passed, head_sums, tail_sums
 from firstevent.core.jit import kernel
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import Status
@@ -46,7 +45,7 @@ def gaps_in_time(status: Status, risks: Floats, times: Floats) -> Gaps:
             next_event[t] = event_free @ event_free / event_free.sum()
         else:
             next_event[t] = next_event[t - 1] if t else 1 / now.size
-    return Gaps(observed, expected, covariance(y, influence), next_event)
+    return Gaps(observed, expected, y.timeline.covariance(influence), next_event)
 
 
 def _at(status: Status, time: float) -> Status:
@@ -68,7 +67,7 @@ def _in_one_sweep(last: Status, risks: Floats, times: Floats) -> Gaps:
     rise, at_risk = observed[-1] - observed, tail_sums(weight)[stops]
     shared = (tail_sums(on_risk)[stops] - rise * tail_sums(on_log_survival)[stops]) / at_risk * (observed > 0)
     expected = timeline.unsort(last.population) @ risks
-    times_at_risk = np.repeat(np.arange(len(times) + 1), np.diff(stops, prepend=0, append=n))
+    times_at_risk = count_passed(stops, n)
     by_time = rise, shared, (observed > 0).astype(float), expected
     next_event = survival * tail_sums(weight**2)[stops] / at_risk**2
     by_row = times_at_risk, weight, on_risk, on_log_survival

@@ -11,6 +11,7 @@ from scipy import special
 from firstevent.core.checks import as_floats, check_level, common_index, refuse_rows
 from firstevent.core.errors import InputError
 from firstevent.core.intervals import t_quantile
+from firstevent.core.roots import bisect
 from firstevent.core.types import Floats
 
 
@@ -128,7 +129,4 @@ def _reml_variance(value: Floats, variance: Floats) -> float:
     grid = np.append(0.0, np.geomspace(variance.min() / 1000, largest, 60))
     best = int(np.argmax([likelihood_and_slope(between)[0] for between in grid]))
     low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
-    for _ in range(50):
-        middle = (low + high) / 2
-        low, high = (middle, high) if likelihood_and_slope(middle)[1] > 0 else (low, middle)
-    return float(low)
+    return float(bisect(lambda between: likelihood_and_slope(between)[1] > 0, low, high, 50)[0])

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from firstevent.core.arrays import divide, head_sums, sums_by, tail_sums
+from firstevent.core.arrays import count_passed, divide, head_sums, sums_by, tail_sums
 from firstevent.core.jit import kernel, summing_kernel
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
@@ -134,7 +134,7 @@ class ProductLimit(Weighting):
         free_share = divide(survival, event_free) * width
 
         # A row is under observation and event-free from time index `begin` up to `end`.
-        end = np.repeat(np.arange(len(times) + 1, dtype=np.int32), np.diff(stops, prepend=0, append=n))
+        end = count_passed(stops, n)
         begin = timeline.times_before_entry(times)
         unsort = timeline.unsort
         rows = unsort(begin), unsort(end), unsort(case.astype(np.int8)), unsort(weight)

@@ -43,6 +43,11 @@ def pseudo_values(y: OutcomeLike, *, cause: Cause | None = None, horizon: float)
     return status.timeline.unsort(sorted_pseudo_values(status))
 
 
+def pseudo_values_hold(status: Status) -> bool:
+    """Whether pseudo-values are unbiased given covariates, under what `status` assumes of censoring and entry."""
+    return status.censoring is None and status.y.entry is None
+
+
 def sorted_pseudo_values(status: Status) -> Floats:
     """The pseudo-values in time order."""
     if status.y.entry is not None:
@@ -51,9 +56,8 @@ def sorted_pseudo_values(status: Status) -> Floats:
     if pieces := status.y.pieces:
         timeline, case = pieces.y.timeline, status.timeline.unsort(status.case)[pieces.rows]
         derivative = timeline.unsort(marginal_weighting(timeline, status.horizon).derivative(timeline.sort(case)))
-        return status.marginal.risk + len(timeline) * status.timeline.sort(
-            sums_by(pieces.rows, pieces.share * derivative, n)
-        )
+        by_row = sums_by(pieces.rows, pieces.share * derivative, n)
+        return status.marginal.risk + len(timeline) * status.timeline.sort(by_row)
     if status.y.weight is not None:
         return status.risk + n * marginal_weighting(status.timeline, status.horizon).derivative(status.case)
 

@@ -17,7 +17,7 @@ from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring, CensoringChoice, choose_censoring
 from firstevent.estimation.product_limit import ProductLimit
-from firstevent.estimation.weighting import Actuarial, CensoringModel, Weighting
+from firstevent.estimation.weighting import CensoringModel, Weighting, for_rows_of
 
 EXTREME_WEIGHT, IMBALANCE = 50, 0.1
 
@@ -46,7 +46,7 @@ class Status:
             return self.censoring.weighting(y, horizon)
         if y.pieces is None:
             return ProductLimit(y.timeline, horizon)
-        return Actuarial(y.timeline, y.pieces, marginal_weighting(y.pieces.y.timeline, horizon))
+        return for_rows_of(y, marginal_weighting(y.pieces.y.timeline, horizon))
 
     @property
     def censoring_name(self) -> str:
@@ -60,7 +60,9 @@ class Status:
     def under(self, censoring: CensoringModel | None) -> "Status":
         """The same cases under other weights."""
         other = Status(self.y, self.cause, self.horizon, censoring)
-        vars(other).update(case=self.case, **({"population": self.population} if self.timeline.entry is None else {}))
+        vars(other)["case"] = self.case  # what the weights do not affect is shared, to save memory
+        if self.timeline.entry is None:
+            vars(other)["population"] = self.population
         return other
 
     @property

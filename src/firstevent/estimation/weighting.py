@@ -185,6 +185,11 @@ class Actuarial(_Summed, Weighting):
         return _SummedGroups(inner, self._row, self._n)
 
 
+def for_rows_of(y: Outcome, weighting: Weighting) -> Weighting:
+    """The weights of the rows of `y`, from those of its `unrounded` follow-up."""
+    return weighting if y.pieces is None else Actuarial(y.timeline, y.pieces, weighting)
+
+
 @kernel
 def group_sums(group: Ints, n_groups: int, a: Floats, b: Floats | None) -> Floats:
     """Sum ``a·b``, or just `a`, within each group."""

@@ -12,14 +12,13 @@ from firstevent.core.arrays import divide
 from firstevent.core.checks import as_floats, non_negative, probabilities, refuse_rows
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.jit import kernel
-from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
+from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, case_weights
+from firstevent.core.precision import PROBABILITY_SLACK
 from firstevent.core.ties import count_before, earliest_tied, is_tied, latest_tied
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import marginal_weighting
 
 EVENT_FREE = "event-free"
-_ROUNDING = 1e-6
-"""How far outside [0, 1] a probability may lie; one minus a sum of risks often does, and the argmax is unharmed."""
 
 
 class AccuracyInTime(NamedTuple):
@@ -178,28 +177,24 @@ def _predictions(y: Outcome, y_pred: ArrayLike, grid: Floats) -> Floats:
     return array
 
 
-def _case_weights(y: Outcome) -> Floats:
-    return np.ones(len(y)) if y.weight is None else y.weight / y.weight.mean()
-
-
 def _plain_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats, instead: str) -> Floats:
     if y.entry is not None:
         raise InputError(f"entry is not supported in plain counts, which miss those who never entered. {instead}")
+    _check_steps(y, horizons)
     if y.rounding:
-        _check_steps(y, horizons)
         y = y.replace(duration=y.rounding.ends(y.duration), rounded=None)
-    return _table(y, y_pred, columns, horizons, _case_weights(y), np.nextafter(latest_tied(horizons), np.inf))
+    return _table(y, y_pred, columns, horizons, case_weights(y), np.nextafter(latest_tied(horizons), np.inf))
 
 
 def _check_steps(y: Outcome, horizons: Floats) -> None:
-    for horizon in horizons[y.rounding.splits_a_step(horizons)] if y.rounding else ():
-        y.timeline.check_horizon(horizon, "time")
+    if y.rounding:
+        y.timeline.check_horizons(horizons[y.rounding.splits_a_step(horizons)], "time")
 
 
 def _weighted_table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats) -> Floats:
     last = y.timeline.check_horizon(float(horizons.max()), "horizon")
+    _check_steps(y, horizons)
     if pieces := y.pieces:
-        _check_steps(y, horizons)
         y, y_pred = pieces.y, y_pred[pieces.rows]
     ipcw = y.timeline.unsort(marginal_weighting(y.timeline, last).ipcw)
     table = _table(y, y_pred, columns, horizons, ipcw, earliest_tied(horizons))
@@ -217,14 +212,8 @@ def _table(y: Outcome, y_pred: Floats, columns: Ints, horizons: Floats, on_event
     """
     table = np.zeros((len(horizons), len(y.causes) + 1, y_pred.shape[1]))
     entry = np.full(len(y), -np.inf) if y.entry is None else np.where(y.entry > 0, latest_tied(y.entry), -np.inf)
-    people = (
-        y.duration,
-        np.where(y.code > 0, earliest_tied(y.duration), np.inf),
-        y.code,
-        entry,
-        _case_weights(y),
-        on_event,
-    )
+    event_time = np.where(y.code > 0, earliest_tied(y.duration), np.inf)
+    people = y.duration, event_time, y.code, entry, case_weights(y), on_event
     if not _tally(y_pred, columns, horizons, followed, *people, table):
         probabilities(y_pred, "y_pred", ndim=3)
     return table
@@ -251,7 +240,7 @@ def _tally(
             best, highest = 0, -1.0
             for k in range(y_pred.shape[1]):
                 p = y_pred[i, k, np.uint64(columns[t])]
-                valid &= (p >= -_ROUNDING) & (p <= 1 + _ROUNDING)
+                valid &= (p >= -PROBABILITY_SLACK) & (p <= 1 + PROBABILITY_SLACK)
                 best = k if p > highest else best
                 highest = p if p > highest else highest
             if event_time[i] <= horizons[t]:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firstevent.core.arrays import sums_by
+from firstevent.core.arrays import count_passed, sums_by
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import logit_symmetric
@@ -135,9 +135,7 @@ class _Fold:
         everyone, last_first = np.arange(len(positions), dtype=np.int32), cases[::-1]
         n_before = np.searchsorted(positions, self.case_end.astype(np.int32))
         self._compare(everyone[::-1], as_later, last_first, len(positions) - n_before[::-1], first, (1.0, 1.0))
-        n_ended = np.repeat(
-            np.arange(len(cases) + 1, dtype=np.int32), np.diff(n_before, prepend=0, append=len(positions))
-        )
+        n_ended = count_passed(n_before, len(positions))
         self._compare(cases, as_case, everyone, n_ended, later, (-1.0, 1.0))
         if entered is not None:  # take back the pairs in which the comparator had not yet entered
             start = entered[positions]

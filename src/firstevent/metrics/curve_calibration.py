@@ -11,7 +11,6 @@ import pandas as pd
 from firstevent.core.checks import check_count, non_negative
 from firstevent.core.curves import Curves
 from firstevent.core.errors import InputError, NotEstimableError
-from firstevent.core.estimate import covariance
 from firstevent.core.intervals import (
     critical_value,
     degrees_of_freedom,
@@ -54,8 +53,7 @@ def judged_times(y: Outcome, curves: Curves, times: Any = None, most: int = MAX_
     times = np.unique(non_negative([times] if np.ndim(times) == 0 else times, "times"))
     if not 0 < len(times) <= most:
         raise InputError(f"times needs from 1 to {most:,} times, got {len(times):,}")
-    for time in times[~y.timeline.supports(times)]:
-        y.timeline.check_horizon(time, "times")
+    y.timeline.check_horizons(times, "times")
     return times
 
 
@@ -210,7 +208,7 @@ def d_calibration(
     observed = in_bin @ status.ipcw / (total := status.ipcw.sum())
     expected, of_expected = status.population_mean(sample.risk / n_bins)
     influence = [status.weighting.influence((row - mean) / total) for row, mean in zip(in_bin, observed, strict=True)]
-    gap, variance = observed - expected, covariance(y, np.array(influence) - of_expected)
+    gap, variance = observed - expected, timeline.covariance(np.array(influence) - of_expected)
     se = np.sqrt(variance.diagonal())
     lower, upper = symmetric(gap, se, critical_value(timeline, level))
     columns = {"bin": np.arange(1, n_bins + 1), "observed": observed, "expected": expected, "difference": gap}

@@ -17,7 +17,7 @@ from firstevent.core.intervals import (
     joint_wald_p_value,
     wald_p_value,
 )
-from firstevent.core.links import BOUNDARY_MARGIN, cloglog, inverse_cloglog
+from firstevent.core.links import cloglog, inverse_cloglog, off_boundary
 from firstevent.core.types import Bools, Floats
 from firstevent.estimation.groups import Groups
 from firstevent.metrics.regression import binomial_cloglog, regress
@@ -113,7 +113,7 @@ class GroupGaps:
         It is the better of two score tests, with Bonferroni's correction: one for an S and one for any pattern.
         """
         used = self._enough(self._large, 4)
-        x = cloglog(np.clip(self._predicted[used], BOUNDARY_MARGIN, 1 - BOUNDARY_MARGIN))
+        x = cloglog(off_boundary(self._predicted[used]))
         observed, weight = self._observed[used], self._size[used] / self._size[used].sum()
         powers = np.vander((x - x.mean()) / (x.std() or 1.0), 4, increasing=True).T
         start = np.array([cloglog(np.clip(weight @ observed, 1e-9, 1 - 1e-9)), 0.0, 0.0])
@@ -123,8 +123,9 @@ class GroupGaps:
         tangents = powers * (np.exp(eta) * (1 - fitted) / sd)
         unexplained = np.linalg.qr(tangents.T, mode="complete")[0][:, 3:]  # its first column is the cubic's
         p_values = [self._p_value(gap / sd, unexplained[:, :1], used)]
-        with suppress(NotEstimableError):
-            p_values += [self._p_value(gap / sd, unexplained, used)] * (len(gap) > 4)
+        if len(gap) > 4:
+            with suppress(NotEstimableError):
+                p_values.append(self._p_value(gap / sd, unexplained, used))
         noise = sd**2 * np.sum(unexplained**2, axis=1)
         return len(gap), self._excess(gap, noise, used), np.nan, min(1.0, len(p_values) * min(p_values))
 

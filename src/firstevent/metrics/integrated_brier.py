@@ -77,7 +77,6 @@ def integrated_brier_of(status: Status, risks: Floats, times: Floats, level: flo
     """See `integrated_brier_score`. `risks` are in row order, and `times` ascend to the horizon of `status`."""
     steps = np.diff(times) / (2 * (times[-1] - times[0]))
     width = np.append(steps, 0.0) + np.append(0.0, steps)
-    for time in times[~status.timeline.supports(times)]:
-        status.timeline.check_horizon(time, "times")
+    status.timeline.check_horizons(times, "times")
     value, influence = status.weighting.squared_error(status.case, risks, times, width)
     return Estimate("integrated_brier", value, status.y, influence, level, IN_UNIT_RANGE, sample_variance=True)

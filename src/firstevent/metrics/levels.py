@@ -21,8 +21,11 @@ def level_calibration(sample: Sample, grouping: Grouping) -> pd.DataFrame:
     """Calibration in groups of risk within a level; in fewer than were asked for, if they would be very small."""
     y = sample.status.y
     most = max(y.n_people // PEOPLE_PER_GROUP, 1)
-    fewer = range(min(most, grouping if isinstance(grouping, int | np.integer) else len(grouping) + 1), 0, -1)
-    for each in [*([] if np.ndim(grouping) == 0 else [grouping]), *fewer]:
+    if isinstance(grouping, int | np.integer):
+        choices: list[Grouping] = [*range(min(most, grouping), 0, -1)]
+    else:
+        choices = [grouping, *range(min(most, len(grouping) + 1), 0, -1)]
+    for each in choices:
         groups = risk_groups(sample, each)
         if groups.sums((y.timeline.weight > 0).astype(float)).min() >= FEWEST_PEOPLE:
             break

@@ -7,13 +7,12 @@ import pandas as pd
 from scipy.special import logit
 
 from firstevent.core.errors import NotEstimableError
+from firstevent.core.precision import PROBABILITY_SLACK
 from firstevent.core.predictions import Key
 from firstevent.core.types import Floats
 from firstevent.estimation.status import Status
 from firstevent.metrics.grouped import calibration_table, risk_groups
 from firstevent.metrics.sample import Sample
-
-ROUNDING = 1e-6
 
 
 def risk_range(sample: Sample) -> pd.DataFrame:
@@ -39,7 +38,7 @@ def coherence(key: Key, risks: Mapping[Key, Floats]) -> pd.DataFrame:
         excesses["fall as the horizon grows"] = np.max(falls, axis=0)
     if not excesses:
         raise NotEstimableError("it needs this model's risks for a second cause or horizon")
-    rows = [(fault, np.count_nonzero(excess > ROUNDING), np.max(excess)) for fault, excess in excesses.items()]
+    rows = [(fault, np.count_nonzero(excess > PROBABILITY_SLACK), np.max(excess)) for fault, excess in excesses.items()]
     return pd.DataFrame(rows, columns=["fault", "n", "largest"])
 
 

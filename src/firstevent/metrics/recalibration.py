@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from firstevent.core.checks import check_choice, probabilities
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.estimate import covariance
 from firstevent.core.links import LINKS, cloglog
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
@@ -141,9 +140,10 @@ def recalibration_of(sample: Sample, method: str = "auto") -> Recalibration:
     if method != "auto":
         if sample.ordered[0] == sample.ordered[-1]:
             raise NotEstimableError(f"method={method!r} needs risks that differ, but everyone has the same risk")
-        for shares in KNOT_SHARES[::-1] if method == "spline" else ():
-            with suppress(NotEstimableError):  # a piece has no cases, or nothing else
-                return fitter.fit(shares)[1]
+        if method == "spline":
+            for shares in reversed(KNOT_SHARES):
+                with suppress(NotEstimableError):  # a piece has no cases, or nothing else
+                    return fitter.fit(shares)[1]
         return fitter.fit([])[1]
     unchanged = -float(fitter.ipcw @ binomial_cloglog(fitter.x[fitter.known], fitter.case)[0])
     candidates = [(unchanged, Recalibration(link="cloglog")), fitter.fit(None)]
@@ -193,7 +193,7 @@ class _Fitter:
         status = self.sample.status
         scores = np.zeros((len(design), len(self.x)))
         scores[:, self.known] = design * fit.row_scores
-        variance = covariance(status.y, np.array([status.weighting.influence(score) for score in scores]))
+        variance = status.timeline.covariance(np.array([status.weighting.influence(score) for score in scores]))
         return max(float(np.trace(np.linalg.solve(fit.observed, variance))) / len(design), 1 / len(self.x))
 
 

@@ -143,7 +143,12 @@ def roc_of(sample: Sample, thresholds: Floats | None = None) -> TableResult:
 
 @kernel
 def _against_other_class(rank: Ints, case: Floats, ipcw: Floats, below: Floats, sums: Floats) -> Floats:
-    """For each row, the weight of the other class that it is ordered rightly with less wrongly, and all of it."""
+    """For each row, the weight of the other class that it is ordered rightly with less wrongly, and all of it.
+
+    `below` is the running sum of each class's weight over the ranks: B(r + 1) = B(r) + its weight at rank r. With B
+    that of the other class and W its total, a case of rank r leads by ``B(r) − (W − B(r + 1))``, and a non-case by
+    minus that.
+    """
     n_ranks, lead, rivals = len(below) - 1, sums[0], sums[1]
     for i in range(len(rank)):
         below[rank[i] + 1, int(case[i])] += ipcw[i]

@@ -13,6 +13,7 @@ from firstevent.core.checks import probabilities
 from firstevent.core.links import BOUNDARY_MARGIN
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.predictions import Key, Predictions
+from firstevent.core.quantiles import sorted_quantiles
 from firstevent.core.ranking import Ranking
 from firstevent.core.sorting import sort_with_order
 from firstevent.core.types import Cause, Floats, Ints
@@ -37,7 +38,7 @@ class Sample:
 
     def under(self, status: Status) -> "Sample":
         """The same risks under other censoring weights. They share their order and ranks."""
-        _ = self.ordered, self.rank
+        _ = self.ordered, self.rank  # cached first, so that the copy has them
         other = copy.copy(self)
         object.__setattr__(other, "status", status)
         return other
@@ -107,9 +108,7 @@ class Sample:
 
     def quantiles(self, shares: ArrayLike, scale: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """Quantiles of the rows' risks, unweighted, interpolated linearly on a monotone `scale`."""
-        place = np.round(np.asarray(shares) * (len(self.risk) - 1), 6)  # 0.3 × 1490 is a whole number
-        low, high = (scale(self.ordered[index.astype(int)]) for index in (np.floor(place), np.ceil(place)))
-        return low + (high - low) * (place % 1)
+        return sorted_quantiles(self.ordered, shares, scale)
 
 
 def samples_of(predictions: Predictions, key: Key, status: Status) -> list[Sample]:

@@ -18,6 +18,7 @@ from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import t_quantile
 from firstevent.core.outcome import Outcome
 from firstevent.core.precision import widened_scalar
+from firstevent.core.roots import bisect
 from firstevent.core.types import Floats
 from firstevent.estimation.status import Status
 from firstevent.metrics.brier import brier_of, scaled_brier_of
@@ -180,13 +181,10 @@ def _population(risks: Floats, competing: float, censored: float) -> Sample:
         followed = to_horizon ** np.concatenate([[0.0], middles, [1.0]])
         return followed[1:], event_free * -np.diff(followed)
 
-    low, high = 0.0, 1.0
-    for _ in range(40):  # bisect for the chance of being followed to the horizon
-        to_horizon = (low + high) / 2
-        low, high = (
-            (to_horizon, high) if count @ lost(to_horizon)[1].sum(axis=1) > censored * len(risks) else (low, to_horizon)
-        )
-    followed, censorings = lost(high)
+    def loses_too_many(to_horizon: float) -> bool:
+        return count @ lost(to_horizon)[1].sum(axis=1) > censored * len(risks)
+
+    followed, censorings = lost(bisect(loses_too_many, 0.0, 1.0, 40)[1])
     events = -np.diff(event_free) * followed[:-1] / either[:, None]
     chance = np.hstack([events * risk[:, None], events * other[:, None], censorings, event_free[:, -1:] * followed[-1]])
     time = np.concatenate([middles, middles, np.linspace(0, 0.99, _N_STEPS + 1), [2.0]])

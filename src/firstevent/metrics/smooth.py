@@ -13,15 +13,14 @@ from scipy.special import logit
 
 from firstevent.core.checks import check_choice, check_count, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
-from firstevent.core.estimate import covariance
 from firstevent.core.intervals import critical_value, joint_wald_p_value
-from firstevent.core.jit import kernel
 from firstevent.core.links import LINKS
 from firstevent.core.outcome import OutcomeLike
-from firstevent.core.sorting import sort_with_order
+from firstevent.core.quantiles import weighted_quantiles
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.fine_gray import fit_fine_gray
+from firstevent.estimation.splines import natural_spline
 from firstevent.metrics.curve_error import SUMMARIES, CurveError, curve_errors
 from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.regression import binomial_logit, regress
@@ -217,9 +216,9 @@ class SmoothCurve:
         return 1 + int(np.count_nonzero(np.diff(ordered) > 1e-12 * ordered[1:]))
 
     def _basis(self, x: Floats) -> Floats:
-        """One row per knot: 1, x, and the cubic terms that stay linear beyond the outer knots."""
+        """The terms of the spline, in standardised `x`."""
         knots = (self._knots - self._centre) / self._spread
-        return _natural_spline((x - self._centre) / self._spread, knots, np.empty((len(knots), len(x))))
+        return natural_spline((x - self._centre) / self._spread, knots)
 
     def _logistic(self, design: Floats) -> tuple[Floats, Floats, Floats]:
         """The coefficients, their covariance and the fitted risks. To save memory, `design` is overwritten."""
@@ -231,7 +230,7 @@ class SmoothCurve:
         for term in design:
             term *= fit.row_scores
             term[:] = status.weighting.influence(term)
-        return fit.beta, inverse @ covariance(status.y, design) @ inverse, fitted
+        return fit.beta, inverse @ status.timeline.covariance(design) @ inverse, fitted
 
     def _fine_gray(self, design: Floats) -> tuple[Floats, Floats, Floats]:
         status = self.sample.status
@@ -241,7 +240,7 @@ class SmoothCurve:
         fit = fit_fine_gray(status.y, status.y.cause_code(status.cause), design[1:].T, names)
         baseline, baseline_influence = fit.log_baseline(status.horizon)
         coef, influence = np.append(baseline, fit.coef), np.vstack([baseline_influence, fit.coef_influence.T])
-        return coef, covariance(status.y, influence), self._inverse(coef @ design)
+        return coef, status.timeline.covariance(influence), self._inverse(coef @ design)
 
     @cached_property
     def grid(self) -> Floats:
@@ -253,9 +252,8 @@ class SmoothCurve:
         if (span := ordered[-1] - ordered[0]) < 1e-12:
             return risks[:1]
         scale = 10.0 ** (4 - np.floor(np.log10(span)))
-        return (
-            np.unique(np.clip(np.round(risks * scale), np.ceil(risks[0] * scale), np.floor(risks[-1] * scale))) / scale
-        )
+        rounded = np.clip(np.round(risks * scale), np.ceil(risks[0] * scale), np.floor(risks[-1] * scale))
+        return np.unique(rounded) / scale
 
     @cached_property
     def grid_design(self) -> Floats:
@@ -275,7 +273,7 @@ class SmoothCurve:
     def summaries(self) -> tuple[float, float, float, float]:
         """The mean, median, 90% quantile and maximum over people of the curve's distance from the identity."""
         gap, population = np.abs(self.fitted - self.sample.risk), self.sample.status.population
-        e50, e90, emax = _weighted_quantiles(gap, population, np.array([0.5, 0.9, 1.0])).tolist()
+        e50, e90, emax = weighted_quantiles(gap, population, np.array([0.5, 0.9, 1.0])).tolist()
         return float(population @ gap), e50, e90, emax
 
     def errors(self, level: float = 0.95) -> dict[str, CurveError]:
@@ -292,7 +290,7 @@ class SmoothCurve:
         sample, shares = self.sample, (np.arange(_ERROR_POINTS) + 0.5) / _ERROR_POINTS
         if (population := sample.status.population).min() == population.max():
             return sample.quantiles(shares)
-        return _weighted_quantiles(sample.risk, population, shares)
+        return weighted_quantiles(sample.risk, population, shares)
 
     def result(self, level: float = 0.95) -> SmoothCalibration:
         """The curve and its summaries."""
@@ -304,37 +302,3 @@ class SmoothCurve:
         errors = pd.DataFrame(rows, columns=["metric", "value", "se", "lower", "upper", "noise"])
         counts = sample.n_boundary, len(self._knots)
         return SmoothCalibration(status.cause, status.horizon, table, *self.summaries, *counts, errors)
-
-
-@kernel
-def _natural_spline(x: Floats, knots: Floats, design: Floats) -> Floats:
-    """Fill in the rows 1, x and ``(d[j] − d[-2])/(k[-1] − k[0])`` for the knots k.
-
-    Here ``d[j] = ((x − k[j])₊³ − (x − k[-1])₊³)/(k[-1] − k[j])``.
-    """
-    design[0] = 1.0
-    if len(knots) > 1:
-        design[1] = x
-    for j in range(len(knots) - 2):
-        own, closing, last, row = knots[j], knots[-2], knots[-1], design[j + 2]
-        a, b = 1 / (last - own) / (last - knots[0]), 1 / (last - closing) / (last - knots[0])
-        for i in range(len(x)):
-            beyond = max(x[i] - last, 0.0) ** 3
-            row[i] = a * (max(x[i] - own, 0.0) ** 3 - beyond) - b * (max(x[i] - closing, 0.0) ** 3 - beyond)
-    return design
-
-
-def _weighted_quantiles(values: Floats, weight: Floats, shares: Floats) -> Floats:
-    """The usual interpolated quantiles, of rows repeated in proportion to their weight, the lightest once."""
-    if weight.min() == weight.max():
-        values, place = np.sort(values), shares * (len(values) - 1)  # a vectorised sort beats np.quantile's selection
-        low, high = values[place.astype(int)], values[np.ceil(place).astype(int)]
-        return low + (high - low) * (place % 1)
-    if weight.min() == 0:
-        values, weight = values[weight > 0], weight[weight > 0]
-    ordered, order = sort_with_order(values)
-    ends = np.cumsum(weight.take(order)) / weight.min()
-    place = shares * (ends[-1] - 1)
-    row = np.minimum(np.searchsorted(ends, place, side="right"), len(ends) - 1)
-    following = ordered[np.minimum(row + 1, len(ends) - 1)]
-    return ordered[row] + (following - ordered[row]) * np.maximum(place - ends[row] + 1, 0.0)

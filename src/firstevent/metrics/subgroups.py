@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from firstevent.core.arrays import divide
 from firstevent.core.covariates import Covariates
 from firstevent.core.intervals import wald_p_value
+from firstevent.core.seeds import generator
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.groups import Groups
@@ -42,9 +43,8 @@ def any_departure_p_value(timelines: Sequence[Timeline], z: Floats) -> float:
     """Bonferroni's p-value for the largest standardised departure. Two groups make one comparison."""
     tested = np.count_nonzero(z)
     comparisons = tested if tested > 2 else 1
-    return min(
-        1.0, comparisons * min(wald_p_value(timeline, each**2) for timeline, each in zip(timelines, z, strict=True))
-    )
+    least = min(wald_p_value(timeline, each**2) for timeline, each in zip(timelines, z, strict=True))
+    return min(1.0, comparisons * least)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def find_suspect(
     """
     timeline = status.timeline
     share = min(0.5, SEARCHED_ROWS / len(timeline))
-    searched = np.random.default_rng(random_state).permutation(timeline.n_units) < share * timeline.n_units
+    searched = generator(random_state).permutation(timeline.n_units) < share * timeline.n_units
     searched = searched if timeline.cluster is None else searched[timeline.cluster]
     rows = np.flatnonzero(searched)
     conditions, sign = _search(
@@ -108,9 +108,8 @@ def find_suspect(
     if min(size[:2]) < SMALLEST_TESTED or groups.undecided[:2].any():
         return None
     influence = timeline.unit_sums(groups.influence(1, fitted) - groups.influence(0, fitted))
-    variance = max(
-        float(influence @ influence), float(np.sum(groups.mean(fitted * (1 - fitted))[:2] / size[:2])), 1e-300
-    )
+    binomial = np.sum(groups.mean(fitted * (1 - fitted))[:2] / size[:2])
+    variance = max(influence @ influence, binomial, 1e-300)
     departure = float(gap[1] - gap[0])
     return Suspect(conditions, groups, departure, float(ndtr(-sign * departure / np.sqrt(variance))))
 

@@ -63,11 +63,10 @@ class TreatmentRule:
         groups, (share, influence) = Groups(status, treated, 2), status.population_mean(treated.astype(float))
         share = min(share, 1.0) if status.population @ ~treated else 1.0
         estimate = Estimate("share_treated", share, status.y, influence, level, partial(wilson, size=status.size))
-        others = (
-            Estimate("observed", groups.observed[0], status.y, np.empty(0))
-            if treated_only
-            else observed_in(groups, 0, level)
-        )
+        if treated_only:
+            others = Estimate("observed", groups.observed[0], status.y, np.empty(0))
+        else:
+            others = observed_in(groups, 0, level)
         return cls(status, threshold, (estimate, observed_in(groups, 1, level), others))
 
     def estimate(self, metric: str) -> Estimate:
@@ -118,23 +117,23 @@ def rules_at(
     status, everyone = sample.status, np.full(len(thresholds), np.inf)
     sums = sums_in_ranges(status, sample.risk, np.append(thresholds, -everyone), np.append(everyone, thresholds))
 
-    def light(value: float, variance: float, **limits: float) -> Estimate:
+    if sums is None:
+        yield from (TreatmentRule.of(sample, each, level, treated_only=treated_only) for each in thresholds.tolist())
+        return
+
+    def share_of(value: float, variance: float, **limits: float) -> Estimate:
         rest = np.empty(0), level, partial(wilson, **limits)
         return Estimate("observed", min(float(value), 1.0), status.y, *rest, further_variance=max(variance, 0.0))
 
+    by_side = np.reshape(sums, (len(sums), 2, len(thresholds)))  # the treated, and then the others
     for j, threshold in enumerate(thresholds.tolist()):
-        if sums is None:
-            yield TreatmentRule.of(sample, threshold, level, treated_only=treated_only)
-            continue
-        weight, squares, observed, variance, with_weight, squared_ipcw, undecided = np.array(sums)[
-            :, j :: len(everyone)
-        ]
+        weight, squares, observed, variance, with_weight, squared_ipcw, undecided = by_side[:, :, j]
         share, size = weight[0] / weight.sum(), divide((1 - undecided) ** 2, squared_ipcw)
         on_share = np.array([1 - share, -share]) / weight.sum()  # per unit of weight, for the treated and the others
         covariance = np.diag([on_share**2 @ squares, *variance])
         covariance[0, 1:] = covariance[1:, 0] = on_share * with_weight
-        treated, others = (light(observed[g], variance[g], size=size[g], undecided=undecided[g]) for g in (0, 1))
-        shares = light(share, covariance[0, 0], size=status.size), treated, others
+        treated, others = (share_of(observed[g], variance[g], size=size[g], undecided=undecided[g]) for g in (0, 1))
+        shares = share_of(share, covariance[0, 0], size=status.size), treated, others
         yield TreatmentRule(status, threshold, shares, covariance)
 
 

@@ -18,6 +18,7 @@ from firstevent.core.checks import check_count, check_level
 from firstevent.core.intervals import critical_value
 from firstevent.core.limits import MAX_RESAMPLES
 from firstevent.core.outcome import OutcomeLike
+from firstevent.core.roots import bisect
 from firstevent.core.seeds import generator
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause, Floats
@@ -182,9 +183,6 @@ def exceedance_of(
 
 def z_of(timeline: Timeline, exceedance: Callable[[float], float], level: float) -> float:
     """The critical value that is exceeded with the chance 1 − `level`."""
-    low, high = 0.0, 10.0
-    for _ in range(16):
-        z = (low + high) / 2
-        low, high = (z, high) if exceedance(z) > 1 - level else (low, z)
+    z = sum(bisect(lambda z: exceedance(z) > 1 - level, 0.0, 10.0, 15)) / 2
     # Going through the normal tail lets few clusters widen a band as they widen an interval.
     return critical_value(timeline, float(np.clip(erf(z / np.sqrt(2)), level, 1 - 1e-12)))

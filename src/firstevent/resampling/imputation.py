@@ -22,7 +22,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.imputed import MAX_IMPUTATIONS, Imputed
 from firstevent.core.labels import factorise
 from firstevent.core.limits import MAX_PREDICTION_CELLS
-from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
+from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, case_weights
 from firstevent.core.progress import stage
 from firstevent.core.seeds import generator
 from firstevent.core.tables import as_table
@@ -113,7 +113,7 @@ def impute(
         raise InputError(f"{m:,} imputations of {table.size:,} cells are over the limit of {MAX_PREDICTION_CELLS:,}")
     covariates = Covariates.of(table)
     codes = covariates.codes(table, allow_missing=True)
-    weight = np.ones(len(y)) if y.weight is None else y.weight / y.weight.mean()
+    weight = case_weights(y)
     variables = _variables(covariates, codes, weight > 0)
     incomplete = sorted((each for each in variables if len(each.gaps)), key=lambda each: len(each.gaps))
     groupings = [] if y.cluster is None else [y.cluster]

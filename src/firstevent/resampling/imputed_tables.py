@@ -61,8 +61,8 @@ def pool_table(name: str, tables: Sequence[pd.DataFrame], complete_df: float) ->
     for column, each in values.items():
         kind, mean = first[column].dtype, np.where((each == each[0]).all(axis=0), each[0], each.mean(axis=0))
         pooled[column] = mean if kind.kind == "f" or np.isnan(mean).any() else np.round(mean).astype(kind)
-    for column in (column for column in values if column.startswith("p_value")):
-        pooled[column] = pool_p_values(values[column])
+        if column.startswith("p_value"):
+            pooled[column] = pool_p_values(each)
     if {shape.estimate, "lower", "upper"} <= values.keys():
         by_metric = "metric" in first and "reference" not in first
         scales = [scale_of(metric) for metric in first["metric"]] if by_metric else [shape.scale] * len(first)
@@ -81,9 +81,8 @@ def _pool_estimates(values: dict[str, Floats], name: str, scale: Scale, complete
     columns = dict(zip((name, "lower", "upper"), (pooled.value, *pooled.limits(t)), strict=True))
     for side, limit in enumerate(("lower", "upper") if "band_lower" in values else ()):
         ends = np.array([values[name], values[limit], values[f"band_{limit}"]])
-        centre, interval, band = pooled.scale.link(np.clip(ends, 1e-15, 1 - 1e-15) if scale is LOGIT else ends).sum(
-            axis=1
-        )
+        ends = np.clip(ends, 1e-15, 1 - 1e-15) if scale is LOGIT else ends
+        centre, interval, band = pooled.scale.link(ends).sum(axis=1)
         widening = np.divide(band - centre, interval - centre, out=np.ones(len(t)), where=interval != centre)
         columns[f"band_{limit}"] = pooled.limits(t * widening)[side]
     if name == "observed":

@@ -10,8 +10,8 @@ from scipy.special import expit, logit
 
 from firstevent.core.arrays import divide
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.links import BOUNDARY_MARGIN
-from firstevent.core.outcome import Outcome
+from firstevent.core.links import off_boundary
+from firstevent.core.outcome import Outcome, case_weights
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.status import Status
 from firstevent.metrics.sample import Sample
@@ -44,7 +44,7 @@ class Replicate(NamedTuple):
 def judge(y: Outcome, target: tuple[Cause, float], risk: Floats, drawn: Ints) -> Replicate:
     """Sum up a refit where it was made, so that everyone's risks need not travel or be kept."""
     parts = np.repeat(np.arange(len(y)), drawn), np.flatnonzero(drawn == 0)
-    counted = np.ones(len(y)) if y.weight is None else y.weight
+    counted = case_weights(y)
     own, left_out = (_look(y[rows], target, risk[rows]) if counted[rows].any() else Look() for rows in parts)
     return Replicate(_look(y, target, risk), own, left_out, risk[watched_rows(y)].astype(np.float32))
 
@@ -61,7 +61,7 @@ def _look(y: Outcome, target: tuple[Cause, float], risk: Floats) -> Look:
 
 
 def _logit(risk: Floats) -> Floats:
-    return logit(np.clip(risk, BOUNDARY_MARGIN, 1 - BOUNDARY_MARGIN))
+    return logit(off_boundary(risk))
 
 
 @dataclass(frozen=True)

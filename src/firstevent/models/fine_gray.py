@@ -12,8 +12,9 @@ from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome, cause_code
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.censoring import CoxCensoring
-from firstevent.estimation.censoring_groups import censoring_groups, censoring_score
+from firstevent.estimation.censoring_groups import censoring_score
 from firstevent.estimation.design import Design
+from firstevent.estimation.entry_groups import entry_score, observation_groups
 from firstevent.estimation.fine_gray import SubdistributionRiskSets
 from firstevent.models.proportional_fit import MakeRiskSets
 from firstevent.models.proportional_hazards import ProportionalHazards
@@ -24,8 +25,7 @@ class FineGray(ProportionalHazards):
     """Proportional subdistribution hazards for one cause, whose risk is ``1 − exp(−Λ₀(t)·exp(xβ))``.
 
     After a competing event a person stays in the risk set, weighted by the chance of still being observed. So the
-    model needs the distribution of censoring, which it lets depend on the covariates. Delayed entry is taken to be
-    independent of them.
+    model needs the distributions of censoring and of delayed entry, which it lets depend on the covariates.
 
     Weights, clusters, delayed entry and rounded times are honoured, and `fit` pools over `Imputed` tables. Standard
     errors are the sandwich, or the jackknife if clusters are few, and include the estimation of the censoring curves.
@@ -40,8 +40,8 @@ class FineGray(ProportionalHazards):
     censoring : "auto", "marginal" or a CoxCensoring
         "marginal" takes one censoring curve for everyone. "auto" does so unless censoring clearly depends on the
         model's columns or strata; people are then grouped by their hazard of censoring, and each group gets its own
-        curve. A `CoxCensoring` gives the hazard by which to group them. ``ties="breslow", censoring="marginal"``
-        reproduces R's cmprsk.
+        curve. It does the same for the time of entry. A `CoxCensoring` gives the hazard by which to group them.
+        ``ties="breslow", censoring="marginal"`` reproduces R's cmprsk.
 
     Attributes
     ----------
@@ -110,7 +110,8 @@ class FineGray(ProportionalHazards):
             groups = None
             if ((timeline.code > 0) & (timeline.code != code)).any():  # only then do the curves matter
                 score = censoring_score(exact, design, strata) if censoring == "auto" else given
-                groups = None if score is None else censoring_groups(timeline, score)
+                of_entry = entry_score(exact, design, strata) if censoring == "auto" else None
+                groups = observation_groups(timeline, score, of_entry)
             if groups is not None:
                 self.n_censoring_groups_ = max(self.n_censoring_groups_, len(np.unique(groups)))
             return SubdistributionRiskSets(timeline, code, strata, efron=self.ties == "efron", groups=groups)

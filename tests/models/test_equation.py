@@ -222,3 +222,8 @@ def test_a_few_people_need_not_have_every_category():
 def test_mistakes_in_a_file_are_named(tmp_path, text, message):
     with pytest.raises(fe.InputError, match=f"score.toml.*{message}"):
         typed(tmp_path, text)
+
+
+def test_a_recalibration_reaches_a_risk_that_rounds_to_one():
+    score = fe.Equation("x", baseline_hazard={5: 1.0}, recalibration={5: [-2.0, 0.25]})
+    np.testing.assert_allclose(score.predict_risk({"x": [0.0, 8.0]}, horizon=5), -np.expm1(-np.exp([-2.0, 0.0])))

@@ -270,13 +270,16 @@ class Equation(IncidenceModel):
 
     def _predict(self, X: Floats, times: Floats) -> Floats:
         columns = self._reading.columns(X)
+        predictors = np.column_stack([columns.evaluate(node, "the linear predictor") for node in self._predictors])
         if not self._lines:
-            return self._uncorrected(columns, times)
-        risks = self._uncorrected(columns, self.time_grid_)[:, [self.causes_.index(cause) for cause in self._lines]]
+            return self._uncorrected(predictors, columns, times)
+        apart = 0.0 if self._all_causes else predictors  # added on the scale, since a risk can round to 1
+        risks = self._uncorrected(predictors - apart, columns, self.time_grid_)
+        risks = risks[:, [self.causes_.index(cause) for cause in self._lines]]
         for k, lines in enumerate(self._lines.values()):
             intercept, slope = lines.at(self.time_grid_).T
             with np.errstate(divide="ignore"):
-                risks[:, k] = inverse_cloglog(intercept + slope * cloglog(np.minimum(risks[:, k], 1)))
+                risks[:, k] = inverse_cloglog(intercept + slope * (cloglog(np.minimum(risks[:, k], 1)) + apart))
         return valid_levels(risks)[:, :, count_before(np.append(0.0, self.time_grid_), times)]
 
     def _predict_between(self, X: Floats, index: int, start: Floats | None, end: Floats) -> Floats:
@@ -287,8 +290,7 @@ class Equation(IncidenceModel):
             )
         return super()._predict_between(X, index, start, end)
 
-    def _uncorrected(self, columns: Columns, times: Floats) -> Floats:
-        predictors = np.column_stack([columns.evaluate(node, "the linear predictor") for node in self._predictors])
+    def _uncorrected(self, predictors: Floats, columns: Columns, times: Floats) -> Floats:
         relative = np.exp(np.minimum(predictors, 300))
         layers = [*self._baselines, *([self._steps] if self._steps else [])]
         strata = np.column_stack([strata_of(tables, columns, "the baseline") for tables in layers])

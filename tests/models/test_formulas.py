@@ -204,3 +204,9 @@ def test_any_text_is_fitted_or_refused_in_our_words(pieces):
         assert np.isfinite(risk(cox("".join(pieces), PEOPLE[["age", "sex"]]))).all()
     except (fe.InputError, fe.NotEstimableError) as error:
         assert str(error)
+
+
+def test_factor_is_read_as_in_r():
+    X, y = fe.datasets.load_mgus2(return_X_y=True)
+    ours, theirs = (fe.CauseSpecificCox(formula=f"age + {name}(male)").fit(X, y) for name in ("C", "as.factor"))
+    pd.testing.assert_frame_equal(ours.summary(), theirs.summary())

@@ -151,7 +151,7 @@ class Reader:
             return parts[0] if text == "(" and len(parts) == 1 else self._node("list", None, parts, start)
         if kind == "name" and self.at("("):
             self.take()
-            return self._node("call", text, self._listed(")"), start)
+            return self._node("call", "C" if text in ("factor", "as.factor") else text, self._listed(")"), start)
         if kind == "number" or (kind == "name" and text in _TRUTH):
             return self._node("number", _TRUTH[text] if kind == "name" else float(text), [], start)
         return self._node("label" if kind == "label" else "column", text, [], start)

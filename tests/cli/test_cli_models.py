@@ -215,3 +215,15 @@ def test_value_labels_are_matched_by_label(run):
     run("predict model.json new.dta --horizon 1000")
     np.testing.assert_allclose(risks(), risks("all.csv")[later.index], rtol=1e-12)
     assert len(set(risks().round(9))) == 3
+
+
+def test_a_recalibrated_score_is_an_equation_with_a_slope_of_one(run):
+    data = people(400)
+    data = save(data.assign(age=data["age"] + 8 * (data["event"] == 1)))
+    fe.save_model(fe.Equation("0.1*(age - 60)", {1000: 0.6, 2000: 0.7}), "score.toml")
+    assert "line" in run("recalibrate score.toml data.csv --method line --out local.toml").out
+    risk = fe.load_model("local.toml").predict_risk(data, horizon=1000)
+    assert fe.calibration_line(data, risk, cause=1, horizon=1000).slope.value == pytest.approx(1, abs=0.01)
+    run("recalibrate score.toml data.csv --horizon 1000")
+    assert run("predict recalibrated.json data.csv").err.split()[-1] == "risk_recalibrated_1_1000"
+    assert "same file as the input" in run("recalibrate score.toml data.csv --out score.toml", 2).err

@@ -16,6 +16,7 @@ from firstevent.cli.options import (
     OutcomeOptions,
     OutputOptions,
     PredictOptions,
+    RecalibrateOptions,
     ReportOptions,
     Seed,
     SizeOptions,
@@ -127,6 +128,21 @@ def cross_validate(
     with loading():
         from firstevent.cli.fitting import run_cross_validate
     run_cross_validate(file, folds, seed, design, outcome, outputs, report, reading, imputed=impute is not None)
+
+
+@_command
+def recalibrate(
+    *,
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model saved by fit, or an equation.")],
+    file: File,
+    options: RecalibrateOptions,
+    outcome: OutcomeOptions,
+    reading: FileOptions,
+) -> None:
+    """Correct a model's risks for the population in a file, and save it."""
+    with loading():
+        from firstevent.cli.recalibrating import run_recalibrate
+    run_recalibrate(model, file, options, outcome, reading)
 
 
 @_command

@@ -122,6 +122,8 @@ def _choose_cause(model: Any, options: FitOptions, chosen: list[Cause]) -> None:
 
 def _show_coefficients(model: Any) -> None:
     table = model.summary()
+    if (curves := getattr(model, "n_censoring_groups_", 1)) > 1:
+        say(f"Censoring depends on the features, so the weights come from a curve in each of {curves:,} groups.")
     if model.penalty == "cv":
         chosen = zip(np.ravel(model.penalty_), model.predicted_causes_, strict=True)
         say(f"Cross-validation chose the penalty {listing(f'{each:.4g} for {cause_name(k)}' for each, k in chosen)}.")

@@ -257,6 +257,17 @@ class PredictOptions:
 
 
 @dataclass(frozen=True)
+class RecalibrateOptions:
+    """The correction that ``recalibrate`` learns."""
+
+    out: Annotated[str, option("--out", "PATH", "The corrected model; as .toml, an equation.")] = "recalibrated.json"
+    method: Annotated[str, option("--method", "NAME", "auto, intercept, line or spline.")] = "auto"
+    horizons: Horizons = None
+    cause: Annotated[str | None, option("--cause", "C", "The one cause to correct.", show_default="all")] = None
+    censoring: Annotated[str, option("--censoring", "auto|marginal", "As for validate.")] = "auto"
+
+
+@dataclass(frozen=True)
 class Folds:
     """What ``cross-validate`` refits, and how."""
 

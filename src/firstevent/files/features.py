@@ -8,6 +8,7 @@ import pandas as pd
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
+from firstevent.core.ties import is_after
 from firstevent.files.inputs import Inputs
 from firstevent.models.registry import WRAPPERS, model_name
 
@@ -16,7 +17,8 @@ class Features:
     """The covariates of some fitted models, read into one table that serves them all."""
 
     def __init__(self, models: Iterable[Any]) -> None:
-        self.models = list(map(_innermost, models))
+        self.outermost = list(models)
+        self.models = list(map(_innermost, self.outermost))
         self.names = [name for model in self.models for name in model.covariates_.names]
         self.causes = [str(cause) for model in self.models for cause in model.predicted_causes_]
 
@@ -41,7 +43,7 @@ class Features:
 
     def horizons(self) -> list[float]:
         """The horizons of the models, if all of them know only the same few, as published equations do."""
-        known = {getattr(model, "horizons_", None) for model in self.models}
+        known = set(map(_horizons, self.outermost))
         if len(known) != 1 or (horizons := known.pop()) is None:
             raise InputError(f"{argument('horizon')} is needed: the time by which risks are predicted")
         return list(horizons)
@@ -55,6 +57,13 @@ def takes_missing(model: Any) -> bool:
 def _innermost(model: Any) -> Any:
     """The model that reads the features, inside any recalibrations."""
     return _innermost(model.model) if model_name(model) in WRAPPERS else model
+
+
+def _horizons(model: Any) -> tuple[float, ...] | None:
+    """Those of an equation, as far as its recalibrations reach."""
+    if model_name(model) not in WRAPPERS:
+        return getattr(model, "horizons_", None)
+    return tuple(time for time in _horizons(model.model) or () if not is_after(time, model.last_time_)) or None
 
 
 def _alike(first: pd.Series, second: pd.Series) -> bool:

@@ -216,7 +216,10 @@ def _offered(y: Outcome, name: str, known: Sequence[Cause], cause: Any) -> list[
     """The causes of `y` among those `known`, of which the report must be about at least one."""
     offered, causes = [each for each in y.causes if str(each) in map(str, known)], chosen_causes(y, cause)
     if not set(causes) & set(offered):
-        raise InputError(f"model {name!r} needs to predict one of the causes {causes}, but predicts {known}")
+        raise InputError(
+            f"model {name!r} needs to predict one of the causes {causes}, but predicts {list(known)}. If one is only "
+            "coded otherwise, recode the events to match, or change the cause in an equation's file"
+        )
     return offered
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
 from firstevent.core.outcome import cause_code
@@ -49,7 +50,8 @@ def corrected_equation(
 def _line(correction: Recalibration) -> tuple[float, float]:
     if correction.method != "none" and (correction.knots or correction.link != "cloglog"):
         kind = "a spline" if correction.knots else "on the logit scale"
-        raise InputError(f"a correction that is {kind} has no equation. Recalibrate with method='intercept' or 'line'")
+        remedy = f"Recalibrate with {argument('method', 'intercept')} or {argument('method', 'line')}"
+        raise InputError(f"a correction that is {kind} has no equation. {remedy}")
     return correction.intercept, correction.slopes[0]
 
 

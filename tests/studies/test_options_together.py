@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import firstevent as fe
@@ -62,3 +63,23 @@ def test_centres_whose_errors_rest_on_two_clusters_do_not_seem_to_differ():
         for i, each in enumerate(cohorts)
     }
     assert fe.pool(reports).heterogeneity["p_value"].min() > 0.05
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_search_for_a_subgroup_does_not_depend_on_the_order_of_the_rows(clustered):
+    data = simulation.cohort(1200, 3)
+    duration, cluster = np.round(data.y.duration, 1), np.arange(1200) // 3
+    X = np.column_stack([data.x, np.arange(1200) % 2])
+    found = []
+    for rows in (np.arange(1200), np.random.default_rng(0).permutation(1200)):
+        y = fe.Outcome(duration[rows], data.y.code[rows], cluster=cluster[rows] if clustered else None)
+        found.append(fe.validate(y, (data.risk * (1 - X[:, 1] / 2))[rows], X=X[rows], **AT).subgroup_search)
+    pd.testing.assert_frame_equal(*found)
+
+
+def test_a_test_that_two_clusters_cannot_support_says_so():
+    data = simulation.cohort(300, 4)
+    X = pd.DataFrame({"x": data.x, "stage": np.array(["I", "II", "III"])[np.arange(300) % 3]})
+    model = fe.CauseSpecificCox().fit(X, data.y.replace(cluster=np.arange(300) % 2))
+    with pytest.warns(UserWarning, match=r"no p-value for \['stage'\]: the clusters"):
+        model.anova()

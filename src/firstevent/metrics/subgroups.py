@@ -17,6 +17,7 @@ from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Status
 from firstevent.metrics.group_tests import SMALLEST_TESTED
 
+MOST_IN_KEY = 10
 SEARCHED_ROWS = 100_000
 SMALLEST_SHARE = 0.05
 SMALLEST_SIZE = 30
@@ -95,6 +96,8 @@ def find_suspect(
     timeline = status.timeline
     share = min(0.5, SEARCHED_ROWS / len(timeline))
     searched = generator(random_state).permutation(timeline.n_units) < share * timeline.n_units
+    if timeline.cluster is not None or (timeline.time[1:] == timeline.time[:-1]).any():
+        searched[_order_of_units(timeline, fitted, X)] = searched.copy()
     searched = searched if timeline.cluster is None else searched[timeline.cluster]
     rows = np.flatnonzero(searched)
     conditions, sign = _search(
@@ -112,6 +115,15 @@ def find_suspect(
     variance = max(influence @ influence, binomial, 1e-300)
     departure = float(gap[1] - gap[0])
     return Suspect(conditions, groups, departure, float(ndtr(-sign * departure / np.sqrt(variance))))
+
+
+def _order_of_units(timeline: Timeline, fitted: Floats, X: Floats) -> Ints:
+    """Order the people or clusters by their values alone, so that sorting a file does not change who is searched."""
+    key = np.zeros(len(X))
+    for j, column in enumerate(X.T[:MOST_IN_KEY]):
+        key += np.sqrt(j + 0.3) * np.nan_to_num(column, nan=-0.7)
+    key = timeline.sort(key) + np.e * fitted + np.pi * timeline.code + timeline.time / (timeline.time[-1] or 1.0)
+    return np.argsort(timeline.unit_sums(key + timeline.weight / timeline.weight.max()))
 
 
 def _search(

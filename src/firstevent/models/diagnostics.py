@@ -1,5 +1,7 @@
 """The tables that describe and check one cause's proportional-hazards model."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -54,6 +56,16 @@ def trend_table(terms: Terms, training: Training, transform: str) -> pd.DataFram
         _pooled_test(each, len(block)) for each, block in zip(np.transpose(statistics), blocks.values(), strict=True)
     )
     return pd.DataFrame([(label, *test) for label, test in zip(blocks, pooled, strict=True)], columns=TEST_COLUMNS)
+
+
+def with_reason(tests: pd.DataFrame) -> pd.DataFrame:
+    """The same table, with a warning that says why any p-value is missing."""
+    if terms := list(dict.fromkeys(tests["term"][tests["p_value"].isna()])):
+        warnings.warn(
+            f"there is no p-value for {terms}: the clusters, or the times of events, are too few for so many columns",
+            stacklevel=3,
+        )
+    return tests
 
 
 def _pooled_test(statistics: Floats, df: int) -> tuple[float, int, float]:

@@ -165,7 +165,8 @@ class ProportionalHazards(RiskModel):
         >>> fe.FineGray(2, formula="rcs(age, 4) + hgb").fit(X, y).anova()[["term", "df"]].values.tolist()
         [['age', 3], ['hgb', 1]]
         """
-        return self._table(lambda lp: diagnostics.wald_table(lp.terms, lp.coef, self._uncertainty(lp, "anova")))
+        tests = self._table(lambda lp: diagnostics.wald_table(lp.terms, lp.coef, self._uncertainty(lp, "anova")))
+        return diagnostics.with_reason(tests)
 
     def check_proportional_hazards(self, *, transform: str = "km") -> pd.DataFrame:
         """Test whether the hazard ratios of each term change with time, by the score test of R's ``cox.zph``.
@@ -196,7 +197,8 @@ class ProportionalHazards(RiskModel):
         [[2, 'age'], [2, 'GLOBAL']]
         """
         call = "check_proportional_hazards"
-        return self._table(lambda lp: diagnostics.trend_table(lp.terms, self._rows(lp, call), transform))
+        tests = self._table(lambda lp: diagnostics.trend_table(lp.terms, self._rows(lp, call), transform))
+        return diagnostics.with_reason(tests)
 
     def schoenfeld_residuals(self, *, transform: str = "km", level: float = 0.95) -> pd.DataFrame:
         """Estimate each coefficient at each event time, to see how it changes; `plots.schoenfeld` draws this.

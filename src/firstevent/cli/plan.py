@@ -69,7 +69,10 @@ class Plan:
 
     def _set(self, name: str, value: Any) -> bool:
         """Set a parameter in the models that have it, and tell whether any does."""
-        return bool([model.set_params(**{name: value}) for model in self.models.values() if name in model.get_params()])
+        having = [model for model in self.models.values() if name in model.get_params()]
+        for model in having:
+            model.set_params(**{name: value})
+        return bool(having)
 
     def find(self, follow_up: FollowUp) -> list[int]:
         """The positions of the features."""

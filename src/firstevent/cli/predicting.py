@@ -100,8 +100,10 @@ def _predicted(
 
 
 def _write(copy: Copy, out: str, columns: dict[str, Any]) -> None:
-    notes = [] if out == "-" else copy.write(out, columns)
-    if out == "-":
+    notes = []
+    if out != "-":
+        notes = copy.write(out, columns)
+    else:
         with writing(sys.stdout):
             notes = copy.write(sys.stdout.buffer, columns)
             sys.stdout.flush()

@@ -13,6 +13,7 @@ from firstevent.cli.options import FileOptions, ImputationOptions, OutcomeOption
 from firstevent.cli.outputs import Outputs
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
+from firstevent.core.types import Floats
 from firstevent.files.curves import CurveReader
 from firstevent.files.event_codes import chosen_causes
 from firstevent.files.features import Features
@@ -114,17 +115,14 @@ class _Columns:
 
     def risks(self) -> dict[Any, Any]:
         """The risks by model, cause and horizon."""
-        if not self.found:
-            return {}
-        positions = list(self.found.values())
-        if not isinstance(self.inputs, LongInputs):
-            return dict(zip(self.found, read_risks(self.inputs, positions, self.sources.percent), strict=True))
-        names = [self.inputs.columns[j].name for j in positions]
-        tables = self.inputs.imputed(
-            lambda: pd.DataFrame(
-                dict(zip(names, read_risks(self.inputs, positions, self.sources.percent), strict=True))
-            )
-        )
+
+        def read() -> list[Floats]:
+            return read_risks(self.inputs, self.found.values(), self.sources.percent)
+
+        if not (self.found and isinstance(self.inputs, LongInputs)):
+            return dict(zip(self.found, read(), strict=True))
+        names = [self.inputs.columns[j].name for j in self.found.values()]
+        tables = self.inputs.imputed(lambda: pd.DataFrame(dict(zip(names, read(), strict=True))))
         return {key: tables.map(itemgetter(name)) for key, name in zip(self.found, names, strict=True)}
 
     def others(self) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from firstevent.core.types import Bools
 from firstevent.core.words import listing, number, p_clause, percent, points
 from firstevent.findings.claims import LEVELS, claim
 from firstevent.findings.evidence import Evidence, Metric
-from firstevent.findings.finding import Finding, graded, interval, is_negligible, sentence, signed_points
+from firstevent.findings.finding import Finding, full_sentence, graded, interval, is_negligible, signed_points
 from firstevent.metrics.grouped import is_sparse
 from firstevent.metrics.groupings import ALPHA
 from firstevent.metrics.scores import FEWEST_CASES
@@ -119,7 +119,7 @@ def error_changes_with_risk(evidence: Evidence) -> Finding | str:
     slope = trusted_slope(evidence)
     is_overfitted = evidence.about["refitted"] and slope is not None and slope.upper < 1 and slope.value < 1 - NEAR_ONE
     if is_overfitted and not sentences:  # a model's own fit holds its slope at 1, so chance seldom takes it below
-        brief, sentences, sizes = "its risks are too extreme", [sentence(changes)], [trend.value / 2]
+        brief, sentences, sizes = "its risks are too extreme", [full_sentence(changes)], [trend.value / 2]
     if not sentences:
         return changes
     size, expected = max(sizes, key=abs), evidence.metric("expected").value

@@ -11,13 +11,9 @@ from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding
 
 HETEROGENEITY_ALPHA = 0.01
-TESTED = {
-    "oe_ratio": ("the observed/expected ratio", 0.1, 0.25),
-    "slope": ("the calibration slope", 0.1, 0.25),
-    "auc": ("the AUC", 0.1, 0.25),
-}
-"""Each metric's name, and the standard deviations between centres, on its pooling scale, that are a warning and
-serious."""
+TESTED = {"oe_ratio": "the observed/expected ratio", "slope": "the calibration slope", "auc": "the AUC"}
+GRAVE_TAU = (0.1, 0.25)
+"""The standard deviations between centres, on a metric's pooling scale, that are a warning and serious."""
 
 
 def centres_differ(evidence: Evidence) -> Finding | str:
@@ -30,14 +26,14 @@ def centres_differ(evidence: Evidence) -> Finding | str:
         raise NotEstimableError("fewer than two centres are large enough to compare")
     differing = [row for row in rows if row["p_value"] * len(rows) < HETEROGENEITY_ALPHA]
     spans = [
-        f"{TESTED[row['metric']][0]} would lie between {number(row['prediction_lower'])} and "
+        f"{TESTED[row['metric']]} would lie between {number(row['prediction_lower'])} and "
         f"{number(row['prediction_upper'])} (I² {row['i2']:.0%}, {p_clause(row['p_value'])})"
         for row in differing or rows
     ]
     if not differing:
         return f"no difference is clear; in a new centre {listing(spans)}"
-    grade = max(np.searchsorted(TESTED[row["metric"]][1:], row["tau"], side="right") for row in differing)
-    names = listing(TESTED[row["metric"]][0] for row in differing)
+    grade = np.searchsorted(GRAVE_TAU, max(row["tau"] for row in differing), side="right")
+    names = listing(TESTED[row["metric"]] for row in differing)
     return Finding(
         SEVERITIES[grade],
         f"{names} {'differs' if len(differing) == 1 else 'differ'} between centres",
@@ -51,8 +47,7 @@ def pooled_verdict(evidence: Evidence, raised: Mapping[str, Finding]) -> str:
     """What the centres' own reports say together."""
     table = evidence.table("heterogeneity").dropna(subset="value")
     clauses = [
-        f"{TESTED[row['metric']][0]} is {number(row['value'])} "
-        f"(95% CI {number(row['lower'])} to {number(row['upper'])})"
+        f"{TESTED[row['metric']]} is {number(row['value'])} (95% CI {number(row['lower'])} to {number(row['upper'])})"
         for row in table.to_dict("records")
         if row["metric"] in TESTED
     ]

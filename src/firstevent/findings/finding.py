@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from firstevent.core.words import number, plural, points
+from firstevent.core.words import number, plural, points, sentence
 from firstevent.findings.evidence import Evidence, Metric
 
 SEVERITIES = ("info", "warning", "serious")
@@ -72,6 +72,6 @@ def people(count: int) -> str:
     return plural(count, "person", "people")
 
 
-def sentence(clause: str) -> str:
+def full_sentence(clause: str) -> str:
     """Start with a capital, leave the other letters as they are, and end with a full stop."""
-    return f"{clause[0].upper()}{clause[1:]}."
+    return f"{sentence(clause)}."

@@ -1,5 +1,7 @@
 """The finding that a model's error is not the same at all times."""
 
+from typing import Any
+
 import numpy as np
 
 from firstevent.core.errors import NotEstimableError
@@ -31,7 +33,7 @@ def error_changes_with_time(evidence: Evidence) -> Finding | str:
     if clear.empty:
         raise NotEstimableError("the answer depends on how the times were rounded")
 
-    def finding(row: dict[str, float]) -> Finding:
+    def finding(row: dict[Any, Any]) -> Finding:
         early, late = (time_name(each["time"], evidence.about["time_unit"]) for each in (row, last))
         sooner = "earlier" if row["observed"] > row["in_proportion"] else "later"
         brief = (
@@ -53,4 +55,4 @@ def error_changes_with_time(evidence: Evidence) -> Finding | str:
         return graded(evidence, row["observed"] - row["in_proportion"], row["in_proportion"], brief, shown, step)
 
     rows = sorted(clear.to_dict("records"), key=lambda row: -abs(row["observed"] - row["in_proportion"]))
-    return min(map(finding, rows), key=lambda each: (each.negligible, -SEVERITIES.index(each.severity)))  # type: ignore[arg-type]
+    return min(map(finding, rows), key=lambda each: (each.negligible, -SEVERITIES.index(each.severity)))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from firstevent.findings import predictions
 from firstevent.findings.checks import CHECKS, Check
 from firstevent.findings.evidence import Evidence
-from firstevent.findings.finding import Finding, sentence
+from firstevent.findings.finding import Finding, full_sentence
 from firstevent.findings.verdict import LIMITS, how_it_ranks
 
 
@@ -33,7 +33,7 @@ RANKING_CHECKS: dict[str, Check] = {
 def ranking_verdict(evidence: Evidence, raised: Mapping[str, Finding]) -> str:
     """Say how it ranks, what qualifies that, and what cannot be judged."""
     words, _ = how_it_ranks(evidence, "reversed-predictions" in raised)
-    limits = [sentence(raised[code].brief) for code in LIMITS if code in raised and not raised[code].negligible]
+    limits = [full_sentence(raised[code].brief) for code in LIMITS if code in raised and not raised[code].negligible]
     if "reversed-predictions" in raised:
         limits.append(raised["reversed-predictions"].next_step)
     return " ".join([f"The score {words}.", "It gives no risks, so it has no calibration to judge.", *limits])

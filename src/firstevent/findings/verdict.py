@@ -7,7 +7,7 @@ from firstevent.core.words import number, percent, points
 from firstevent.findings.calibration import spread_fault, trusted_slope
 from firstevent.findings.claims import claim
 from firstevent.findings.evidence import Evidence
-from firstevent.findings.finding import SEVERITIES, Finding, interval, is_negligible, sentence
+from firstevent.findings.finding import SEVERITIES, Finding, full_sentence, interval, is_negligible
 from firstevent.metrics.scores import FEWEST_CASES
 
 ON_AVERAGE = ("underprediction", "overprediction")
@@ -44,12 +44,12 @@ def verdict(evidence: Evidence, raised: Mapping[str, Finding]) -> str:
     if others := [weighty[code].brief for code in OTHER_ERRORS if code in weighty]:
         sentences.append(f"{'Beyond that' if displaced else 'However'}, {_joined(others)}.")
     elif slight := [raised[code].brief for code in OTHER_ERRORS if code in raised]:
-        sentences.append(sentence(f"{_joined(slight)}, which is negligible"))
+        sentences.append(full_sentence(f"{_joined(slight)}, which is negligible"))
     if not displaced and "error-changes-with-risk" not in raised and (slope := trusted_slope(evidence)):
         fault = spread_fault(slope) if _trend_was_tested(evidence) else ""
         hint = fault and f", which hints that the risks are {fault}"
         sentences.append(f"The calibration slope is {number(slope.value)} ({interval(slope)}){hint}.")
-    sentences += [sentence(weighty[code].brief) for code in (*EXPLANATIONS[1:], *LIMITS) if code in weighty]
+    sentences += [full_sentence(weighty[code].brief) for code in (*EXPLANATIONS[1:], *LIMITS) if code in weighty]
     if evidence.row("weights")["before_every_event"]:
         opening = "The horizon comes before every event of any kind: is it in the unit of the durations?"
         return " ".join([opening, *sentences])

@@ -29,11 +29,10 @@ from firstevent.plots.chart import (
     extent,
     identity,
     linear_axis,
-    numbered,
     percent_tick,
     round_step,
 )
-from firstevent.plots.results import common_target, named
+from firstevent.plots.results import as_series, common_target, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,7 +83,7 @@ def calibration(
     results: dict[str, Any] = named(result, (GroupedCalibration, SmoothCalibration))
     behind = list(named(smooth, SmoothCalibration).values()) if smooth is not None else []
     target = common_target([*results.values(), *behind], time_unit)
-    series = numbered({name: each.table for name, each in results.items()})
+    series = as_series(results)
     groups = [each for each in series if isinstance(results[each.name], GroupedCalibration)]
     curves = [each for each in series if isinstance(results[each.name], SmoothCalibration)]
     curves += [series[0]._replace(table=each.table) for each in behind]

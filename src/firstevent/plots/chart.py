@@ -51,6 +51,11 @@ class Series(NamedTuple):
         """Some of its columns, as numbers."""
         return [np.clip(np.asarray(self.table[name], float), -LARGEST, LARGEST) for name in names]
 
+    def ascending(self, *names: str) -> Floats:
+        """Some of its columns, in the order of the first."""
+        columns = np.array(self.columns(*names))
+        return columns[:, np.argsort(columns[0])]
+
 
 def numbered(tables: Mapping[str, Columns]) -> list[Series]:
     """Named tables as series, in their order."""
@@ -225,7 +230,7 @@ def time_label(unit: str | None, name: str = "Time") -> str:
 
 def count_text(count: float) -> str:
     """A count in at most five characters; a dash if it is withheld."""
-    if count != count:
+    if math.isnan(count):
         return "–"
     if count >= 999_500:
         return f"{count / 1e6:.3g}M"

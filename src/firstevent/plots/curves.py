@@ -32,7 +32,7 @@ from firstevent.plots.chart import (
     percent_tick,
     time_label,
 )
-from firstevent.plots.results import common_target, named
+from firstevent.plots.results import as_series, common_target, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -124,7 +124,7 @@ def roc(
     """
     results = named(result, TableResult)
     title = f"ROC curve: {common_target(results.values(), time_unit)}"
-    return draw(roc_chart(title, numbered({name: each.table for name, each in results.items()})), ax)
+    return draw(roc_chart(title, as_series(results)), ax)
 
 
 def roc_chart(title: str, curves: Sequence[Series]) -> Chart:
@@ -175,8 +175,7 @@ def scores_chart(title: str, scores: Sequence[Series], score: str, unit: str | N
     marks: list[Mark] = []
     reach = []
     for each in scores:
-        columns = np.array(each.columns("horizon", "value", "lower", "upper"))
-        time, value, lower, upper = columns[:, np.argsort(columns[0])]
+        time, value, lower, upper = each.ascending("horizon", "value", "lower", "upper")
         marks.append(Line(time, value, marker=each.marker, label=each.name, **each.look))
         reach.append(value)
         if len(scores) <= MOST_BANDS:
@@ -226,7 +225,7 @@ def decision_curve(
     """
     results = named(result, TableResult)
     title = f"Decision curve: {common_target(results.values(), time_unit)}"
-    return draw(decision_chart(title, numbered({name: each.table for name, each in results.items()})), ax)
+    return draw(decision_chart(title, as_series(results)), ax)
 
 
 def decision_chart(title: str, curves: Sequence[Series]) -> Chart:
@@ -235,14 +234,13 @@ def decision_chart(title: str, curves: Sequence[Series]) -> Chart:
     bands: list[Mark] = []
     joined = []
     for each in curves:
-        columns = np.array(each.columns("threshold", "net_benefit", "lower", "upper", "treat_all"))
-        threshold, value, lower, upper, _ = columns = columns[:, np.argsort(columns[0])]
+        joined.append(each.ascending("threshold", "net_benefit", "lower", "upper", "treat_all"))
+        threshold, value, lower, upper, _ = joined[-1]
         marker = each.marker * (len(threshold) == 1)
         lines.append(Line(threshold, value, marker=marker, label=each.name or "Model", **each.look))
         if len(curves) <= MOST_BANDS:
             label = "Pointwise interval" * (len(curves) == 1)
             bands.append(Band(threshold, lower, upper, 0.13, colour=each.colour, label=label))
-        joined.append(columns)
     columns = np.hstack(joined)
     threshold, value, _, upper, treat_all = columns[:, np.argsort(columns[0], kind="stable")]
     worst, top = extent([value], 0)[0], max(extent([upper, treat_all], 0)[1], 0.001)

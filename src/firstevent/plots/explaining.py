@@ -76,16 +76,12 @@ def effect_chart(result: PartialEffect, unit: str | None) -> Chart:
     top = min(1.08 * table["p90" if result.by is None else "risk"].max(), 1.0)
     risk = linear_axis("Mean predicted risk", 0, top, percent_tick)
     if not is_curve:
-        limits = ("p10", "p90") if result.by is None else ("gap", "gap")
-        rows = {
-            name if result.by else "Mean, with the middle 80% of people": part.assign(gap=np.nan, value=part["risk"])
-            for name, part in tables.items()
-        }
-        series = numbered(
-            {name: part.assign(lower=part[limits[0]], upper=part[limits[1]]) for name, part in rows.items()}
-        )
+        rows = {name: part.assign(value=part["risk"], lower=np.nan, upper=np.nan) for name, part in tables.items()}
+        if result.by is None:
+            spread = table.assign(value=table["risk"], lower=table["p10"], upper=table["p90"])
+            rows = {"Mean, with the middle 80% of people": spread}
         levels = [_setting(result.variable, value) for value in next(iter(tables.values()))["value"]]
-        return forest_chart(title, levels, series, risk, None)
+        return forest_chart(title, levels, numbered(rows), risk, None)
     marks: list[Mark] = []
     for each in numbered({name: part.sort_values("value") for name, part in tables.items()}):
         value, mean, low, high = each.columns("value", "risk", "p10", "p90")

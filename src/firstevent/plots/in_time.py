@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from firstevent.core.words import cause_name
 from firstevent.metrics.accuracy import EVENT_FREE, AccuracyInTime
 from firstevent.plots.axes import draw
 from firstevent.plots.chart import (
+    COLOURS,
     GREY,
     INK,
     Bars,
@@ -69,7 +71,7 @@ def durations(result: Any, ax: Axes | None = None, *, bins: int = 40, time_unit:
     edges = np.linspace(0, end, check_count(bins, "bins", 1, 1000) + 1)
     width = edges[1] / len(outcomes)
     causes = dict.fromkeys(cause for y in outcomes.values() for cause in y.causes)
-    colours = {cause: Series("", number, None).colour for number, cause in enumerate(causes)}
+    colours = dict(zip(causes, cycle(COLOURS)))
     entries = [*((cause_name(cause), colour) for cause, colour in colours.items()), ("censored", _CENSORED)]
     marks: list[Mark] = [Bars([], 0, [], [], colour=colour, label=label) for label, colour in entries]
     top = 0.0
@@ -118,9 +120,8 @@ def accuracy_chart(title: str, series: Sequence[Series], column: str, unit: str 
     """Each table's `column` against its ``horizon``."""
     marks = []
     for each in series:
-        time, value = each.columns("horizon", column)
-        order, marker = np.argsort(time), each.marker * (len(time) <= MOST_MARKERS)
-        marks.append(Line(time[order], value[order], marker=marker, label=each.name, **each.look))
+        time, value = each.ascending("horizon", column)
+        marks.append(Line(time, value, marker=each.marker * (len(time) <= MOST_MARKERS), label=each.name, **each.look))
     x = linear_axis(time_label(unit), *extent(mark.x for mark in marks))
     return Chart(title, x, linear_axis("Accuracy", *extent(mark.y for mark in marks), percent_tick), marks)
 
@@ -154,7 +155,7 @@ def event_counts(
         if not {"time", "event", "count"} <= set(table):
             raise InputError(f"event_counts needs columns 'time', 'event' and 'count', got {list(table)}")
     causes = dict.fromkeys(state for table in tables.values() for state in table["event"] if state != EVENT_FREE)
-    colours = {EVENT_FREE: GREY} | {cause: Series("", number, None).colour for number, cause in enumerate(causes)}
+    colours = {EVENT_FREE: GREY} | dict(zip(causes, cycle(COLOURS)))
     marks = [Line([], [], width=4, colour=colour, label=cause_name(state)) for state, colour in colours.items()]
     for each in numbered(tables):
         dashes = each.look["dashes"]

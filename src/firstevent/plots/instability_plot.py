@@ -18,10 +18,9 @@ from firstevent.plots.chart import (
     extent,
     identity,
     linear_axis,
-    numbered,
     percent_tick,
 )
-from firstevent.plots.results import common_target, named
+from firstevent.plots.results import as_series, common_target, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,7 +56,7 @@ def instability(result: Any, ax: Axes | None = None) -> Axes:
     given: dict[str, Any] = named(result if isinstance(result, Mapping) else _by_model(result))
     results = {name: _only(each) for name, each in given.items()}
     common_target(results.values())
-    series = numbered({name: each.table for name, each in results.items()})
+    series = as_series(results)
     return draw(instability_chart("Risks from refits to bootstrap samples", series), ax)
 
 

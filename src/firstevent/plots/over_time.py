@@ -20,12 +20,11 @@ from firstevent.plots.chart import (
     Series,
     extent,
     linear_axis,
-    numbered,
     plain_tick,
     time_label,
 )
 from firstevent.plots.curves import MOST_BANDS
-from firstevent.plots.results import named
+from firstevent.plots.results import as_series, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +61,7 @@ def calibration_in_time(
         raise InputError(f"this plot needs a result of its own kind, or a dict of them by name, got {arrived}")
     if len(causes := list(dict.fromkeys(each.cause for each in results.values()))) > 1:
         raise InputError(f"one plot needs results for one cause, got {causes}")
-    series = numbered({name: each.table for name, each in results.items()})
+    series = as_series(results)
     return draw(calibration_in_time_chart(f"Calibration over time: {cause_name(causes[0])}", series, time_unit), ax)
 
 
@@ -78,8 +77,9 @@ def calibration_in_time_chart(title: str, gaps: Sequence[Series], unit: str | No
         low, high = each.columns("band_lower", "band_upper") if has_band else (lower, upper)
         if len(gaps) == 1:
             bands.append(Band(time, lower, upper, 0.24, colour=each.colour, label="Pointwise band"))
-            bands += [Band(time, low, lower, 0.09, colour=each.colour, label="Simultaneous band")] * has_band
-            bands += [Band(time, upper, high, 0.09, colour=each.colour)] * has_band
+            if has_band:
+                bands.append(Band(time, low, lower, 0.09, colour=each.colour, label="Simultaneous band"))
+                bands.append(Band(time, upper, high, 0.09, colour=each.colour))
         elif len(gaps) <= MOST_BANDS:
             label = f"{'Simultaneous' if has_band else 'Pointwise'} band" * (each is gaps[0])
             bands.append(Band(time, low, high, 0.1, colour=each.colour, label=label))

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from firstevent.core.errors import InputError
 from firstevent.core.words import target_name
+from firstevent.plots.chart import Series, numbered
 
 Result = TypeVar("Result")
 
@@ -18,6 +19,11 @@ def named(results: Result | Mapping[Any, Result], kinds: Any = object) -> dict[s
         arrived = [type(each).__name__ for each in by_name.values()] or "an empty dict"
         raise InputError(f"this plot needs a result of its own kind, or a dict of them by name, got {arrived}")
     return by_name
+
+
+def as_series(results: Mapping[str, Any]) -> list[Series]:
+    """The tables of named results."""
+    return numbered({name: each.table for name, each in results.items()})
 
 
 def common_target(results: Iterable[Any], unit: str | None = None) -> str:

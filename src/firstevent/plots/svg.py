@@ -181,12 +181,12 @@ def _labels(chart: Chart, box: Layout, across: Floats, down: Floats) -> Iterator
     yield from (_text(EM * (box.width - box.left - 0.2), y, text) for y, text in zip(down, chart.beside, strict=False))
     if chart.strip:
         yield _text(width, -EM * (STRIP - 0.1), chart.strip_label, f' fill="{GREY}"')
-    for number, (name, cells) in enumerate(box.counts.rows.items() if box.counts else ()):
-        assert box.counts
-        y = height + EM * (BELOW_AXIS + 0.6 + LINE * number)
-        yield _text(-EM * name_gap(box.counts), y, name, f' fill="{GREY}"')
-        row = "".join(_text(width * at, y, cell) for at, cell in zip(box.counts.at, cells, strict=True))
-        yield f'<g text-anchor="middle">{row}</g>'
+    if counts := box.counts:
+        for number, (name, cells) in enumerate(counts.rows.items()):
+            y = height + EM * (BELOW_AXIS + 0.6 + LINE * number)
+            yield _text(-EM * name_gap(counts), y, name, f' fill="{GREY}"')
+            row = "".join(_text(width * at, y, cell) for at, cell in zip(counts.at, cells, strict=True))
+            yield f'<g text-anchor="middle">{row}</g>'
     yield "</g>"
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import number, p_clause, plural, sentence
 from firstevent.report.contents import Contents, Row, Target, distinct, known, quoted, some
-from firstevent.report.measures import difference_text, estimate_text, measure, threshold_text
+from firstevent.report.measures import difference_text, estimate_text, prediction_limits, threshold_text
 
 LEVEL = 0.05
 MOST_MODELS_NAMED = 4
@@ -92,16 +92,13 @@ def _lead(contents: Contents, target: Target, rows: list[Row], merit: str) -> st
     allowance = f", not enough among {len(rows):,} models" if close and p_value < LEVEL else ""
     evidence = f"difference {gap.value}, 95% CI {gap.limits}; {p_clause(p_value)}{allowance}"
     rest = f" Its lead over {quoted(*untested)} could not be tested." if untested else ""
+    if len(close or beaten) > 1:
+        evidence = f"nearest, {quoted(nearest)}: {evidence}"
     if not close:
-        rival = f"{quoted(nearest)} (" if len(beaten) == 1 else f"{quoted(*beaten)} (nearest, {quoted(nearest)}: "
-        return f"{quoted(leader)} leads clearly: it has {score}, ahead of {rival}{evidence}).{rest}"
-    rival = (
-        f"{quoted(nearest)} ("
-        if len(close) == 1
-        else f"{quoted(*close, most=MOST_MODELS_NAMED)} (nearest, {quoted(nearest)}: "
-    )
+        return f"{quoted(leader)} leads clearly: it has {score}, ahead of {quoted(*beaten)} ({evidence}).{rest}"
+    rivals = quoted(*close, most=MOST_MODELS_NAMED)
     ahead = f" It is clearly ahead of {quoted(*beaten, most=MOST_MODELS_NAMED)}." if beaten else ""
-    return f"{quoted(leader)} leads with {score}, but is not clearly better than {rival}{evidence}).{ahead}{rest}"
+    return f"{quoted(leader)} leads with {score}, but is not clearly better than {rivals} ({evidence}).{ahead}{rest}"
 
 
 def _ranking_lead(contents: Contents, target: Target, rows: list[Row], best_overall: str) -> str:
@@ -109,13 +106,12 @@ def _ranking_lead(contents: Contents, target: Target, rows: list[Row], best_over
     if len(tied := [row["model"] for row in rows if row["value"] == rows[0]["value"]]) > 1:
         return f"The highest AUC ({auc}) is shared by {quoted(*tied, most=MOST_MODELS_NAMED)}."
     beaten, close, untested = _sureness(contents, target, rows)
-    how = (
-        "clearly above every other" if len(beaten) > 1 else f"clearly above that of {quoted(*beaten)}" if beaten else ""
-    )
     if close:
         how = f"though not clearly above that of {quoted(*close, most=MOST_MODELS_NAMED)}"
     elif untested:
         how = f"untested against {quoted(*untested, most=MOST_MODELS_NAMED)}"
+    else:
+        how = "clearly above every other" if len(beaten) > 1 else f"clearly above that of {quoted(*beaten)}"
     return f"{'It also has' if leader == best_overall else f'{quoted(leader)} has'} the highest AUC ({auc}), {how}."
 
 
@@ -135,7 +131,7 @@ def can_they_be_trusted(contents: Contents, target: Target) -> str:
         grave = [row["code"] for row in contents.rows("findings", target, model=model) if row["severity"] != "info"]
         notes = [row["note"] for code in grave if (row := contents.raised(target, model, code)) and row["note"]]
         by_warning.setdefault("; ".join(notes or grave), []).append(model)
-    rankings = [model for model in models if model in (contents.about.get("rankings") or ())]
+    rankings = [model for model in models if model in contents.rankings]
     clear = [model for model in by_warning.pop("", []) if model not in rankings]
     sentences = [f"No check raised a warning about {quoted(*clear)}."] if clear else []
     if len(by_warning) > MOST_MODELS_NAMED:
@@ -199,7 +195,7 @@ def what_acting_does(contents: Contents, target: Target) -> str:
     else:
         text = f"At no threshold shown does acting on {name} beat both treating everyone and treating no one"
         text += f"; it does clearly worse at {worse}." if worse else "."
-    asked = (contents.about.get("thresholds") or [])[:2]
+    asked = contents.thresholds[:2]
     return " ".join([text, *filter(None, (per_thousand(contents, target, model, threshold) for threshold in asked))])
 
 
@@ -230,8 +226,7 @@ def per_thousand(contents: Contents, target: Target, model: str, threshold: floa
 
 def pooled_over_centres(row: Row) -> str:
     """A row of ``heterogeneity`` as a clause."""
-    kind, pooled = measure(row["metric"]), estimate_text(row)
-    new = [kind.write(row[f"prediction_{end}"]) for end in ("lower", "upper")]
-    inside = [f"95% CI {pooled.limits}"] + [f"prediction interval {new[0]} to {new[1]}"] * ("–" not in new)
+    pooled, new = estimate_text(row), prediction_limits(row)
+    inside = [f"95% CI {pooled.limits}"] + ([f"prediction interval {new}"] if new else [])
     inside += [f"I² {number(100 * row['i2'], 0)}%"] if known(row["i2"]) else []
     return f"{pooled.value} ({'; '.join(inside)})"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -32,6 +32,8 @@ class Contents:
     def __init__(self, tables: Mapping[str, pd.DataFrame], about: Mapping[str, Any], version: int) -> None:
         self.tables, self.about, self.version = tables, about, version
         self.unit: str | None = about["time_unit"]
+        self.thresholds: list[float] = about.get("thresholds") or []  # those that were asked for
+        self.rankings: list[str] = about.get("rankings") or []
         self._records: dict[str, list[Row]] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]] = {}
 
@@ -132,6 +134,14 @@ class Contents:
     def key_name(self, target: Target, model: str) -> str:
         """What is predicted and, if it has a name, by which model."""
         return self.target_name(target) if self.is_unnamed else f"{model}: {self.target_name(target)}"
+
+    def shared_name(self, target: Target, models: Sequence[str]) -> str:
+        """What several `models` predict; for one, its `key_name`."""
+        return self.key_name(target, models[0]) if len(models) == 1 else self.target_name(target)
+
+    def whose(self, models: Sequence[str]) -> str:
+        """Such as " of cox", for a title about one model that has a name."""
+        return f" of {models[0]}" if len(models) == 1 and not self.is_unnamed else ""
 
     def model_name(self, model: str) -> str:
         """A model in the middle of a sentence."""

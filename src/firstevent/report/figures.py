@@ -47,19 +47,18 @@ class Choice:
     def title(self, what: str, detail: str = "") -> str:
         """Such as "Calibration of cox: relapse by 5 years, sex = F"."""
         contents, key = self.contents, self.key
-        whose = f" of {self.models[0]}" if len(self.models) == 1 and not contents.is_unnamed else ""
         if "horizon" in key:
             target = contents.target_name(Target(key["cause"], key["horizon"]))
         else:
             target = contents.event_name(key["cause"])
         detail = f"{key['variable']} = {key['level']}" if "level" in key else detail
-        return f"{what}{whose}: {target}" + (f", {detail}" if detail else "")
+        return f"{what}{contents.whose(self.models)}: {target}" + (f", {detail}" if detail else "")
 
 
 def _calibration(choice: Choice) -> Chart:
-    if choice.table == "calibration_by":
-        return calibration_chart(choice.title("Calibration"), choice.series())
     title = choice.title("Calibration")
+    if choice.table == "calibration_by":
+        return calibration_chart(title, choice.series())
     return calibration_chart(title, choice.series(), choice.series("smooth"), choice.series("distribution"))
 
 
@@ -114,11 +113,12 @@ def _by_level(choice: Choice, what: str, metric: str, rows: Mapping[str, list[Ro
     target = Target(choice.key["cause"], choice.key["horizon"])
     pooled = {model: contents.row("heterogeneity", target, model=model, metric=metric) for model in rows}
     summaries = ["Pooled", "A new centre"] if variable == CENTRE and any(pooled.values()) else []
-    for model, row in pooled.items() if summaries else ():
-        limits = {end: row[f"prediction_{end}"] for end in ("lower", "upper")} if row else {}
-        estimates[model] += _aligned(
-            [{**(row or {}), "level": "Pooled"}, {**limits, "level": "A new centre"}], summaries
-        )
+    if summaries:
+        for model, row in pooled.items():
+            new = {end: row[f"prediction_{end}"] for end in ("lower", "upper")} if row else {}
+            estimates[model] += _aligned(
+                [(row or {}) | {"level": "Pooled"}, new | {"level": "A new centre"}], summaries
+            )
     series = [choice.series_of(model, each) for model, each in estimates.items()]
     ideal = kind.ideal if metric in ("difference", "oe_ratio", "intercept", "slope") else None
     axis = panels.score_axis(kind.label, series, ideal, kind.tick, log=metric == "oe_ratio")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from firstevent.core.words import decimals_for, number, p_clause
@@ -71,6 +72,16 @@ SCORES = ("auc", "c_index", "brier", "scaled_brier")
 PERFORMANCE = ("observed", "expected", *CALIBRATION, *SCORES)
 
 
+_SHORT = {
+    "observed": "Observed",
+    "expected": "Predicted",
+    "oe_ratio": "O/E",
+    "slope": "Slope",
+    "ppv": "PPV",
+    "npv": "NPV",
+}
+
+
 class Figures(NamedTuple):
     """An estimate and its limits as text; the limits are empty if it has none."""
 
@@ -86,15 +97,25 @@ def measure(metric: str) -> Measure:
     return MEASURES.get(metric) or Measure(metric, None, 3)
 
 
+def short_label(metric: str) -> str:
+    """The heading of a narrow column."""
+    return _SHORT.get(metric, measure(metric).label)
+
+
+def prediction_limits(row: Row) -> str:
+    """The prediction interval of a row of ``heterogeneity``; empty if it has none."""
+    limits = row["prediction_lower"], row["prediction_upper"]
+    return " to ".join(map(measure(row["metric"]).write, limits)) if all(map(known, limits)) else ""
+
+
 def estimate_text(row: Row | None, metric: str | None = None, column: str = "value") -> Figures:
     """A row's estimate and limits, with further digits if the usual ones would not tell them apart."""
     if row is None or not known(row[column]):
         return Figures("–")
     kind = measure(metric or row["metric"])
-    value, lower, upper = row[column], row.get("lower"), row.get("upper")
+    value, lower, upper = row[column], row.get("lower", math.nan), row.get("upper", math.nan)
     if not (known(lower) and known(upper)):
         return Figures(kind.write(value, decimals_for([kind.factor * value * 10], kind.decimals, kind.decimals + 2)))
-    assert lower is not None and upper is not None
     decimals = decimals_for([5 * kind.factor * (upper - lower)], kind.decimals, kind.decimals + 2)
     return Figures(kind.write(value, decimals), f"{kind.write(lower, decimals)} to {kind.write(upper, decimals)}")
 

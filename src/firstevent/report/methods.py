@@ -44,7 +44,7 @@ def _design(contents: Contents, cite: Citations) -> Iterator[str]:
     competing = (
         f", with all other first events treated as competing events{cite('guide')}" if len(contents.causes) > 1 else ""
     )
-    what = "Rankings of the risk" if set(models) <= set(about.get("rankings") or ()) else "Predicted risks"
+    what = "Rankings of the risk" if set(models) <= set(contents.rankings) else "Predicted risks"
     yield f"{what} {contents.subject}{whose} were evaluated in {people(about)}{competing}."
     if about["source"] in _SOURCES and not contents.has("optimism"):
         yield _SOURCES[about["source"]]
@@ -123,21 +123,14 @@ def _scores(contents: Contents, cite: Citations) -> Iterator[str]:
         brier = f"Overall prediction error was measured by the Brier score{cite('brier')}"
         scaled = contents.estimated("scaled_brier")
         yield brier + (f", also scaled against a model without predictors{cite('scaled_brier')}." if scaled else ".")
-    if (rankings := contents.about.get("rankings")) and contents.has("calibration"):
+    if (rankings := contents.rankings) and contents.has("calibration"):
         yield f"Only discrimination was assessed for {quoted(*rankings)}, which ranked people without giving risks."
     if contents.has("net_benefit"):
         yield f"Clinical utility was assessed by net benefit, in decision curves{cite('net_benefit')}."
     if thresholds := sorted(filter(known, distinct(contents.rows("classification"), "threshold"))):
-        at = (
-            f"at {'risk thresholds' if len(thresholds) > 1 else 'a risk threshold'} of "
-            f"{some(map(threshold_text, thresholds), 10)}"
-        )
-        chosen = (
-            ""
-            if contents.about.get("thresholds")
-            else ", which were not prespecified but chosen to suit the predicted risks"
-        )
-        yield f"Classification was described {at}{chosen}."
+        at = "risk thresholds" if len(thresholds) > 1 else "a risk threshold"
+        chosen = "" if contents.thresholds else ", which were not prespecified but chosen to suit the predicted risks"
+        yield f"Classification was described at {at} of {some(map(threshold_text, thresholds), 10)}{chosen}."
     if any(known(row["p_value"]) for row in contents.rows("contrasts")):
         yield "Models were compared by paired differences on the same people, with Wald tests."
         if any(len(contents.models(target)) > 2 for target in contents.targets):

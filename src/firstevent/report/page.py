@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import csv
 import io
+import math
 import zipfile
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -85,7 +86,7 @@ def _csv_cells(cells: Iterable[Any]) -> list[Any]:
     written = []
     for cell in cells:
         if isinstance(cell, float):
-            cell = f"{cell:.8g}" if cell == cell else ""
+            cell = "" if math.isnan(cell) else f"{cell:.8g}"
         elif isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
             cell = f"'{cell}"
         written.append(cell)

@@ -87,7 +87,7 @@ def _one_model(contents: Contents, target: Target, model: str) -> Iterator[str]:
     pooled = [row for row in contents.rows("heterogeneity", target, model=model) if known(row["value"])]
     if clauses := [f"{answers.pooled_over_centres(r)} for the {_NAMES.get(r['metric'], r['metric'])}" for r in pooled]:
         yield f"Pooled over the centres, the estimates for {contents.model_name(model)} were {listing(clauses)}."
-    for threshold in (contents.about.get("thresholds") or [])[:MOST_THRESHOLDS]:
+    for threshold in contents.thresholds[:MOST_THRESHOLDS]:
         rows = contents.rows("classification", target, model=model, threshold=threshold)
         if rows := [row for row in rows if row["metric"] in _NAMES and known(row["value"])]:
             yield f"At a threshold of {threshold_text(threshold)}, {_figures(rows)}."

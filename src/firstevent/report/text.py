@@ -143,8 +143,7 @@ def _one_model(contents: Contents, target: Target, model: str) -> list[str]:
     for row in pooled:
         clause = f"{answers.pooled_over_centres(row)} in {row['n_centres']:,} centres"
         lines.append(_wrapped(f"  {measure(row['metric']).label:<26}{clause}", 28))
-    asked = contents.about.get("thresholds") or ()
-    acting = [text for threshold in asked if (text := answers.per_thousand(contents, target, model, threshold))]
+    acting = [text for each in contents.thresholds if (text := answers.per_thousand(contents, target, model, each))]
     lines += [""] * bool(acting) + [_wrapped(f"  {text}", 4) for text in acting]
     findings = contents.rows("findings", target, model=model)
     lines += [""] * bool(findings)

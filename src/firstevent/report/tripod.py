@@ -73,7 +73,7 @@ def _answered(contents: Contents) -> dict[str, tuple[str, str]]:
         answered |= {"12d": ("Methods", ""), "23b": ("For whom do they fail?; Results", "")}
     if by_subgroup:
         answered["14"] = ("For whom do they fail?", "Why these groups, and what else was done about fairness")
-    if about.get("thresholds"):
+    if contents.thresholds:
         answered["15"] = ("Methods; What happens if I act on them?", "Why these thresholds")
     if has("characteristics"):
         answered["20b"] = (

@@ -7,6 +7,7 @@ from firstevent.report.contents import Contents, Row, distinct, known
 from firstevent.report.document import Beside, Block, Cell, Facts, Figure, Paragraph, Part, Section, Table
 from firstevent.report.measures import Figures, estimate_text
 from firstevent.report.questions.shared import counted, joined
+from firstevent.report.tables import plain
 from firstevent.report.text import facts, has_repeats, imputation
 
 MOST_OPEN_ROWS, MOST_PATTERNS = 20, 12
@@ -57,7 +58,7 @@ def _characteristics(contents: Contents, rows: list[Row]) -> Table:
         own = own[1:] if [row["level"] for row in own] == ["0", "1"] else own
         for row in own:
             missing = counted(row["n_missing"]) if row is own[0] else ""
-            if row["level"] is not None and row["level"] == row["level"]:
+            if plain(row["level"]) is not None:
                 cells.append([variable, str(row["level"]), Figures(counted(row["n"]), percent(row["share"])), missing])
             elif known(row["median"]):
                 spread = f"{write(row['lower_quartile'])} to {write(row['upper_quartile'])}"

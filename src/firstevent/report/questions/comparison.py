@@ -96,16 +96,11 @@ def _over_time(contents: Contents) -> list[Block]:
             figures.append(Figure("scores_in_time", key, caption))
     inside: list[Block] = [Beside(figures)]
     if rows := contents.rows("integrated_brier"):
-        cells: list[list[Cell]] = [
-            [
-                contents.event_name(row["cause"])
-                if contents.is_unnamed
-                else f"{row['model']}: {contents.event_name(row['cause'])}",
-                f"{row['start']:.4g} to {time_name(row['horizon'], contents.unit).removeprefix('time ')}",
-                estimate_text(row, "brier"),
-            ]
-            for row in rows
-        ]
+        cells: list[list[Cell]] = []
+        for row in rows:
+            name = ("" if contents.is_unnamed else f"{row['model']}: ") + contents.event_name(row["cause"])
+            end = time_name(row["horizon"], contents.unit).removeprefix("time ")
+            cells.append([name, f"{row['start']:.4g} to {end}", estimate_text(row, "brier")])
         header = ["Prediction", "Times", "Score (95% interval)"]
         inside.append(Table("Integrated Brier score", header, cells, source=rows))
     blocks: list[Block] = [Part("AUC and Brier score over time", inside, "detail")]

@@ -8,7 +8,7 @@ from firstevent.core.words import percent
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Target, distinct
 from firstevent.report.document import Beside, Block, Cell, Paragraph, Part, Section, Table
-from firstevent.report.measures import estimate_text, measure, threshold_text
+from firstevent.report.measures import estimate_text, short_label, threshold_text
 from firstevent.report.questions.shared import (
     among,
     by_target,
@@ -22,7 +22,6 @@ from firstevent.report.questions.shared import (
 
 _CLASSIFICATION = ("share_treated", "sensitivity", "specificity", "ppv", "npv", "net_benefit")
 _PER_THOUSAND = ("treated", "cases_found", "cases_missed")
-_SHORT_LABELS = {"ppv": "PPV", "npv": "NPV"}
 
 
 def section(contents: Contents) -> Section:
@@ -41,7 +40,7 @@ def _one_target(contents: Contents, target: Target) -> list[Block]:
     rates = _at_thresholds(contents, target, models, "classification", _CLASSIFICATION, "Classification", note)
     if not figure and not rates:
         return []
-    if contents.n_keys > 1 and not contents.about.get("thresholds"):
+    if contents.n_keys > 1 and not contents.thresholds:
         rates = [Part("Sensitivity, specificity and predictive values at each threshold", rates, "detail")]
     answer = Paragraph(answers.what_acting_does(contents, target), "answer")
     return [answer, Beside(figure + people), *rates, *_between_models(contents, target, models)]
@@ -55,13 +54,14 @@ def _at_thresholds(
     for threshold in distinct(contents.rows(table, target), "threshold"):
         for model in models:
             found = {row["metric"]: row for row in contents.rows(table, target, model=model, threshold=threshold)}
-            labels = [threshold_text(threshold), *[model] * several]
-            rows += [[*labels, *(estimate_text(found.get(metric)) for metric in metrics)]] * bool(found)
+            if found:
+                labels = [threshold_text(threshold), *[model] * several]
+                rows.append([*labels, *(estimate_text(found.get(metric)) for metric in metrics)])
     if not rows:
         return []
     source = [row for row in contents.rows(table, target) if row["model"] in models]
-    header = ["Threshold", *["Model"] * several, *(_SHORT_LABELS.get(each, measure(each).label) for each in metrics)]
-    name = contents.target_name(target) if several else contents.key_name(target, models[0])
+    header = ["Threshold", *["Model"] * several, *map(short_label, metrics)]
+    name = contents.shared_name(target, models)
     return [Table(f"{title}, {name}", header, rows, note, source, several or len(metrics) > 3, 1 + several)]
 
 
@@ -83,4 +83,4 @@ def _between_models(contents: Contents, target: Target, models: list[str]) -> li
     note = "A model is right to add people whose observed risk is above the threshold. A dash withholds a small group."
     tables = [differences, Table(f"Who moves across each threshold: {name}", header, cells, note, moves, True, 3)]
     title = "Differences between the models at each threshold, and who moves across it"
-    return [Part(title, tables, "folded" if contents.about.get("thresholds") else "detail")]
+    return [Part(title, tables, "folded" if contents.thresholds else "detail")]

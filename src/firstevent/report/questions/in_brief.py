@@ -6,12 +6,11 @@ from firstevent.core.words import sentence
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Target
 from firstevent.report.document import Block, Cell, Facts, Part, Section, Table
-from firstevent.report.measures import HEADLINE, estimate_text, measure
+from firstevent.report.measures import HEADLINE, estimate_text, short_label
 from firstevent.report.questions.shared import joined
 from firstevent.report.text import imputation
 
 MOST_OPEN_TARGETS, MOST_MODELS = 4, 8
-SHORT_LABELS = {"observed": "Observed", "expected": "Predicted", "oe_ratio": "O/E", "slope": "Slope"}
 
 
 def section(contents: Contents, anchors: set[str]) -> Section:
@@ -71,7 +70,7 @@ def _key_figures(contents: Contents, target: Target) -> Table:
         f"{imputation(contents.about)}." * bool(imputation(contents.about)),
         f"These are the {len(models)} leading models of {len(everyone):,}." * (len(models) < len(everyone)),
     )
-    header = ["" if contents.is_unnamed else "Model", *(SHORT_LABELS.get(m, measure(m).label) for m in metrics)]
+    header = ["" if contents.is_unnamed else "Model", *map(short_label, metrics)]
     return Table(
         f"Key figures: {contents.target_name(target)}",
         header,

@@ -9,7 +9,7 @@ from firstevent.core.words import listing, number, p_clause, sentence
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Row, Target, distinct, known
 from firstevent.report.document import Beside, Block, Cell, Finding, Paragraph, Part, Section, Table, pruned
-from firstevent.report.measures import estimate_text, measure, threshold_text
+from firstevent.report.measures import estimate_text, measure, prediction_limits, short_label, threshold_text
 from firstevent.report.questions.shared import (
     MOST_DETAILED_KEYS,
     among,
@@ -89,9 +89,9 @@ def _with_metrics(contents: Contents, target: Target, variable: str) -> list[Blo
     if contents.n_keys <= MOST_DETAILED_KEYS:
         blocks += _level_figures(contents, target, variable, levels)
     blocks += _own_findings(contents, target, variable, models)
-    return blocks + (
-        _level_differences(contents, target, variable, models) if len(levels) <= MOST_LEVELS_LISTED else []
-    )
+    if len(levels) <= MOST_LEVELS_LISTED:
+        blocks += _level_differences(contents, target, variable, models)
+    return blocks
 
 
 def _levels_table(contents: Contents, target: Target, variable: str, models: list[str], levels: list[str]) -> Table:
@@ -106,16 +106,15 @@ def _levels_table(contents: Contents, target: Target, variable: str, models: lis
                 labels = [str(level), model] if len(models) > 1 else [str(level)]
                 rows.append([*labels, counted(own[0]["n"]), counted(own[0]["n_events"]), *map(estimate_text, found)])
                 shown += found
-    short = {"observed": "Observed", "expected": "Predicted", "oe_ratio": "O/E", "slope": "Slope"}
     heading = [variable, "Model"] if len(models) > 1 else [variable]
-    header = [*heading, "People", "Events", *(short.get(metric, measure(metric).label) for metric in metrics)]
+    header = [*heading, "People", "Events", *map(short_label, metrics)]
     note = joined(
         "Estimates with 95% intervals; censoring is estimated within each level.",
         _test(contents, target, variable, models),
         reasons(shown, lambda row: str(row["level"])),
         f"The first {MOST_LEVELS_LISTED} of {len(levels):,} levels are listed." * (len(levels) > MOST_LEVELS_LISTED),
     )
-    name = contents.key_name(target, models[0]) if len(models) == 1 else contents.target_name(target)
+    name = contents.shared_name(target, models)
     return Table(
         f"Performance by {variable}, {name}", header, rows, note, list(filter(None, shown)), True, len(heading)
     )
@@ -125,20 +124,10 @@ def _pooled(contents: Contents, target: Target, models: list[str]) -> list[Block
     found = [row for model in models for row in contents.rows("heterogeneity", target, model=model)]
     rows: list[list[Cell]] = []
     for row in found:
-        kind = measure(row["metric"])
-        new = [kind.write(row[f"prediction_{end}"]) for end in ("lower", "upper")]
-        scale = row.get("scale") if row.get("scale") in ("log", "logit") else ""
-        rows.append(
-            [
-                *[row["model"]] * (len(models) > 1),
-                kind.label,
-                counted(row["n_centres"]),
-                estimate_text(row),
-                "–" if "–" in new else " to ".join(new),
-                number(row["tau"], 3) + (f" ({scale})" if scale and known(row["tau"]) else ""),
-                f"{number(100 * row['i2'], 0)}%" if known(row["i2"]) else "–",
-            ]
-        )
+        labels = [*[row["model"]] * (len(models) > 1), measure(row["metric"]).label]
+        scale = f" ({row['scale']})" if row.get("scale") in ("log", "logit") and known(row["tau"]) else ""
+        spread = number(row["tau"], 3) + scale, f"{number(100 * row['i2'], 0)}%" if known(row["i2"]) else "–"
+        rows.append([*labels, counted(row["n_centres"]), estimate_text(row), prediction_limits(row) or "–", *spread])
     heading = ["Model", "Measure"] if len(models) > 1 else ["Measure"]
     header = [*heading, "Centres", "Pooled (95% interval)", "In a new centre", "τ", "I²"]
     whose = {model: f" ({model})" * (len(models) > 1) for model in models}
@@ -148,7 +137,7 @@ def _pooled(contents: Contents, target: Target, models: list[str]) -> list[Block
         reasons(found, lambda row: measure(row["metric"]).label),
         *(f"{sentence(row['note'])}{whose[row['model']]}." for row in found if known(row["value"]) and row.get("note")),
     )
-    name = contents.key_name(target, models[0]) if len(models) == 1 else contents.target_name(target)
+    name = contents.shared_name(target, models)
     return [Table(f"Pooled over the centres, {name}", header, rows, note, found, True, len(heading))] if rows else []
 
 
@@ -207,12 +196,8 @@ def _net_benefit(contents: Contents, target: Target, variable: str, models: list
     cells: list[list[Cell]] = []
     for labels, own in grouped(rows, lambda row: (str(row["level"]), *[row["model"]] * several)).items():
         by_threshold = {row["threshold"]: row for row in own}
-        cells.append(
-            [
-                *labels,
-                *(estimate_text(by_threshold.get(threshold), "net_benefit", "net_benefit") for threshold in thresholds),
-            ]
-        )
+        benefits = [estimate_text(by_threshold.get(each), "net_benefit", "net_benefit") for each in thresholds]
+        cells.append([*labels, *benefits])
     header = [variable, *["Model"] * several, *(f"At {threshold_text(threshold)}" for threshold in thresholds)]
     caption = f"Net benefit by {variable}: {contents.target_name(target)}"
     return Table(caption, header, cells, "Estimates with 95% intervals.", rows, True, 1 + several)

@@ -73,7 +73,6 @@ def _performance(contents: Contents, target: Target, models: list[str]) -> Table
     how = ", corrected for optimism" * contents.has("optimism")
     how += ", pooled over the centres" * contents.is_pooled
     how += ", adjusted for dependent follow-up" * contents.is_adjusted
-    whose = f" of {models[0]}" if len(models) == 1 and not contents.is_unnamed else ""
     rows = [row for model in models for row in contents.rows("metrics", target, model=model)]
     noise = [row["value"] for row in contents.rows("noise", target, metric="ici") if row["model"] in models]
     noise = list(filter(known, noise))
@@ -85,7 +84,7 @@ def _performance(contents: Contents, target: Target, models: list[str]) -> Table
         "With so few cases, the intervals of the slope, the AUC and the C-index can be far too narrow."
         * (0 < contents.n_cases(target) < FEWEST_CASES),
     )
-    caption = f"Performance{whose}: {contents.target_name(target)}{how}"
+    caption = f"Performance{contents.whose(models)}: {contents.target_name(target)}{how}"
     metrics = PERFORMANCE if len(models) == 1 else [each for each in PERFORMANCE if each not in _FOR_ONE_MODEL]
     return metric_table(contents, "metrics", target, models, metrics, caption, note)
 

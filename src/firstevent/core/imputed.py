@@ -74,7 +74,7 @@ class Imputed(Sequence[Any]):
         first = _item(given[0])
         self.items = (first, *(_like(first, _item(item), number) for number, item in enumerate(given[1:], 2)))
         self.n_rows = len(first)
-        self.inferred = missing is None
+        self.inferred: bool = missing is None
         if missing is not None:
             self.missing = self._checked_pattern(missing)
         if isinstance(first, pd.DataFrame):

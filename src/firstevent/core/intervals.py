@@ -105,6 +105,11 @@ def symmetric(value: Any, se: Any, z: float, low: float = -np.inf, high: float =
     return np.maximum(value - z * se, low), np.minimum(value + z * se, high)
 
 
+def in_unit_range(value: Any, se: Any, z: float) -> tuple[Any, Any]:
+    """`symmetric` limits for a statistic that lies in [0, 1]."""
+    return symmetric(value, se, z, 0.0, 1.0)
+
+
 def log_symmetric(value: Any, _se: Any, z: float, relative_se: float) -> tuple[Any, Any]:
     """Limits for a ratio, symmetric on the log scale."""
     factor = np.exp(np.minimum(z * relative_se, 100.0))

@@ -54,14 +54,14 @@ def column_names(table: Any) -> list[str]:
     return [f"x{j}" for j in range(table.shape[1])]
 
 
-def count_rows(X: Any, name: str = "X") -> int:
+def count_rows(X: Any) -> int:
     """The number of people in a table, or in anything else that a model may take, such as a list of texts."""
-    if (frame := named_columns(X, name)) is not None:
+    if (frame := named_columns(X)) is not None:
         return len(frame)
     if shape := getattr(X, "shape", None):
         return int(shape[0])
     if shape == () or isinstance(X, str) or not hasattr(X, "__len__"):
-        raise InputError(f"{name} needs one row per person, got {type(X).__name__}")
+        raise InputError(f"X needs one row per person, got {type(X).__name__}")
     return len(X)
 
 

@@ -14,7 +14,6 @@ from firstevent.core.arguments import argument
 from firstevent.core.checks import is_number, non_negative
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.limits import MAX_GROUPS
-from firstevent.core.seeds import generator
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation import newton
 from firstevent.estimation.coordinate_descent import penalised_step, update_information
@@ -55,14 +54,14 @@ def penalty_path(
     return penalties, betas
 
 
-def choose_penalty(sets: RiskSets, design: Design, l1_ratio: float, subject: str, random_state: Any = 0) -> float:
+def choose_penalty(sets: RiskSets, design: Design, l1_ratio: float, subject: str) -> float:
     """The penalty with the largest cross-validated partial likelihood (Verweij and van Houwelingen, 1993).
 
     A fold contributes the log likelihood of everyone less that of its training rows, both at the coefficients of the
     latter. The search goes down the grid until the criterion has clearly passed its peak.
     """
     penalties, weight = _Path(sets, design, l1_ratio, subject).grid(), sets.timeline.weight
-    fold = _folds(sets, generator(random_state), subject)
+    fold = _folds(sets, np.random.default_rng(0), subject)
     paths = [_Path(sets.reweighted(weight * (fold != k)), design, l1_ratio, subject) for k in range(fold.max() + 1)]
     shares = [path.sets.timeline.weight.sum() / weight.sum() for path in paths]
     criterion: list[float] = []

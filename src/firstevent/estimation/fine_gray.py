@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from firstevent.core.arrays import divide, sums_by
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome
-from firstevent.core.timeline import Timeline, sums_by
+from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.design import Design
 from firstevent.estimation.partial_likelihood import PartialLikelihood, maximise
@@ -94,7 +95,7 @@ class _Competing:
         self._own = np.flatnonzero((code > 0) & (code != sets.code) & (limit.timeline.weight > 0))
         self.rows = self._own if positions is None else positions[self._own]
         self._interval, self._share, share = sets.last[self.rows], limit.share[self._own], limit.share[probes]
-        self._observed = np.divide(1.0, share, out=np.zeros(len(share)), where=share > 0)
+        self._observed = divide(1.0, share)
 
     def add_sums(self, a: Floats, b: Floats, total: Floats) -> Floats:
         """Add these rows' part of each risk set's sum to `total`; `a` has values for these rows only."""
@@ -215,10 +216,8 @@ class FineGrayFit:
         return np.log(hazard) - fit.reference, fit.influence(reached / hazard, -fit.design.centre / fit.design.scale)
 
 
-def fit_fine_gray(
-    y: Outcome, code: int, X: Floats, names: Sequence[str] | None = None, *, efron: bool = False
-) -> FineGrayFit:
-    """Fit the Fine–Gray model, honouring the weights and delayed entry of `y`.
+def fit_fine_gray(y: Outcome, code: int, X: Floats, names: Sequence[str] | None = None) -> FineGrayFit:
+    """Fit the Fine–Gray model with Breslow's ties, honouring the weights and delayed entry of `y`.
 
     Censoring and entry are taken to be independent of the outcome and of `X`. Collinear or constant columns,
     separation and failure to converge raise `NotEstimableError`.
@@ -228,8 +227,7 @@ def fit_fine_gray(
     code : the number of the cause, from 1, as `Outcome.cause_code` gives it
     X : finite float array of shape (n, p), **in time order**, without an intercept
     names : what errors call the columns
-    efron : whether ties follow Efron's rule, or else Breslow's
     """
     design = Design.of(y.timeline, X, names or [f"x{j}" for j in range(X.shape[1])])
-    sets = SubdistributionRiskSets(y.timeline, code, efron=efron)
+    sets = SubdistributionRiskSets(y.timeline, code)
     return FineGrayFit(maximise(sets, design, 0.0, f"the Fine–Gray model of cause {y.causes[code - 1]!r}"))

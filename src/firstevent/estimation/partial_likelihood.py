@@ -6,18 +6,15 @@ An iteration costs O(n·p²). Everything is in time order, and covariates are st
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 
-from firstevent.core.errors import InputError, NotEstimableError
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation import newton
 from firstevent.estimation.design import Design, gram
 from firstevent.estimation.risk_sets import RiskSets
-
-__all__ = ["Design", "PartialLikelihood", "check_penalty", "maximise"]
 
 _MOST_EQUATIONS = 3000
 
@@ -55,7 +52,7 @@ class PartialLikelihood:
         self.value = self.log_likelihood = -math.inf
         if self.size.min(initial=1.0) > 1e-280:
             self.log_likelihood = float(of_events - sets.count @ np.log(self.size) - sets.count.sum() * self.shift)
-            self.value = self.log_likelihood - (penalty * beta) @ beta / 2
+            self.value = self.log_likelihood - float((penalty * beta) @ beta) / 2
             self.jumps = sets.count / self.size
 
     def at(self, beta: Floats) -> "PartialLikelihood":
@@ -156,8 +153,9 @@ class PartialLikelihood:
     def score_influence(self) -> Floats:
         """The derivative of `score` in the logarithm of each case weight, of shape (p, n)."""
         result = self.column_influence(self.design.z, self.means)
-        for j in range(len(result)) if np.any(self.penalty) else ():
-            result[j] -= self._penalty_influence(j)
+        if np.any(self.penalty):
+            for j in range(len(result)):
+                result[j] -= self._penalty_influence(j)
         return result
 
     def column_influence(
@@ -193,8 +191,7 @@ class PartialLikelihood:
         inverse = self._inverse / self.design.scale[:, None]
         if not (sandwich and len(inverse)):
             return inverse / self.design.scale
-        sums = self.sets.timeline.unit_sums(self.score_influence.T)
-        return inverse @ (sums.T @ sums) @ inverse.T
+        return inverse @ self.sets.timeline.covariance(self.score_influence) @ inverse.T
 
     def influence(self, on_jumps: Floats, on_beta: Floats) -> Floats:
         """The influence values of ``on_jumps @ jumps + on_beta @ beta``, with `shift` held fixed."""
@@ -202,8 +199,9 @@ class PartialLikelihood:
         direction = self._inverse @ (on_beta - self.design.project(self.expected(per_event * self.jumps)))
         z = self.design.combine(direction)[None]
         result = self.column_influence(z, sets.sums(self.risk, z) / self.size, on_size=-per_event * self.jumps)[0]
-        for j in range(len(direction)) if np.any(self.penalty) else ():
-            result -= direction[j] * self._penalty_influence(j)
+        if np.any(self.penalty):
+            for j in range(len(direction)):
+                result -= direction[j] * self._penalty_influence(j)
         result[sets.events] += sets.event_weight * sets.tie_mean(per_event)
         return result
 
@@ -217,13 +215,6 @@ def _residuals(
         rows[i] = rows[i] * risk[i] - z[i] * exposure[i]
     for e in range(len(events)):
         rows[events[e]] += weight[e] * (z[events[e]] - mean[e])
-
-
-def check_penalty(penalty: object) -> float:
-    """Return a ridge penalty."""
-    if isinstance(penalty, bool) or not isinstance(penalty, Real) or not 0 <= float(penalty) < math.inf:
-        raise InputError(f"penalty needs a finite, non-negative number, got {penalty!r}")
-    return float(penalty)
 
 
 def maximise(sets: RiskSets, design: Design, penalty: float | Floats, subject: str) -> PartialLikelihood:

@@ -59,14 +59,14 @@ class RiskSets:
         repeats[1:-1] = time[1:] == time[:-1]
         repeats[self.bounds] = False
         self.ties = np.flatnonzero(repeats[1:] != repeats[:-1]).reshape(-1, 2) + np.array([0, 1])
-        self._efron_ties = self.ties[: len(self.ties) * efron]
         self.starts = _run_starts(timeline.time, timeline.code, events, self.ties, censorings)
         self.last = _intervals(self.starts, self.bounds, strata, np.empty(n, np.uint32))
-        self._first = self.last[:0]
+        first = self.last[:0]
         if timeline.entry is not None:
             stratum = np.zeros(n, np.int64) if strata is None else strata.astype(np.int64)
             earlier = np.searchsorted(stratum[events] * n + self.starts, stratum * n + timeline.first)
-            self._first = (earlier + stratum).astype(np.uint32)
+            first = (earlier + stratum).astype(np.uint32)
+        self._layout = first, self.last, self.bounds, events, self.ties if efron else self.ties[:0]
         self.event_weight = timeline.weight[events]
         self.count = self.tie_mean(self.event_weight)
 
@@ -83,25 +83,18 @@ class RiskSets:
 
     def sums(self, a: Floats, b: Floats) -> Floats:
         """Sum ``a·b`` over each term's risk set. `b` may have a first axis, of several such arrays."""
-        return self._sums(a, b, self._first, self._efron_ties)
-
-    def sums_from_start(self, a: Floats, b: Floats) -> Floats:
-        """For each term, sum ``a·b`` over all the rows of its stratum from its start on."""
-        return self._sums(a, b, self._first[:0], self.ties[:0])
-
-    def _sums(self, a: Floats, b: Floats, first: Ints, ties: Ints) -> Floats:
-        total, ending = np.empty((*b.shape[:-1], len(self.events))), np.empty(len(self.events) + len(self.bounds))
-        _sum_risk_sets(
-            a, np.atleast_2d(b), first, self.last, self.bounds, self.events, ties, ending, np.atleast_2d(total)
-        )
+        total = np.empty((*b.shape[:-1], len(self.events)))
+        _sum_risk_sets(a, np.atleast_2d(b), *self._layout, self._per_interval(), np.atleast_2d(total))
         return total
 
     def spread(self, terms: Floats, out: Floats | None = None) -> Floats:
         """For each row, sum the values of the terms in whose risk sets it is. `terms` may have a first axis."""
         rows = np.empty((*terms.shape[:-1], len(self.last))) if out is None else out
-        layout = self._first, self.last, self.bounds, self.events, self._efron_ties
-        _spread_terms(np.atleast_2d(terms), *layout, np.empty(len(self.events) + len(self.bounds)), np.atleast_2d(rows))
+        _spread_terms(np.atleast_2d(terms), *self._layout, self._per_interval(), np.atleast_2d(rows))
         return rows
+
+    def _per_interval(self) -> Floats:
+        return np.empty(len(self.events) + len(self.bounds))
 
     def estimation_term(self, risk: Floats, jumps: Floats) -> Callable[[Floats, Floats, Floats], None]:
         """A function of (g, z, out) that adds to `out` the influence of estimating A on a score: here none.
@@ -109,11 +102,6 @@ class RiskSets:
         The score is ``g @ sums(risk, 1) − jumps @ sums(risk, z)``.
         """
         return lambda g, z, out: None
-
-
-def head_sums(values: Floats) -> Floats:
-    """The sums of the first 0, 1, …, n values."""
-    return _accumulate(values, np.empty(len(values) + 1))
 
 
 @kernel
@@ -137,6 +125,7 @@ def _run_starts(time: Floats, code: Ints, events: Ints, ties: Ints, censorings: 
 
 @kernel
 def _intervals(starts: Ints, bounds: Ints, strata: Ints | None, last: Ints) -> Ints:
+    """The interval in which each row ends: the terms of its stratum that start by then, plus that stratum's number."""
     passed = bounds[:-1].copy()
     for i in range(len(last)):
         s = 0 if strata is None else strata[i]
@@ -209,13 +198,3 @@ def _spread_terms(
             missed /= stop - start
             for e in range(start, stop):
                 rows[events[e]] -= missed
-
-
-@kernel
-def _accumulate(values: Floats, out: Floats) -> Floats:
-    """Several times as fast as `numpy.cumsum`."""
-    total = out[0] = 0.0
-    for i in range(len(values)):
-        total += values[i]
-        out[i + 1] = total
-    return out

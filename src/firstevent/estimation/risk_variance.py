@@ -62,8 +62,10 @@ class CoxRiskVariance:
         ]
         relative = np.exp(np.minimum(np.column_stack(predictors), 100.0))
         risk, variance = np.zeros((2, len(relative)))
+        if not len(times):
+            return risk, variance
         chunk = max(_CELLS // len(self._timeline), 4)
-        for rows in (slice(i, i + chunk) for i in range(0, len(relative) if len(times) else 0, chunk)):
+        for rows in (slice(i, i + chunk) for i in range(0, len(relative), chunk)):
             risk[rows], gradients = risk_gradients(relative[rows], steps, index)
             influence = np.zeros((len(gradients[0]), len(self._timeline)))
             for j, on_steps in enumerate(gradients):
@@ -99,8 +101,8 @@ def fine_gray_risk_variance(
         return np.zeros(len(X)), np.zeros(len(X))
     log_baseline, influence = FineGrayFit(fit).log_baseline(horizon, stratum)
     centre = fit.design.centre
-    sums = sets.timeline.unit_sums(np.column_stack([influence + fit.coef_influence @ centre, fit.coef_influence]))
+    covariance = sets.timeline.covariance(np.vstack([influence + fit.coef_influence @ centre, fit.coef_influence.T]))
     gradient = np.column_stack([np.ones(len(X)), X - centre])
     hazard = np.exp(np.minimum(log_baseline + X @ fit.coef + offset, 100.0))
-    of_log_hazard = np.maximum(np.sum(gradient @ (sums.T @ sums) * gradient, axis=1), 0)
+    of_log_hazard = np.maximum(np.sum(gradient @ covariance * gradient, axis=1), 0)
     return -np.expm1(-hazard), (hazard * np.exp(-hazard)) ** 2 * of_log_hazard

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from firstevent.core.checks import check_choice
 from firstevent.core.errors import InputError
 from firstevent.core.types import Floats
 from firstevent.estimation.design import gram
@@ -19,8 +20,7 @@ def transformed_times(sets: RiskSets, transform: str) -> Floats:
 
     For "km" that is 1 less the Kaplan–Meier curve of these events just before it, without weights or strata.
     """
-    if not (isinstance(transform, str) and transform in TRANSFORMS):
-        raise InputError(f"transform needs one of {list(TRANSFORMS)}, got {transform!r}")
+    check_choice(transform, "transform", TRANSFORMS)
     timeline = sets.timeline
     time = timeline.time[sets.events]
     if transform == "identity":
@@ -50,12 +50,11 @@ def trend_statistics(fit: PartialLikelihood, time: Floats, blocks: Sequence[list
     cross, square = (gram(z, fit.expected(fit.jumps * g)) - gram(means, sets.count * g) for g in (time, time**2))
     adjustment = np.linalg.solve(fit.information, cross).T
     score = z[:, sets.events] @ (sets.event_weight * time) - means @ (sets.count * time)
-    variance = square - adjustment @ cross
+    variance: Floats = square - adjustment @ cross
     scale = square.diagonal().max(initial=0)
     if robust:
         influence = fit.column_influence(z, means, factor=time)
-        sums = sets.timeline.unit_sums((influence - adjustment @ fit.score_influence).T)
-        variance = sums.T @ sums
+        variance = sets.timeline.covariance(influence - adjustment @ fit.score_influence)
     statistics = []
     for block in blocks:
         values, vectors = np.linalg.eigh(variance[np.ix_(block, block)])

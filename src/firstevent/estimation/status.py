@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -164,18 +163,12 @@ class Status:
 
 
 def status_at(
-    y: OutcomeLike,
-    cause: Cause | None,
-    horizon: float,
-    censoring: Censoring = None,
-    *,
-    risks: Sequence[Floats] = (),
-    X: Any = None,
+    y: OutcomeLike, cause: Cause | None, horizon: float, censoring: Censoring = None, *, risks: Sequence[Floats] = ()
 ) -> Status:
-    """Check the arguments that every statistic shares. With "auto", the weights allow for `risks` and `X`."""
+    """Check the arguments that every statistic shares. With "auto", the weights allow for `risks`."""
     y = as_outcome(y)
     cause, horizon = y.causes[y.cause_code(cause) - 1], y.timeline.check_horizon(horizon)
-    choice = choose_censoring(y, censoring, until=horizon, risks=risks, X=X)
+    choice = choose_censoring(y, censoring, until=horizon, risks=risks)
     status = status_under(choice, y, cause, horizon)
     if censoring is status.censoring is not None and (fault := status.weights_fault):
         warnings.warn(f"under the censoring model {fault}; weights are not capped", stacklevel=4)

@@ -11,15 +11,13 @@ from numpy.typing import ArrayLike
 from firstevent.core.arrays import divide, sums_by
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
-from firstevent.core.intervals import symmetric
+from firstevent.core.intervals import in_unit_range, symmetric
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.isotonic import isotonic_shares
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
-
-IN_UNIT_RANGE = partial(symmetric, low=0.0, high=1.0)
 
 
 def brier_score(
@@ -163,7 +161,7 @@ def brier_of(sample: Sample, level: float = 0.95) -> Estimate:
     status = sample.status
     loss = (status.case - sample.risk) ** 2
     value, influence = float(status.ipcw @ loss), status.weighting.influence(loss)
-    return Estimate("brier", value, status.y, influence, level, IN_UNIT_RANGE, sample_variance=True)
+    return Estimate("brier", value, status.y, influence, level, in_unit_range, sample_variance=True)
 
 
 def scaled_brier_of(sample: Sample, level: float = 0.95) -> Estimate:

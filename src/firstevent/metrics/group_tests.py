@@ -31,9 +31,7 @@ FEWEST_EXPECTED = 4
 COLUMNS = ("test", "n_groups", "value", "se", "lower", "upper", "p_value")
 
 
-def group_tests(
-    groups: Groups, predicted: Floats, covariance: Floats | None = None, level: float = 0.95
-) -> pd.DataFrame:
+def group_tests(groups: Groups, predicted: Floats, covariance: Floats | None = None) -> pd.DataFrame:
     """One row for each test that can be made, named in ``test``.
 
     ========  =================================================================================================
@@ -48,7 +46,7 @@ def group_tests(
     """
     gaps = GroupGaps(groups, predicted, covariance)
     tests = {"all": gaps.joint, "mean": gaps.mean, "trend": gaps.trend, "bend": gaps.bend, "uneven": gaps.uneven}
-    rows, z = [], critical_value(groups.status.timeline, level)
+    rows, z = [], critical_value(groups.status.timeline, 0.95)
     for name, test in tests.items():
         with suppress(NotEstimableError):
             n_groups, value, se, p_value = test()

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from firstevent.core.checks import as_floats, non_negative, probabilities
 from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
+from firstevent.core.intervals import in_unit_range
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.status import Status, status_at
-from firstevent.metrics.brier import IN_UNIT_RANGE
 
 
 def integrated_brier_score(
@@ -79,4 +79,4 @@ def integrated_brier_of(status: Status, risks: Floats, times: Floats, level: flo
     width = np.append(steps, 0.0) + np.append(0.0, steps)
     status.timeline.check_horizons(times, "times")
     value, influence = status.weighting.squared_error(status.case, risks, times, width)
-    return Estimate("integrated_brier", value, status.y, influence, level, IN_UNIT_RANGE, sample_variance=True)
+    return Estimate("integrated_brier", value, status.y, influence, level, in_unit_range, sample_variance=True)

@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firstevent.core.arrays import kish_size
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
-from firstevent.core.intervals import log_symmetric, symmetric, wilson
+from firstevent.core.intervals import in_unit_range, log_symmetric, wilson
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause
-from firstevent.estimation.status import Censoring, Status
+from firstevent.estimation.censoring_choice import Censoring
+from firstevent.estimation.status import Status
 from firstevent.metrics.sample import Sample, sample_of
 
 
@@ -67,21 +69,21 @@ def observed_expected_ratio(
 def smaller_class(status: Status) -> float:
     """Kish's effective number of cases, or of non-cases if that is less."""
     of_cases = status.ipcw * status.case
-    return min(float(ipcw.sum() ** 2 / (ipcw @ ipcw or 1.0)) for ipcw in (of_cases, status.ipcw - of_cases))
+    return min(kish_size(of_cases), kish_size(status.ipcw - of_cases))
 
 
-def expected_of(sample: Sample, level: float = 0.95) -> Estimate:
+def expected_of(sample: Sample) -> Estimate:
     """The mean prediction."""
     mean, influence = sample.status.population_mean(sample.risk)
-    return Estimate("expected", mean, sample.status.y, influence, level, partial(symmetric, low=0.0, high=1.0))
+    return Estimate("expected", mean, sample.status.y, influence, limits=in_unit_range)
 
 
-def difference_of(sample: Sample, level: float = 0.95) -> Estimate:
+def difference_of(sample: Sample) -> Estimate:
     """The observed risk minus the mean prediction, with limits skewed as those of a risk are."""
     observed, expected = sample.status.observed(), expected_of(sample)
     influence = observed.sorted_influence - expected.sorted_influence
     limits = partial(_shifted_wilson, expected=expected.value, size=sample.status.size)
-    return Estimate("difference", observed.value - expected.value, sample.status.y, influence, level, limits)
+    return Estimate("difference", observed.value - expected.value, sample.status.y, influence, limits=limits)
 
 
 def _shifted_wilson(difference: float, se: float, z: float, expected: float, size: float) -> tuple[float, float]:

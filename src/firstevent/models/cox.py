@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from firstevent.core.outcome import Outcome
+from firstevent.core.outcome import Outcome, unrounded
 from firstevent.core.ties import count_through
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.absolute_risk import product_limit_risks
@@ -80,7 +80,7 @@ class CauseSpecificCox(ProportionalHazards, IncidenceModel):
         self.missing = missing
 
     def _prepare(self, y: Outcome) -> MakeRiskSets:
-        timeline = (y.pieces.y if y.pieces else y).timeline
+        timeline = unrounded(y)[0].timeline
         return lambda code, _, strata: RiskSets(timeline, timeline.code == code, strata)
 
     def _predict(self, X: Floats, times: Floats) -> Floats:

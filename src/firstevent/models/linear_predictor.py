@@ -16,7 +16,7 @@ from firstevent.core.types import Floats
 from firstevent.estimation.baseline import Baseline
 from firstevent.estimation.jackknife import coef_covariance, coef_df
 from firstevent.estimation.partial_likelihood import PartialLikelihood
-from firstevent.estimation.rubin import barnard_rubin
+from firstevent.estimation.rubin import barnard_rubin, between_covariance
 from firstevent.models.formula import Predictors, Terms
 from firstevent.models.stored import require
 
@@ -91,7 +91,7 @@ class LinearPredictor:
             fit.release()
         if len(fits) == 1 or not len(self.coef):
             return Uncertainty(within, df)
-        between = np.atleast_2d(np.cov([fit.coef for fit in fits], rowvar=False)) * (1 + 1 / len(fits))
+        between = between_covariance([fit.coef for fit in fits])
         complete = min(self.df, max(len(fits[0].sets.events) - len(self.coef), 1))
         df = np.minimum(df, barnard_rubin(within.diagonal(), between.diagonal(), len(fits), complete)[0])
         return Uncertainty(within + between, df)

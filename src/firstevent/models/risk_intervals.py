@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from firstevent.core.arrays import divide
 from firstevent.core.errors import InputError
+from firstevent.core.intervals import t_quantile
 from firstevent.core.limits import MAX_ROWS
 from firstevent.core.types import Floats
 from firstevent.estimation.baseline import merged_jumps
 from firstevent.estimation.coarse_covariance import CoarseCovariance
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 from firstevent.estimation.risk_variance import CoxRiskVariance, fine_gray_risk_variance
-from firstevent.estimation.rubin import barnard_rubin
+from firstevent.estimation.rubin import barnard_rubin, between_variance
 from firstevent.models.formula import Predictors
 from firstevent.models.linear_predictor import LinearPredictor
 from firstevent.models.stored import require
@@ -65,7 +67,7 @@ class RiskErrors:
             m, within = len(results), results[:, 1].mean(axis=0)
             if m == 1:
                 return np.sqrt(within), df
-            between = results[:, 0].var(axis=0, ddof=1) * (1 + 1 / m)
+            between = between_variance(results[:, 0])
             return np.sqrt(within + between), barnard_rubin(within, between, m, df)[0]
         if self._summary is None:
             raise InputError(
@@ -100,8 +102,8 @@ class RiskErrors:
 
 def limits(risk: Floats, se: Floats, df: Any, level: float) -> tuple[Floats, Floats]:
     """Limits that are symmetric on the scale of log(−log(risk)), and so lie between 0 and 1."""
-    margin, slope = se * special.stdtrit(df, (1 + level) / 2), -special.xlogy(risk, risk)
-    power = np.exp(np.minimum(np.divide(margin, slope, out=np.zeros(len(risk)), where=slope > 0), 100.0))
+    margin, slope = se * t_quantile(level, df), -special.xlogy(risk, risk)
+    power = np.exp(np.minimum(divide(margin, slope), 100.0))
     return risk**power, risk ** (1 / power)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
-from firstevent.core.arrays import divide, head_sums
+from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.checks import check_count
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
@@ -238,7 +238,7 @@ def _nelson_aalen(y: Outcome, weight: Floats) -> list[Floats]:
     at_risk = np.cumsum(np.bincount(first, weight, size) - np.bincount(last, weight, size))[:-1]
     hazards = []
     for k in range(len(y.causes)):
-        events = np.bincount(last, weight * (y.code == k + 1), size)[1:]
+        events = sums_by(last, weight * (y.code == k + 1), size)[1:]
         cumulative = head_sums(divide(events, np.maximum(at_risk, events)))
         hazards.append(cumulative[last] - cumulative[first])
     return hazards

@@ -4,6 +4,7 @@ import numpy as np
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.types import Floats
+from firstevent.estimation.splines import natural_spline
 
 HEAP = 0.05
 """The share of people with one value, such as 0 nodes, from which it counts as a heap."""
@@ -40,12 +41,8 @@ def default_knots(x: Floats, count: int, subject: str) -> list[float]:
 
 def spline_basis(x: Floats, knots: list[float]) -> list[Floats]:
     """`x`, and one column for each knot but the last two, which is cubic between the outer knots and linear beyond."""
-    span = knots[-1] - knots[0]
-    cubes = []
-    for knot in knots:
-        excess = np.maximum(x - knot, 0)
-        cubes.append(excess * excess * excess / span**2)
-    return [x, *(cubes[j] - a * cubes[-2] + b * cubes[-1] for j, (a, b) in enumerate(_tail_weights(knots)))]
+    cubic = natural_spline(np.array(x, float), np.array(knots, float))[2:]
+    return [x, *(term * ((knots[-1] - knots[j]) / (knots[-1] - knots[0])) for j, term in enumerate(cubic))]
 
 
 def spline_texts(x: str, knots: list[float]) -> list[str]:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from firstevent.cli.inputs import pairs, shares
 from firstevent.cli.options import ReportOptions
+from firstevent.cli.values import pairs, shares
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.files.column import Column

@@ -8,7 +8,8 @@ import pandas as pd
 import firstevent as fe
 from firstevent.cli.context import Context, context_columns
 from firstevent.cli.explaining import figure_files, importance_table
-from firstevent.cli.inputs import Imputing, input_files, open_cohort
+from firstevent.cli.imputing import Imputing
+from firstevent.cli.inputs import open_cohort
 from firstevent.cli.options import (
     FileOptions,
     FitOptions,
@@ -24,11 +25,13 @@ from firstevent.cli.outputs import Outputs, check_figures
 from firstevent.cli.plan import Plan
 from firstevent.cli.predicting import add_risks
 from firstevent.cli.terminal import say, show
+from firstevent.cli.values import input_files
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.core.types import Cause
 from firstevent.core.words import cause_name, listing
 from firstevent.files.atomic import check_outputs, make_folder, staged
+from firstevent.files.equation_files import is_equation_file
 from firstevent.files.event_codes import chosen_causes
 from firstevent.files.writing import table_format
 
@@ -102,7 +105,7 @@ def _check_fit(model: Any, options: FitOptions, imputation: ImputationOptions) -
         table_format(options.predict_out, "predict_out")
         if options.predict is None:
             raise InputError("--predict-out needs --predict")
-    if options.equation is not None and not options.equation.lower().endswith(".toml"):
+    if options.equation is not None and not is_equation_file(options.equation):
         raise InputError(f"--equation needs a name that ends in .toml, got {options.equation!r}")
     asked = {"--equation": options.equation, "--predict": options.predict, "--diagnostics": options.diagnostics}
     for flag, value in (asked | {"--impute": imputation.impute, "--imputation": imputation.imputation}).items():

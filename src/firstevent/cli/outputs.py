@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from firstevent.cli.inputs import input_files
 from firstevent.cli.options import OutputOptions
 from firstevent.cli.terminal import say, send, show
+from firstevent.cli.values import input_files
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.core.words import listing

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 
-from firstevent.cli.inputs import pairs
 from firstevent.cli.options import ModelOptions
 from firstevent.cli.terminal import say
+from firstevent.cli.values import pairs
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed

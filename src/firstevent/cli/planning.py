@@ -1,9 +1,10 @@
 """The ``sample-size`` command."""
 
 import firstevent as fe
-from firstevent.cli.inputs import open_table, pairs, shares
+from firstevent.cli.inputs import open_table
 from firstevent.cli.options import FileOptions, SizeOptions
 from firstevent.cli.terminal import show
+from firstevent.cli.values import pairs, shares
 from firstevent.core.errors import InputError
 from firstevent.files.risks import read_risks
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 import firstevent as fe
-from firstevent.cli.inputs import input_files, open_table
+from firstevent.cli.inputs import open_table
 from firstevent.cli.options import FileOptions, PredictOptions
 from firstevent.cli.terminal import say, writing
+from firstevent.cli.values import input_files
 from firstevent.core.checks import check_time
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_PREDICTION_CELLS

@@ -3,11 +3,13 @@
 import pandas as pd
 
 import firstevent as fe
-from firstevent.cli.inputs import input_files, open_cohort
+from firstevent.cli.inputs import open_cohort
 from firstevent.cli.options import FileOptions, OutcomeOptions, RecalibrateOptions
 from firstevent.cli.terminal import say, show
+from firstevent.cli.values import input_files
 from firstevent.core.progress import stage
 from firstevent.files.atomic import check_outputs
+from firstevent.files.equation_files import is_equation_file
 from firstevent.files.event_codes import chosen_causes
 from firstevent.files.features import Features
 
@@ -30,7 +32,7 @@ def run_recalibrate(
         model = fe.Recalibrated(
             inner, horizon=options.horizons or None, method=options.method, censoring=options.censoring, cause=cause
         ).fit(X, y)
-    fe.save_model(model.equation() if options.out.lower().endswith(".toml") else model, options.out)
+    fe.save_model(model.equation() if is_equation_file(options.out) else model, options.out)
     rows = [
         (cause, time, each.method, each.intercept, ", ".join(f"{slope:.4g}" for slope in each.slopes))
         for cause, corrections in zip(model.predicted_causes_, model.corrections_, strict=True)

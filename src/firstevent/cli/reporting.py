@@ -3,10 +3,10 @@
 import pandas as pd
 
 import firstevent as fe
-from firstevent.cli.inputs import named_by_file
 from firstevent.cli.options import OutputOptions
 from firstevent.cli.outputs import Outputs
 from firstevent.cli.terminal import say
+from firstevent.cli.values import named_by_file
 from firstevent.core.outcome import Outcome
 from firstevent.files.event_codes import reading
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 import firstevent as fe
 from firstevent.cli.context import Context, context_columns
-from firstevent.cli.inputs import Imputing, named_by_file, open_cohort
+from firstevent.cli.imputing import Imputing
+from firstevent.cli.inputs import open_cohort
 from firstevent.cli.options import FileOptions, ImputationOptions, OutcomeOptions, OutputOptions, ReportOptions, Sources
 from firstevent.cli.outputs import Outputs
+from firstevent.cli.values import named_by_file
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.core.types import Floats

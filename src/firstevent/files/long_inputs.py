@@ -45,7 +45,7 @@ class LongInputs(Inputs):
         self._rows, self._original = long_rows(number, person, np.column_stack(list(gaps.values())))
         self.say(f"Read {len(self._rows)} imputations, as numbered in column {self._long[self._number].name!r}.")
         self.columns = self._columns_at(self._rows[0])
-        return self.require({self._long[j].name: gaps[j][self._rows].any(axis=0) for j in complete}, action)
+        return self.require({self._long[j].name: np.any(gaps[j][self._rows], axis=0) for j in complete}, action)
 
     def require(self, missing: dict[str, Bools], action: str = "Dropped") -> Bools | None:
         """As for `Inputs`; a person is left out of every imputation."""
@@ -76,7 +76,7 @@ class LongInputs(Inputs):
         named = {column.name: column for column in self._long.values()}
         if self._original is None or not set(stacked) <= set(named):
             return Imputed(tables)
-        return Imputed(tables, {name: named[name].missing[self._original] for name in stacked})
+        return Imputed(tables, {name: named[name].missing[self._original] for name in stacked.columns})
 
     def close(self) -> None:
         """Let go of the file."""

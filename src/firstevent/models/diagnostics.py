@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from firstevent.core.intervals import hotelling_p_value
+from firstevent.core.intervals import hotelling_p_value, t_quantile
 from firstevent.core.types import Floats
 from firstevent.estimation.schoenfeld import scaled_residuals, transformed_times, trend_statistics
 from firstevent.models.formula import Terms
@@ -21,7 +21,7 @@ def coefficient_table(names: list[str], coef: Floats, uncertainty: Uncertainty |
     se, df = np.full((2, len(coef)), np.nan)
     if uncertainty is not None:
         se, df = np.sqrt(uncertainty.covariance.diagonal()), uncertainty.df
-    margin = special.stdtrit(df, (1 + level) / 2) * se
+    margin = t_quantile(level, df) * se
     with np.errstate(over="ignore"):  # a column in tiny units can have an infinite ratio
         ratios = {"hazard_ratio": np.exp(coef), "lower": np.exp(coef - margin), "upper": np.exp(coef + margin)}
     p_value = 2 * special.stdtr(df, -np.abs(coef / np.where(se > 0, se, np.nan)))

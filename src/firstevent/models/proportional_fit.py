@@ -47,7 +47,7 @@ class Designs:
         matrices = [each.matrix for each in built]
         if built[0].strata is None:
             return cls(y, terms, matrices, designs)
-        if not all(np.array_equal(each.strata, built[0].strata) for each in built):
+        if any(np.any(each.strata != built[0].strata) for each in built):
             raise InputError("strata(…) needs variables that are the same in every imputation; use them as predictors")
         strata = timeline.sort(built[0].strata)
         return cls(y, terms, matrices, designs, strata, StrataSupport.of(timeline, strata, terms.strata_labels or []))
@@ -98,13 +98,13 @@ def _mean_baseline(fits: list[PartialLikelihood], share_ties: bool, n_strata: in
     """The reference, and the mean over the imputations of the baseline for someone who has it."""
     reference = max(fit.reference for fit in fits)
     baselines = [Baseline.of(SubSteps.of(fit, share_ties=share_ties)) for fit in fits]
-    steps = sum(each.steps * np.exp(reference - fit.reference) for each, fit in zip(baselines, fits, strict=True))
-    decline, bounds = sum(each.decline for each in baselines) / len(fits), baselines[0].bounds
+    steps = [each.steps * np.exp(reference - fit.reference) for each, fit in zip(baselines, fits, strict=True)]
+    decline, bounds = np.mean([each.decline for each in baselines], axis=0), baselines[0].bounds
     bounds = np.append(bounds, np.full(n_strata + 1 - len(bounds), bounds[-1]))
-    return reference, replace(baselines[0], steps=steps / len(fits), decline=decline, bounds=bounds)
+    return reference, replace(baselines[0], steps=np.mean(steps, axis=0), decline=decline, bounds=bounds)
 
 
 def _mean_predictor(fit: PartialLikelihood) -> float:
     offset = fit.design.offset
     mean_offset = 0.0 if offset is None else np.average(offset, weights=fit.sets.timeline.weight)
-    return fit.design.centre @ fit.coef + mean_offset
+    return float(fit.design.centre @ fit.coef + mean_offset)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from firstevent.core.checks import check_time
+from firstevent.core.checks import check_choice, check_time
 from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
 from firstevent.core.outcome import OutcomeLike
@@ -65,9 +65,7 @@ def scorer(
     >>> cross_val_score(fe.CauseSpecificCox(), X, y, scoring=scoring, cv=2).shape
     (2,)
     """
-    known = [*_AT_HORIZON, "integrated_brier"]
-    if not isinstance(metric, str) or metric not in known:
-        raise InputError(f"metric needs one of {known}, got {metric!r}")
+    check_choice(metric, "metric", [*_AT_HORIZON, "integrated_brier"])
     if not isinstance(censoring, str) or censoring not in ("auto", "marginal"):
         raise InputError(f"censoring needs 'auto' or 'marginal', as each fold holds other people; got {censoring!r}")
     if check_time(horizon) == 0:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firstevent.core.checks import check_count, check_time, non_negative
+from firstevent.core.checks import check_choice, check_count, check_time, non_negative
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS
 from firstevent.core.outcome import OutcomeLike, as_outcome
@@ -23,7 +23,6 @@ from firstevent.models.boosting.learning import thread_limit
 from firstevent.models.boosting.model import BoostedModel, Cohort, check_number
 from firstevent.models.stored import require
 
-_STRATEGIES = ("alternating", "kaplan-meier")
 _N_HORIZONS = 32
 
 
@@ -177,8 +176,7 @@ class SurvivalBoost(BoostedModel):
             check_time(self.time_horizon, "time_horizon")
         check_count(self.min_samples_leaf, "min_samples_leaf", 1, MAX_ROWS)
         check_count(self.n_horizons_per_observation, "n_horizons_per_observation", 1, 100)
-        if self.ipcw_strategy not in _STRATEGIES:
-            raise InputError(f"ipcw_strategy needs one of {list(_STRATEGIES)}, got {self.ipcw_strategy!r}")
+        check_choice(self.ipcw_strategy, "ipcw_strategy", ("alternating", "kaplan-meier"))
         return _N_HORIZONS
 
     def _learn(self, cohort: Cohort, rng: np.random.Generator) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from firstevent.core.checks import check_count
+from firstevent.core.checks import check_choice, check_count
 from firstevent.core.errors import InputError
 from firstevent.core.predictions import Key
 from firstevent.core.progress import stage
@@ -249,8 +249,7 @@ class Report:
         from firstevent.report.figures import chart_of
         from firstevent.report.outline import outline
 
-        if format not in FIGURE_FORMATS:
-            raise InputError(f"format needs one of {list(FIGURE_FORMATS)}, got {format!r}")
+        check_choice(format, "format", FIGURE_FORMATS)
         mm = COLUMN_WIDTHS.get(width) if isinstance(width, str) else width
         if not isinstance(mm, Real) or not NARROWEST <= float(mm) <= WIDEST:
             raise InputError(f"width needs 'single', 'double', or from {NARROWEST} to {WIDEST} mm, got {width!r}")

@@ -2,11 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
+from firstevent.core.checks import is_number
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.core.seeds import generator
@@ -108,9 +108,8 @@ class BoostedModel(IncidenceModel):
             raise InputError("it has an empty bin of time")
 
 
-def check_number(value: Any, name: str, low: float, high: float, *, ends: str) -> float:
-    """Return a number in the interval whose brackets are `ends`."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
-    if not (low < number < high or (number == low and ends[0] == "[") or (number == high and ends[1] == "]")):
+def check_number(value: Any, name: str, low: float, high: float, *, ends: str) -> None:
+    """Raise unless `value` is a number in the interval whose brackets are `ends`."""
+    included = [end for end, bracket in zip((low, high), ends, strict=True) if bracket in "[]"]
+    if not (is_number(value) and (low < value < high or value in included)):
         raise InputError(f"{name} needs a number in {ends[0]}{low:g}, {high:g}{ends[1]}, got {value!r}")
-    return number

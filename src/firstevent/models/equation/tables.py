@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from firstevent.core.checks import is_number
 from firstevent.core.errors import InputError
 from firstevent.core.precision import widened_scalar
 from firstevent.core.ties import count_before, is_tied
@@ -68,8 +68,7 @@ def number_in(low: float, high: float, need: str) -> Callable[[Any, str], float]
     """A check that a value is a finite number from `low` to `high`."""
 
     def check(value: Any, name: str) -> float:
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if not (is_number and max(low, -1e300) <= value <= min(high, 1e300)):
+        if not (is_number(value) and max(low, -1e300) <= value <= min(high, 1e300)):
             raise InputError(f"{name} needs {need}, got {value!r:.80}")
         return float(widened_scalar(value))
 

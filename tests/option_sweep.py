@@ -139,9 +139,11 @@ def refitted(study):
     if study.maybe("every cause", 0.2):
         del options["cause"]
     if study.maybe("bootstrap", 0.3):
-        return fe.bootstrap_validate(models, study.X, study.y, n_resamples=20, **options)
+        return fe.bootstrap_validate(models, study.X, study.y, n_resamples=20, n_jobs=1, **options)
     cv = "centre" if "centre" in options and study.maybe("leave out centres", 0.6) else 3
-    return fe.cross_validate(models, study.X, study.y, cv=cv, repeats=study.pick("repeats", 1, 1, 2), **options)
+    return fe.cross_validate(
+        models, study.X, study.y, cv=cv, n_jobs=1, repeats=study.pick("repeats", 1, 1, 2), **options
+    )
 
 
 def pooled(study):

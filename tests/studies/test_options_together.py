@@ -40,7 +40,9 @@ def test_a_mean_over_repeats_lies_within_its_limits_where_nobody_is_a_case():
     data = simulation.cohort(60, 1)
     model = fe.AalenJohansen()
     for seed in range(3):
-        report = fe.cross_validate(model, data.X, data.y, cv=3, repeats=2, random_state=seed, by=data.y.code == 1, **AT)
+        report = fe.cross_validate(
+            model, data.X, data.y, cv=3, n_jobs=1, repeats=2, random_state=seed, by=data.y.code == 1, **AT
+        )
         row = report.rows("metrics_by", metric="difference", n_events=0).iloc[0]
         assert row["lower"] <= row["value"] <= row["upper"]
 

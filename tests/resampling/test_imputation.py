@@ -114,7 +114,7 @@ def test_centres_keep_their_level(role):
 
 def test_the_hazard_runs_from_entry():
     y = fe.Outcome([1, 2, 2, 4], [1, 2, 0, 1], entry=[0, 0, 1, 1.5])
-    first, second = _nelson_aalen(y, np.array([1, 1, 1, 2.0]))
+    first, second = _nelson_aalen(y.replace(weight=[1, 1, 1, 2]))
     np.testing.assert_allclose(first, [1 / 2, 1 / 2, 0, 1])
     np.testing.assert_allclose(second, [0, 1 / 4, 1 / 4, 1 / 4])
 

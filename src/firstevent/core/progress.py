@@ -22,9 +22,9 @@ class Stage:
     total: int | None = None
     done: int = 0
 
-    def update(self, done: int, total: int | None = None) -> None:
-        """Record that `done` parts, of `total`, are done."""
-        self.done, self.total = done, total or self.total
+    def update(self, done: int) -> None:
+        """Record that `done` parts are done."""
+        self.done = done
 
     @property
     def has_parts(self) -> bool:

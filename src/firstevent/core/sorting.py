@@ -26,6 +26,6 @@ def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
         start = np.searchsorted(keys, stems)
         size = np.searchsorted(keys, stems | row_bits, side="right") - start
         rows = np.repeat(start - (np.cumsum(size) - size), size) + np.arange(size.sum())
-        mended = rows[np.argsort(ordered[rows], kind="stable")]
-        order[rows], ordered[rows] = order[mended], ordered[mended]
+        resorted = rows[np.argsort(ordered[rows], kind="stable")]
+        order[rows], ordered[rows] = order[resorted], ordered[resorted]
     return ordered, order

@@ -21,45 +21,58 @@ MIN_CENSORINGS, MOST_COLUMNS, MOST_GROUPS = 10, 40, 16
 
 
 def censoring_score(y: Outcome, design: Design, strata: Ints | None) -> Floats | None:
-    """Each row's log hazard of censoring, in time order, or None if no column and no stratum clearly affects it.
-
-    Each column, and the strata together, get a score test, with Bonferroni's correction.
-    """
+    """Each row's log hazard of censoring, in time order, or None if no column and no stratum clearly affects it."""
     timeline = y.timeline
     lost = (timeline.code == 0) & (timeline.time < timeline.last_time) & ~timeline.sort(y.joins[0])
     if np.count_nonzero(timeline.weight[lost]) < MIN_CENSORINGS:
         return None
     sets, weight = RiskSets(timeline, lost, censorings=True), timeline.weight
-    hazard = sets.spread(sets.count / sets.sums(weight, np.ones(len(y))))
-    residual, variance = weight * (lost - hazard), weight * weight * hazard
-    spread = np.array([np.einsum("i,i,i", column, column, variance) for column in design.columns()])
-    p_values = special.chdtrc(1, design.project(residual) ** 2 / np.maximum(spread, 1e-12))
-    p_of_strata, of_strata = 1.0, np.zeros(len(y))
-    if strata is not None:
-        excess, spread = sums_by(strata, residual), sums_by(strata, variance)
-        p_of_strata = special.chdtrc(max(np.count_nonzero(spread) - 1, 1), excess @ (excess / (spread + 1e-12)))
-        of_strata = np.log1p(excess / (sums_by(strata, weight * hazard) + 1))[strata]
-    level = ALPHA / max(len(p_values) + (strata is not None), 1)
-    if min(p_values.min(initial=1.0), p_of_strata) >= level:
+    hazard = sets.nelson_aalen()
+    columns, excess = screened(design, strata, weight * (lost - hazard), weight * weight * hazard)
+    if strata is not None and excess is not None:
+        columns.append(np.log1p(excess / (sums_by(strata, weight * hazard) + 1))[strata])
+    if not columns:
         return None
-    chosen = set(np.argsort(p_values, kind="stable")[:MOST_COLUMNS].tolist())
-    columns = [column for j, column in enumerate(design.columns()) if j in chosen]
-    columns += [of_strata] if p_of_strata < level else []
     terms = Design.of(timeline, np.array(columns).T, [f"term {j}" for j in range(len(columns))])
     score = terms.combine(maximise(sets, terms, 1.0, "the model of censoring").beta)
-    return _at_first_interval(y, score)
+    return at_first_interval(y, score)
+
+
+def screened(
+    design: Design, strata: Ints | None, residual: Floats, variance: Floats
+) -> tuple[list[Floats], Floats | None]:
+    """Give each column, and the strata together, a score test against `residual`, with Bonferroni's correction.
+
+    Returns the strongest columns if any test is clear, and each stratum's summed residuals if their test is.
+    """
+    spread = np.array([np.einsum("i,i,i", column, column, variance) for column in design.columns()])
+    p_values = special.chdtrc(1, design.project(residual) ** 2 / np.maximum(spread, 1e-12))
+    level, excess = ALPHA / max(len(p_values) + (strata is not None), 1), None
+    if strata is not None:
+        sums, spread = sums_by(strata, residual), sums_by(strata, variance)
+        if special.chdtrc(max(np.count_nonzero(spread) - 1, 1), sums @ (sums / (spread + 1e-12))) < level:
+            excess = sums
+    if excess is None and not (p_values < level).any():
+        return [], None
+    chosen = set(np.argsort(p_values, kind="stable")[:MOST_COLUMNS].tolist())
+    return [column for j, column in enumerate(design.columns()) if j in chosen], excess
+
+
+def keeps_events(timeline: Timeline, groups: Ints) -> bool:
+    """Whether nearly all events still count within `groups`. Delayed entry can empty a small group early."""
+    at_events, end = (timeline.weight > 0) & (timeline.code > 0), timeline.last_time
+    together, apart = ProductLimit(timeline, end), ProductLimit(timeline, end, groups, int(groups.max()) + 1)
+    return bool(np.count_nonzero(apart.share[at_events]) >= 0.99 * np.count_nonzero(together.share[at_events]))
 
 
 def censoring_groups(timeline: Timeline, score: Floats) -> Ints | None:
     """Cut `score` into about as many groups as the cube root of the censorings; None if there can be only one."""
     counted = timeline.weight > 0
-    ordered, at_events = np.sort(score[counted]), counted & (timeline.code > 0)
-    n_groups = int(np.clip(round(np.count_nonzero(counted & ~at_events) ** (1 / 3)), 2, MOST_GROUPS))
-    n_standing = np.count_nonzero(ProductLimit(timeline, timeline.last_time).share[at_events])
+    ordered = np.sort(score[counted])
+    n_groups = int(np.clip(round(np.count_nonzero(timeline.code[counted] == 0) ** (1 / 3)), 2, MOST_GROUPS))
     while len(cuts := _k_means_cuts(ordered, n_groups)):
         groups = np.searchsorted(cuts, score).astype(np.int16)
-        share = ProductLimit(timeline, timeline.last_time, groups, len(cuts) + 1).share
-        if np.count_nonzero(share[at_events]) >= 0.99 * n_standing:  # delayed entry can empty a small group early
+        if keeps_events(timeline, groups):
             return groups
         n_groups = (len(cuts) + 1) // 2
     return None
@@ -77,7 +90,7 @@ def _k_means_cuts(ordered: Floats, n_groups: int) -> Floats:
     return cuts
 
 
-def _at_first_interval(y: Outcome, score: Floats) -> Floats:
+def at_first_interval(y: Outcome, score: Floats) -> Floats:
     """Give a person's start–stop rows the score of the first, so that nobody moves between groups."""
     follows = y.timeline.sort(y.joins[1])
     if y.id is None or not follows.any():

@@ -5,15 +5,20 @@ high risk enter later, as on an age scale, one curve for everyone gives them too
 """
 
 import numpy as np
-from scipy import special
 
+from firstevent.core.arrays import sums_by
 from firstevent.core.outcome import Outcome
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
-from firstevent.estimation.censoring_groups import ALPHA, MIN_CENSORINGS, MOST_COLUMNS, censoring_groups
+from firstevent.estimation.censoring_groups import (
+    MIN_CENSORINGS,
+    at_first_interval,
+    censoring_groups,
+    keeps_events,
+    screened,
+)
 from firstevent.estimation.censoring_tests import Dependence, entering
 from firstevent.estimation.design import Design
-from firstevent.estimation.product_limit import ProductLimit
 
 ALIKE = 0.9
 """Scores that are more closely correlated than this put people in the same groups."""
@@ -22,34 +27,19 @@ ALIKE = 0.9
 def entry_score(y: Outcome, design: Design, strata: Ints | None) -> Floats | None:
     """Each row's tendency to enter late, in time order, or None if no column and no stratum clearly affects it.
 
-    Each column, and the strata together, get a robust score test in reversed time, with Bonferroni's correction.
+    The score tests are robust ones, in reversed time.
     """
     timeline = y.timeline
     if timeline.entry is None or (process := entering(y, timeline.last_time)).n_events < MIN_CENSORINGS:
         return None
     residual = timeline.sort(process.residuals(len(y)))
-    variance = residual**2
-    spread = np.array([np.einsum("i,i,i", column, column, variance) for column in design.columns()])
-    p_values = special.chdtrc(1, design.project(residual) ** 2 / np.maximum(spread, 1e-12))
-    level = ALPHA / max(len(p_values) + (strata is not None), 1)
-    chosen = set(np.argsort(p_values, kind="stable")[:MOST_COLUMNS].tolist())
-    columns = [column for j, column in enumerate(design.columns()) if j in chosen]
-    is_clear = p_values.min(initial=1.0) < level
-    if strata is not None:
-        excess, spread = np.bincount(strata, residual), np.bincount(strata, variance)
-        if special.chdtrc(max(np.count_nonzero(spread) - 1, 1), excess @ (excess / (spread + 1e-12))) < level:
-            is_clear = True
-            columns.append((excess / (np.bincount(strata, timeline.weight) + 1))[strata])
-    if not is_clear:
+    columns, excess = screened(design, strata, residual, residual**2)
+    if strata is not None and excess is not None:
+        columns.append((excess / (sums_by(strata, timeline.weight) + 1))[strata])
+    if not columns:
         return None
     terms = np.column_stack([timeline.unsort(column) for column in columns])
-    score = terms @ Dependence.of(process, terms).coef
-    follows = y.joins[1]
-    if y.id is not None and follows.any():  # nobody may move between groups from one start–stop row to the next
-        first = np.zeros(y.id.max() + 1)
-        first[y.id[~follows]] = score[~follows]
-        score = np.where(follows, first[y.id], score)
-    return timeline.sort(score)
+    return at_first_interval(y, timeline.sort(terms @ Dependence.of(process, terms).coef))
 
 
 def observation_groups(timeline: Timeline, of_censoring: Floats | None, of_entry: Floats | None) -> Ints | None:
@@ -61,12 +51,9 @@ def observation_groups(timeline: Timeline, of_censoring: Floats | None, of_entry
         return by_entry if by_censoring is None else by_censoring
     if abs(np.corrcoef(by_censoring, by_entry)[0, 1]) > ALIKE:
         return by_entry
-    at_events = (timeline.weight > 0) & (timeline.code > 0)
-    n_standing = np.count_nonzero(ProductLimit(timeline, timeline.last_time).share[at_events])
-    for count in (4, 3, 2):  # delayed entry can empty a small group early
+    for count in (4, 3, 2):
         first, second = (each * count // (each.max() + 1) for each in (by_censoring, by_entry))
         groups = (first * count + second).astype(np.int16)
-        share = ProductLimit(timeline, timeline.last_time, groups, count**2).share
-        if np.count_nonzero(share[at_events]) >= 0.99 * n_standing:
+        if keeps_events(timeline, groups):
             return groups
     return by_entry

@@ -93,6 +93,11 @@ class RiskSets:
         _spread_terms(np.atleast_2d(terms), *self._layout, self._per_interval(), np.atleast_2d(rows))
         return rows
 
+    def nelson_aalen(self) -> Floats:
+        """Each row's cumulative hazard while it is at risk, if nothing has any effect."""
+        weight = self.timeline.weight
+        return self.spread(self.count / self.sums(weight, np.ones(len(weight))))
+
     def _per_interval(self) -> Floats:
         return np.empty(len(self.events) + len(self.bounds))
 

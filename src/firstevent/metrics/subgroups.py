@@ -112,7 +112,7 @@ def find_suspect(
         return None
     influence = timeline.unit_sums(groups.influence(1, fitted) - groups.influence(0, fitted))
     binomial = np.sum(groups.mean(fitted * (1 - fitted))[:2] / size[:2])
-    variance = max(influence @ influence, binomial, 1e-300)
+    variance = max(float(influence @ influence), float(binomial), 1e-300)
     departure = float(gap[1] - gap[0])
     return Suspect(conditions, groups, departure, float(ndtr(-sign * departure / np.sqrt(variance))))
 

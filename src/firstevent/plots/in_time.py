@@ -11,7 +11,7 @@ import pandas as pd
 
 from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
-from firstevent.core.outcome import as_outcome
+from firstevent.core.outcome import as_outcome, case_weights
 from firstevent.core.words import cause_name
 from firstevent.metrics.accuracy import EVENT_FREE, AccuracyInTime
 from firstevent.plots.axes import draw
@@ -77,7 +77,7 @@ def durations(result: Any, ax: Axes | None = None, *, bins: int = 40, time_unit:
     top = 0.0
     for number, (name, y) in enumerate(outcomes.items()):
         opacity, low = 1 - number / len(outcomes), np.zeros(bins)
-        weight = np.ones(len(y)) if y.weight is None else y.weight / y.weight.mean()
+        weight = case_weights(y)
         for code, colour in [*enumerate((colours[cause] for cause in y.causes), start=1), (0, _CENSORED)]:
             high = low + np.histogram(y.duration, edges, weights=weight * (y.code == code))[0]
             marks.append(Bars(edges[:-1] + number * width, 0.94 * width, low, high, opacity, colour=colour))

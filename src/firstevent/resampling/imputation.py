@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
-from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.checks import check_count
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
@@ -26,8 +25,8 @@ from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, case_weigh
 from firstevent.core.progress import stage
 from firstevent.core.seeds import generator
 from firstevent.core.tables import as_table
-from firstevent.core.ties import count_through
 from firstevent.core.types import Bools, Floats, Ints
+from firstevent.estimation.risk_sets import RiskSets
 from firstevent.resampling.conditionals import Rows, draw_categories, draw_numbers
 
 MAX_THREADS = 4
@@ -120,7 +119,7 @@ def impute(
     if centre is not None:
         y.check_rows(centre, "centre")
         groupings.append(factorise(centre, "centre")[0])
-    hazards = _nelson_aalen(y, weight)
+    hazards = _nelson_aalen(y)
     start = np.column_stack([*(each.terms for each in variables), *_outcome_terms(y, hazards), np.ones(len(y))])
     strata = [_strata(y.code, np.sum(hazards, axis=0), each) for each in incomplete]
     rounds, tables = n_iter if len(incomplete) > 1 else 1, []
@@ -229,19 +228,11 @@ def _strata(code: Ints, hazard: Floats, variable: _Variable) -> tuple[Ints, Ints
     return stratum[variable.observed], stratum[variable.gaps]
 
 
-def _nelson_aalen(y: Outcome, weight: Floats) -> list[Floats]:
+def _nelson_aalen(y: Outcome) -> list[Floats]:
     """For each cause, the marginal cumulative hazard from each person's entry to the end of their follow-up."""
-    times = np.unique(y.timeline.time)
-    last = count_through(times, y.timeline.unsort(y.timeline.time))  # a person is at risk at times[first:last]
-    first = np.zeros(len(y), np.int64) if y.entry is None else count_through(times, y.entry) * (y.entry > 0)
-    size = len(times) + 1
-    at_risk = np.cumsum(np.bincount(first, weight, size) - np.bincount(last, weight, size))[:-1]
-    hazards = []
-    for k in range(len(y.causes)):
-        events = sums_by(last, weight * (y.code == k + 1), size)[1:]
-        cumulative = head_sums(divide(events, np.maximum(at_risk, events)))
-        hazards.append(cumulative[last] - cumulative[first])
-    return hazards
+    timeline = y.timeline
+    by_cause = (RiskSets(timeline, timeline.code == k + 1, efron=False) for k in range(len(y.causes)))
+    return [timeline.unsort(sets.nelson_aalen()) for sets in by_cause]
 
 
 def _chain(

@@ -79,7 +79,9 @@ def _pool_estimates(values: dict[str, Floats], name: str, scale: Scale, complete
     pooled = pool_intervals(values[name], values["lower"], values["upper"], values.get("se"), scale, complete_df)
     t = pooled.critical_value()
     columns = dict(zip((name, "lower", "upper"), (pooled.value, *pooled.limits(t)), strict=True))
-    for side, limit in enumerate(("lower", "upper") if "band_lower" in values else ()):
+    for side, limit in enumerate(("lower", "upper")):
+        if f"band_{limit}" not in values:
+            continue
         ends = np.array([values[name], values[limit], values[f"band_{limit}"]])
         ends = np.clip(ends, 1e-15, 1 - 1e-15) if scale is LOGIT else ends
         centre, interval, band = pooled.scale.link(ends).sum(axis=1)

@@ -20,7 +20,8 @@ from firstevent.core.outcome import Outcome
 from firstevent.core.predictions import Predictions
 from firstevent.core.tables import as_table, count_rows, named_columns
 from firstevent.core.types import Cause, Floats, Ints
-from firstevent.core.variables import Variable, variables_of
+from firstevent.core.variable_arguments import variables_of
+from firstevent.core.variables import Variable
 from firstevent.estimation.censoring import CoxCensoring
 from firstevent.metrics.classification import round_thresholds
 from firstevent.metrics.grouped import Grouping, check_grouping

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firstevent.core.covariates import Covariates
-from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.types import Floats, Ints
 from firstevent.models.stored import require, require_ascending
@@ -59,26 +58,8 @@ class Binning:
     def __call__(self, X: Floats) -> Bins:
         bins = np.empty(X.shape[::-1], np.int16)
         for j, (column, cuts) in enumerate(zip(X.T, self.cuts, strict=True)):
-            padded = np.full(1 << len(cuts).bit_length(), np.inf)
-            padded[: len(cuts)] = cuts
-            _find_bins(np.ascontiguousarray(column), padded, self.fill[j], bins[j])
+            bins[j] = np.where(np.isnan(column), self.fill[j], 1 + np.searchsorted(cuts, column))
         return bins
-
-
-@kernel
-def _find_bins(column: Floats, cuts: Floats, fill: int, bins: Bins) -> None:
-    """One plus the number of `cuts` below each value; they are a power of two in number, and the last is infinite.
-
-    Everyone takes each step of the binary search together, so that no step waits for the one before it.
-    """
-    bins[:] = 0
-    step = len(cuts) // 2
-    while step:
-        for i in range(len(column)):
-            bins[i] += step * (cuts[np.uint32(bins[i] + step - 1)] < column[i])
-        step //= 2
-    for i in range(len(column)):
-        bins[i] = fill if np.isnan(column[i]) else bins[i] + 1
 
 
 def _quantile_cuts(ordered: Floats) -> Floats:

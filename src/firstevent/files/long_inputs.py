@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
-from firstevent.core.imputed import PERSON_COLUMNS, Imputed, long_rows
+from firstevent.core.imputed import Imputed
+from firstevent.core.imputed_rows import PERSON_COLUMNS, long_rows
 from firstevent.core.types import Bools, Ints
 from firstevent.files.cells import (
     as_bools,

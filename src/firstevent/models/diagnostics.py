@@ -8,6 +8,7 @@ from scipy import special
 
 from firstevent.core.intervals import hotelling_p_value, t_quantile
 from firstevent.core.types import Floats
+from firstevent.estimation.rubin import between_variance
 from firstevent.estimation.schoenfeld import scaled_residuals, transformed_times, trend_statistics
 from firstevent.models.formula import Terms
 from firstevent.models.formula.splines import spline_basis
@@ -71,7 +72,7 @@ def with_reason(tests: pd.DataFrame) -> pd.DataFrame:
 def _pooled_test(statistics: Floats, df: int) -> tuple[float, int, float]:
     """One chi-squared test or, from several imputations, the D2 statistic of Li et al. (1991) times `df`."""
     m = len(statistics)
-    increase = (1 + 1 / m) * np.var(np.sqrt(statistics), ddof=1) if m > 1 else 0.0
+    increase = float(between_variance(np.sqrt(statistics))) if m > 1 else 0.0
     if not increase > 1e-12:
         return statistics.mean(), df, special.chdtrc(df, statistics.mean())
     ratio = max(statistics.mean() / df - (m + 1) / (m - 1) * increase, 0.0) / (1 + increase)
@@ -94,7 +95,7 @@ def residual_table(names: list[str], coef: Floats, training: Training, transform
     projection = np.linalg.pinv((basis * weight) @ basis.T) @ (basis * weight)
     smooth = residuals @ projection.T @ basis
     leverage = np.sum(basis * (projection @ projection.T @ basis), axis=0)
-    margin = special.ndtri((1 + level) / 2) * np.sqrt(np.outer(variance, leverage))
+    margin = t_quantile(level) * np.sqrt(np.outer(variance, leverage))
     return pd.DataFrame(
         {
             "term": np.repeat(np.array(names, object), len(order)),

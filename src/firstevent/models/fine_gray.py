@@ -9,7 +9,7 @@ import numpy as np
 
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
-from firstevent.core.outcome import Outcome, cause_code
+from firstevent.core.outcome import Outcome, cause_code, unrounded
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.censoring import CoxCensoring
 from firstevent.estimation.censoring_groups import censoring_score
@@ -36,7 +36,7 @@ class FineGray(ProportionalHazards):
     formula, penalty, l1_ratio, missing
         As in `CauseSpecificCox`.
     ties : {"efron", "breslow"}
-        Breslow's rule pulls coefficients and risks towards 0 when many events tie.
+        Breslow's rule biases coefficients and risks towards 0 when many events tie.
     censoring : "auto", "marginal" or a CoxCensoring
         "marginal" takes one censoring curve for everyone. "auto" does so unless censoring clearly depends on the
         model's columns or strata; people are then grouped by their hazard of censoring, and each group gets its own
@@ -103,7 +103,7 @@ class FineGray(ProportionalHazards):
         elif not (isinstance(censoring, str) and censoring in ("auto", "marginal")):
             raise InputError(f"{argument('censoring')} needs 'auto', 'marginal' or a CoxCensoring, got {censoring!r}")
         self.cause_, self.n_censoring_groups_ = y.causes[cause_code(y.causes, self.cause) - 1], 1
-        exact = y.pieces.y if y.pieces else y
+        exact = unrounded(y)[0]
         timeline = exact.timeline
 
         def make_sets(code: int, design: Design, strata: Ints | None) -> SubdistributionRiskSets:

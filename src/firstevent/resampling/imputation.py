@@ -18,9 +18,9 @@ from threadpoolctl import ThreadpoolController
 from firstevent.core.checks import check_count
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
-from firstevent.core.imputed import MAX_IMPUTATIONS, Imputed
+from firstevent.core.imputed import Imputed
 from firstevent.core.labels import factorise
-from firstevent.core.limits import MAX_PREDICTION_CELLS
+from firstevent.core.limits import MAX_IMPUTATIONS, MAX_PREDICTION_CELLS
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, case_weights
 from firstevent.core.progress import stage
 from firstevent.core.seeds import generator

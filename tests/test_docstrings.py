@@ -20,6 +20,8 @@ def public_names():
 
 def public_methods(cls):
     for name, method in inspect.getmembers(cls, inspect.isroutine):
+        if name in getattr(cls, "__dataclass_fields__", ()):  # a field whose default is a function
+            continue
         if not name.startswith("_") and (getattr(method, "__module__", None) or "").startswith("firstevent"):
             yield method
 

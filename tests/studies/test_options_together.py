@@ -85,3 +85,9 @@ def test_a_test_that_two_clusters_cannot_support_says_so():
     model = fe.CauseSpecificCox().fit(X, data.y.replace(cluster=np.arange(300) % 2))
     with pytest.warns(UserWarning, match=r"no p-value for \['stage'\]: the clusters"):
         model.anova()
+
+
+def test_a_model_that_cannot_pool_imputations_refuses_them_by_name():
+    data = simulation.cohort(50, 4)
+    with pytest.raises(fe.InputError, match="AalenJohansen cannot be fitted to Imputed"):
+        fe.AalenJohansen().fit(fe.Imputed([data.X, data.X]), data.y)

@@ -48,7 +48,8 @@ def heterogeneity(centres: pd.DataFrame, clustered: Collection[str] = ()) -> pd.
     """Pool the `poolable` rows of one model, cause and horizon. ``tau`` is on the scale that ``scale`` names.
 
     The standard error of a centre that is `clustered` may rest on a few clusters, and be far too small by chance. Its
-    interval allows for that, so the error is read off the interval.
+    interval is then wider than the error implies. So it gets a further variance: from none, if the two agree, up to
+    that which the centres have on average for as many cases.
     """
     rows: list[Mapping[str, Any]] = []
     for metric in (metric for metric in POOLED_METRICS if (centres["metric"] == metric).any()):
@@ -59,8 +60,10 @@ def heterogeneity(centres: pd.DataFrame, clustered: Collection[str] = ()) -> pd.
         if len(value) > 1:
             with np.errstate(divide="ignore"):
                 implied = (scale.link(upper) - scale.link(lower)) / (2 * ndtri(0.975))
-            implied[~(own["level"].isin(clustered).to_numpy() & np.isfinite(implied))] = 0
-            on_scale = np.maximum(se * scale.derivative(value), implied)
+            on_scale, cases = se * scale.derivative(value), own["n_events"].to_numpy(float)
+            is_unsure = own["level"].isin(clustered).to_numpy() & np.isfinite(implied) & (implied > on_scale)
+            doubt = 1 - (on_scale / np.where(is_unsure, implied, on_scale)) ** 2
+            on_scale = np.sqrt(on_scale**2 + doubt * np.mean(on_scale**2 * cases) / cases)
             pooled = asdict(meta_analyse(scale.link(value), on_scale, cautious=True))
             if metric == "oe_ratio":
                 observed = centres[centres["metric"] == "observed"].set_index("level")["value"][own["level"]]

@@ -156,7 +156,12 @@ class RiskModel(BaseEstimator):
         self.exhausted_ = timeline.exhausted and self.last_time_ == timeline.last_time
         self.time_grid_ = np.unique(np.minimum(grid, self.last_time_))
         imputations = []
-        if self._pools_imputations and isinstance(X, Imputed):
+        if isinstance(X, Imputed):
+            if not self._pools_imputations:
+                raise InputError(
+                    f"{type(self).__name__} cannot be fitted to Imputed tables; only Cox and Fine–Gray models pool "
+                    "over them. Give it one table"
+                )
             X, *imputations = X.items
         if self._encoding == "none":
             y.check_rows(X if hasattr(X, "iloc") else range(count_rows(X)), "X")

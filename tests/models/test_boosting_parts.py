@@ -115,3 +115,11 @@ def test_a_category_unknown_in_training_takes_the_commonest():
     X = pd.DataFrame({"stage": ["a", "b", "b", "c"]})
     covariates = Covariates.of(X)
     assert Binning.of(covariates.codes(X), covariates)(np.array([[np.nan], [1.0]])).tolist() == [[2, 2]]
+
+
+@pytest.mark.parametrize("n", [20, 100, 240, 1000])
+def test_cuts_do_not_give_a_small_cohorts_values_away(n):
+    X = np.random.default_rng(n).normal(size=(n, 1))
+    people = np.bincount(Binning.of(X, Covariates.of(X))(X)[0])[1:]
+    assert people.min() >= 4
+    assert len(people) == n // 5

@@ -14,6 +14,8 @@ Bins = NDArray[np.int16]
 """Bin numbers of shape (features, people): 0 for missing, and otherwise from 1."""
 
 MAX_BINS = 250
+PEOPLE_PER_BIN = 5
+"""Cuts are saved with a model, and cuts between all neighbouring values would give the values away."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,9 @@ class Binning:
 def _quantile_cuts(ordered: Floats) -> Floats:
     """Cut half-way between distinct neighbours: between all if they are few, else at the nearest to each quantile."""
     steps = np.flatnonzero(ordered[1:] > ordered[:-1])
-    if len(steps) >= MAX_BINS:
-        after = np.searchsorted(steps, np.arange(1, MAX_BINS) * (len(ordered) / MAX_BINS))
+    n_bins = min(MAX_BINS, max(len(ordered) // PEOPLE_PER_BIN, 2))
+    if len(steps) >= n_bins:
+        after = np.searchsorted(steps, np.arange(1, n_bins) * (len(ordered) / n_bins))
         ties = np.diff(after, append=-1) == 0  # a value that spans two quantiles is cut off on both sides
         steps = np.unique(steps.take(np.concatenate([after, after[ties] - 1]), mode="clip"))
     return ordered[steps] / 2 + ordered[steps + 1] / 2

@@ -57,6 +57,7 @@ nav:
       - from-hazardous.md
       - performance.md
       - architecture.md
+      - bibliography.md
   - Python API:
       - api.md
       - api/data.md

@@ -122,7 +122,7 @@ def _order_of_units(timeline: Timeline, fitted: Floats, X: Floats) -> Ints:
     key = np.zeros(len(X))
     for j, column in enumerate(X.T[:MOST_IN_KEY]):
         key += np.sqrt(j + 0.3) * np.nan_to_num(column, nan=-0.7)
-    key = timeline.sort(key) + np.e * fitted + np.pi * timeline.code + timeline.time / (timeline.time[-1] or 1.0)
+    key = timeline.sort(key) + np.exp(1) * fitted + np.pi * timeline.code + timeline.time / (timeline.time[-1] or 1.0)
     return np.argsort(timeline.unit_sums(key + timeline.weight / timeline.weight.max()))
 
 

@@ -1,4 +1,4 @@
-"""The automatic choice of censoring weights, and the product limits within strata that it takes under entry."""
+"""The automatic choice of censoring weights, and the life tables within strata that it takes under entry."""
 
 import numpy as np
 import pandas as pd
@@ -32,21 +32,53 @@ def test_auto_gives_the_figures_of_a_report(entry, weights):
 
 
 def test_strata_are_scaled_by_survival_to_entry():
-    """The first stratum has risk 1/2, and its late entrant stands for two, so it holds 4 of 6 people."""
-    y = fe.Outcome([1, 4, 4, 4, 4], [1, 0, 0, 0, 0], entry=[0, 0, 2, 0, 0])
-    assert Status(y, 1, 3.0, CensoringStrata(np.array([0, 0, 0, 1, 1]))).risk == approx(4 / 6 / 2)
+    """In the first stratum 10 of 100 fail, in 95 person-years, and then 90 enter. The second has 100 and no event."""
+    counts = [10, 90, 90, 100]
+    duration, event, entry, stratum = np.repeat(
+        [[1, 4, 4, 4], [1, 0, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]], counts, axis=1
+    )
+    survival = np.exp(-10 / 95)
+    size = 100 + 90 / survival
+    status = Status(fe.Outcome(duration, event, entry=entry), 1, 3.0, CensoringStrata(stratum))
+    assert status.risk == approx((1 - survival) * size / (size + 100))
 
 
 def test_a_stratum_that_follow_up_cannot_support_is_joined():
-    y = fe.Outcome([1, 4, 4, 4, 4, 4], [1, 0, 0, 0, 0, 0], entry=[0, 2, 0, 0, 0, 0])
+    y = fe.Outcome([1, 2, 4, 4, 4, 4], [1, 0, 0, 0, 0, 0], entry=[0, 1, 0, 0, 0, 0])
     assert CensoringStrata(np.array([0, 0, 1, 1, 2, 2])).supported(y, 3.0).tolist() == [0, 0, 0, 0, 1, 1]
+
+
+def test_a_stratum_that_enters_late_borrows_its_early_hazard():
+    """Nobody in the top tenth is seen in the first third of the time."""
+    rng = np.random.default_rng(0)
+    cohort = follow_up.people(rng.normal(size=100_000), rng)
+    stratum = np.searchsorted([-1.28, -0.6, 0, 0.6, 1.28], cohort.x)
+    entry = np.where(stratum == 5, 5 / 3, 0)
+    seen = cohort.time > entry
+    y = follow_up.follow(cohort, np.inf)[seen].replace(entry=entry[seen])
+    status, top = Status(y, 1, 5.0, CensoringStrata(stratum[seen])), y.timeline.sort(stratum[seen]) == 5
+    assert status.ipcw.sum() == approx(1) and status.ipcw[top].sum() == approx(0.1, abs=0.005)
+    assert np.average(status.case[top], weights=status.ipcw[top]) == approx(cohort.risk[stratum == 5].mean(), abs=0.02)
+
+
+def test_strata_do_not_depend_on_the_order_of_tied_rows_or_the_scale_of_weights():
+    data = simulation.cohort(400, 4, ticks=10, entry=True)
+    order, weight = data.rng.permutation(len(data.risk)), data.rng.uniform(0.5, 2, len(data.risk))
+    first, second = (
+        fe.concordance_index(y, risk, **AT, censoring=CensoringChoice(CensoringStrata.of([risk], 6)))
+        for y, risk in [
+            (data.y.replace(weight=weight), data.risk),
+            (data.y.replace(weight=100 * weight)[order], data.risk[order]),
+        ]
+    )
+    assert [first.value, first.se] == approx([second.value, second.se])
 
 
 @pytest.mark.parametrize("rounded", [None, "up"])
 @pytest.mark.parametrize("name", ["ratio", "auc", "c_index", "integrated_brier"])
 def test_influence_values_include_the_scale_of_the_strata(name, rounded):
     data = simulation.cohort(120, 1, ticks=20, entry=True)
-    weight, choice = data.rng.uniform(0.5, 2, len(data.risk)), CensoringChoice(CensoringStrata.of([data.risk], 3))
+    weight, choice = data.rng.uniform(0.5, 2, len(data.risk)), CensoringChoice(CensoringStrata.of([data.risk], 5))
     y = data.y.replace(
         rounded=rounded, step=rounded and 0.05, entry=1.5 * data.entry * (data.duration > 1.25) // 0.05 / 20
     )

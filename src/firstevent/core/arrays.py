@@ -7,7 +7,7 @@ from firstevent.core.types import Floats, Ints
 
 def divide(a: Floats | float, b: Floats) -> Floats:
     """``a / b``, and 0 where `b` is not positive."""
-    return np.divide(a, b, out=np.zeros(len(b)), where=b > 0)
+    return np.divide(a, b, out=np.zeros(np.broadcast(a, b).shape), where=b > 0)
 
 
 def head_sums(values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Weights for delayed entry, and censoring with it, that depend on the risks: product limits within strata."""
+"""Weights for delayed entry, and censoring with it, that depend on the risks: life tables within strata."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,11 +10,17 @@ from firstevent.core.arrays import divide, head_sums, sums_by
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome, unrounded
 from firstevent.core.types import Floats, Ints
-from firstevent.estimation.product_limit import ProductLimit, weight_at_risk
+from firstevent.estimation.life_table import Hazards, LifeTable, TimeInPeriods
+from firstevent.estimation.product_limit import weight_at_risk
 from firstevent.estimation.weighting import Weighting, for_rows_of
 
 MOST_UNSEEN = 0.1
-"""The largest share of everyone's cumulative hazard that may pass while a stratum has nobody at risk."""
+"""The largest share of everyone's cumulative hazard that may pass, on average, while a stratum has nobody at risk."""
+
+ENOUGH_AT_RISK = 10
+"""A stratum with fewer at risk in a period is made up to this many from the model. More would lean on its form."""
+
+MOST_PERIODS = 50
 
 
 class CensoringStrata:
@@ -44,11 +50,13 @@ class CensoringStrata:
         original, joined = self.stratum[rows], np.arange(self.stratum.max() + 1, dtype=np.int16)
         hazard = divide(timeline.weight * (timeline.code > 0), weight_at_risk(timeline))[: timeline.stop(horizon)]
         cumulative = head_sums(hazard)
+        weight, stop = timeline.weight_entered(horizon), timeline.stop(horizon)
         while n_left := int(joined[-1]):
             stratum = joined[original]
-            limit = ProductLimit(timeline, horizon, stratum, n_left + 1)
-            unseen = _unseen(stratum, n_left + 1, limit.weight, *timeline.entries, cumulative)
-            faulty = np.flatnonzero(limit.emptied | (limit.undecided > 0) | (unseen > MOST_UNSEEN * cumulative[-1]))
+            unseen = _unseen(stratum, n_left + 1, weight, *timeline.entries, cumulative)
+            too_long = unseen > MOST_UNSEEN * cumulative[-1]
+            too_long &= np.mean(unseen[stratum[timeline.weight > 0]]) > MOST_UNSEEN * cumulative[-1]
+            faulty = np.flatnonzero((sums_by(stratum[stop:], weight[stop:], n_left + 1) == 0) | too_long)
             if not len(faulty):
                 break
             worst = faulty[np.argmax(np.abs(faulty - n_left / 2))]  # the outermost joins the next one inwards
@@ -61,33 +69,54 @@ class CensoringStrata:
 
 
 class _Stratified(Weighting):
-    """A product limit in each stratum, times that stratum's share of the population at time 0.
+    """A life table in each stratum, times that stratum's share of the population at time 0.
 
-    Someone who enters at L has survived to L, and so stands for 1/S(L) people of their stratum at time 0.
+    Someone who enters at L has survived to L, and so stands for 1/S(L) people of their stratum at time 0. The rows of
+    known status fall in classes: the events of each cause, stratum and period, then each stratum's event-free.
+    A period's chance of failing is carried by its own events or, if it has none, by the next ones.
     """
 
     def __init__(self, model: CensoringStrata, y: Outcome, horizon: float) -> None:
         exact, rows = unrounded(y)
         self._model, self._y, self.timeline, self.horizon = model, y, exact.timeline, horizon
-        timeline, entrant, first = self.timeline, *self.timeline.entries
+        timeline, weight = self.timeline, self.timeline.weight
         self._stratum = stratum = model.supported(y, horizon)[rows]
-        self._n = n_strata = int(stratum.max()) + 1
-        self._limit = self._to_entry = ProductLimit(timeline, horizon, stratum, n_strata)
-        if len(first) and (last_entry := timeline.time[min(first[-1], len(timeline) - 1)]) > horizon:
-            further = ProductLimit(timeline, last_entry, stratum, n_strata)  # later entrants tell the case mix too
-            self._to_entry = self._limit if further.emptied.any() else further
-        limit = self._to_entry
-        survival, self._after_entry = np.ones(len(timeline)), np.empty(len(entrant), np.int64)
-        _at_entry(
-            timeline.code, limit.weight, stratum, n_strata, limit.others, entrant, first, survival, self._after_entry
-        )
-        stands_for = divide(limit.weight * ~timeline.sort(exact.joins[1]), survival)
+        n_strata, stop = int(stratum.max()) + 1, timeline.stop(horizon)
+        start, end, edges, n_periods = _periods(exact, horizon)
+        self._entry, self._exit = (TimeInPeriods(time, edges, stratum, n_strata) for time in (start, end))
+        self._width = np.diff(edges)[:n_periods]
+
+        shape = int(timeline.code.max(initial=1)), n_strata, len(edges) - 1
+        self._failed = failed = np.flatnonzero((timeline.code > 0) & (weight > 0) & (end <= edges[-1]))
+        self._cell = (timeline.code[failed].astype(np.int64) - 1) * shape[1] * shape[2] + self._exit.cell[failed]
+        events = sums_by(self._cell, weight[failed], int(np.prod(shape))).reshape(shape)
+        at_risk = self._exposure(1.0 * (weight > 0)) / np.diff(edges)
+        own = np.where(at_risk > 1e-9, np.minimum(at_risk / ENOUGH_AT_RISK, 1), 0)
+        borrowed = (1 - own) * events[:, :, :n_periods].any(axis=2, keepdims=True)  # some row must carry the risk
+        unit = weight[failed].mean() if len(failed) else 1.0
+        is_first_row = ~timeline.sort(exact.joins[1])
+        terms = _terms(sums_by(stratum, 1.0 * (weight > 0) * is_first_row), edges, n_periods)
+        self._hazards = Hazards(events, self._exposure(weight), terms, own, borrowed, unit)
+        self._table = LifeTable(self._hazards.rate[:, :, :n_periods] * self._width)
+
+        stands_for = weight * is_first_row * np.exp(self._entry.integral(self._hazards.rate.sum(axis=0)))
         self._at_origin = stands_for / stands_for.sum()
-        self._size = sums_by(stratum, self._at_origin, n_strata)[stratum]
+        self._size = sums_by(stratum, self._at_origin, n_strata)
+
+        self._class = events.size + stratum.astype(np.int64)
+        self._class[failed[failed < stop]] = self._cell[failed < stop]
+        known = timeline.weight_entered(horizon) * ((timeline.code > 0) | (np.arange(len(weight)) >= stop))
+        self._within_class = divide(known, sums_by(self._class, known, events.size + n_strata)[self._class])
+        self._carrier = np.arange(events.size).reshape(shape)[:, :, :1] + _next_with_events(events[:, :, :n_periods])
+
+    def _exposure(self, weight: Floats) -> Floats:
+        return self._exit.total(weight) - self._entry.total(weight)
 
     @cached_property
     def ipcw(self) -> Floats:
-        return self._limit.ipcw * self._size
+        failing = self._table.failing * self._size[:, None]
+        of_events = sums_by(self._carrier.ravel(), failing.ravel(), self._hazards.rate.size)
+        return np.append(of_events, self._table.surviving * self._size)[self._class] * self._within_class
 
     @property
     def at_origin(self) -> Floats:
@@ -97,11 +126,59 @@ class _Stratified(Weighting):
         return _Stratified(self._model, self._y, horizon)
 
     def influence(self, gradient: Floats) -> Floats:
-        mean = sums_by(self._stratum, gradient * self._limit.ipcw, self._n)[self._stratum]
-        through_size = self._at_origin * (mean - self._at_origin @ mean)
-        on_survival = sums_by(self._after_entry, through_size[self.timeline.entries[0]], len(mean))
-        through_size -= self._to_entry.weight * self._to_entry.log_derivative(on_survival, np.zeros(len(mean)))
-        return self._limit.influence(gradient * self._size) + through_size
+        table, rate, size, weight = self._table, self._hazards.rate, self._size, self.timeline.weight
+        of_class = sums_by(self._class, gradient * self._within_class, rate.size + len(size))
+        on_failing, on_surviving = of_class[self._carrier], of_class[rate.size :]
+        of_stratum = (on_failing * table.failing).sum(axis=(0, 2)) + on_surviving * table.surviving
+        through_size = self._at_origin * (of_stratum - size @ of_stratum)[self._stratum]
+
+        on_rate = np.zeros(rate.shape) + self._entry.total(through_size)
+        on_rate[:, :, : len(self._width)] += table.gradient(on_failing, on_surviving) * size[:, None] * self._width
+        on_events, on_exposure, on_unit = self._hazards.gradients(on_rate)
+        through_rates = self._exit.integral(on_exposure) - self._entry.integral(on_exposure)
+        through_rates[self._failed] += on_events.take(self._cell) + on_unit / (len(self._failed) or 1)
+        return self.ipcw * (gradient - of_class[self._class]) + through_size + weight * through_rates
+
+
+def _periods(y: Outcome, horizon: float) -> tuple[Floats, Floats, Floats, int]:
+    """When each row's time at risk starts and ends, the edges of the periods, and how many end by the horizon.
+
+    Periods are short both in time and in events, and go on to the last entry, as later entrants tell the case mix
+    too. An event falls midway since the last recorded time, which matters if times are coarse. Those followed from
+    time 0 start at −1, so that events at time 0 have a period of their own.
+    """
+    timeline, entrant = y.timeline, y.timeline.entries[0]
+    time, counted, start = timeline.time, timeline.weight > 0, np.full(len(timeline), -1.0)
+    horizon = time[: timeline.stop(horizon)].max(initial=horizon)  # times within rounding error of it count
+    if timeline.entry is not None:
+        start[entrant] = timeline.entry[entrant]
+    entries, exits = start[counted & ~timeline.sort(y.joins[1])], time[counted & ~timeline.sort(y.joins[0])]
+    first, failed = max(entries.min(), 0.0), counted & (timeline.code > 0)
+    recorded = np.unique(np.concatenate([[-1.0, min(first, horizon)], entries, exits]))
+    end = np.where(failed, (time + recorded[np.searchsorted(recorded, time) - 1]) / 2, time)
+
+    event_times = time[failed & (time <= horizon)]
+    shares = np.linspace(0, 1, int(np.clip(np.cbrt(len(event_times)), 2, MOST_PERIODS)) + 1)
+    cuts = [[-1.0, horizon], first + shares * (horizon - first), horizon + shares * max(entries.max() - horizon, 0)]
+    if len(event_times):
+        cuts.append(np.quantile(event_times, shares[1:-1] ** 2, method="lower"))
+    edges = np.unique(recorded[np.searchsorted(recorded, np.concatenate(cuts), side="right") - 1])
+    return start, end, edges, int(np.count_nonzero(edges[1:] <= horizon))
+
+
+def _terms(size: Floats, edges: Floats, n_periods: int) -> Floats:
+    """Each stratum's indicator, and its normal score with a slope that is quadratic in time up to the horizon."""
+    score = special.ndtri((size.cumsum() - size / 2 + 0.5) / (size.sum() + 1))
+    time = np.interp((edges[:-1] + edges[1:]) / 2, [edges[1], edges[n_periods]], [-1, 1])
+    indicators = np.repeat(np.eye(len(size))[:, None], len(time), axis=1)
+    return np.dstack([indicators, score[:, None, None] * np.vander(time, 3)])
+
+
+def _next_with_events(events: Floats) -> Ints:
+    """For each cell, the first period from then on with an event of its cause and stratum, or else the last such."""
+    period = np.arange(events.shape[2])
+    last = np.where(events > 0, period, 0).max(axis=2, keepdims=True)
+    return np.minimum.accumulate(np.where(events > 0, period, last)[:, :, ::-1], axis=2)[:, :, ::-1]
 
 
 def _quantile_group(score: Floats, count: int) -> Ints:
@@ -125,31 +202,3 @@ def _unseen(stratum: Ints, n_strata: int, weight: Floats, entrant: Ints, first: 
             unseen[s] += max(cumulative[min(first[e], stop)] - cumulative[min(reach[s], stop)], 0.0)
             reach[s] = max(reach[s], i + 1)
     return unseen
-
-
-@kernel
-def _at_entry(
-    code: Ints,
-    weight: Floats,
-    stratum: Ints,
-    n_strata: int,
-    others: Floats,
-    entrant: Ints,
-    first: Ints,
-    survival: Floats,
-    following: Ints,
-) -> None:
-    """Fill in the `survival` of each entrant's stratum at entry, and that stratum's `following` position."""
-    so_far, i = np.ones(n_strata), 0
-    for e in range(len(entrant)):
-        while i < min(first[e], len(others)):
-            if code[i] > 0 and weight[i] > 0:
-                so_far[stratum[i]] *= others[i] / (others[i] + weight[i])
-            i += 1
-        survival[entrant[e]] = so_far[stratum[entrant[e]]]
-    upcoming, i = np.zeros(n_strata, np.int64), len(code) - 1
-    for e in range(len(entrant) - 1, -1, -1):
-        while i >= first[e]:
-            upcoming[stratum[i]] = i
-            i -= 1
-        following[e] = upcoming[stratum[entrant[e]]]

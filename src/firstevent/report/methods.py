@@ -175,8 +175,9 @@ def _censoring(contents: Contents) -> Iterator[str]:
     elif about["censoring"] == "strata":
         terms = _terms(contents, "censoring_covariates")
         yield (
-            f"Because {process} depended on {terms} (p < {level}), the weights were product-limit estimates "
-            "within strata of these, each stratum scaled for its chance of entering."
+            f"Because {process} depended on {terms} (p < {level}), the weights came from life tables "
+            "within strata of these, each stratum scaled for its chance of entering. Where a stratum had few people "
+            "at risk, its hazards drew on a Poisson regression across strata."
         )
     else:
         yield f"{weights} the product-limit estimate{', allowing for delayed entry' * about['delayed_entry']}."

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,7 +58,7 @@ def _is_named_cause(pair: Any) -> bool:
 
 TEXT = Kind("text", lambda value: type(value) is str)
 FLAG = Kind("true or false", lambda value: type(value) is bool)
-NUMBER = _number("a number", -1.8e308, 1.8e308)
+NUMBER = _number("a number", -sys.float_info.max, sys.float_info.max)
 AMOUNT = _number("a number of 0 or more", 0, 1e100)
 SHARE = _number("a number from 0 to 1", -1e-6, 1 + 1e-6)
 COUNT = Kind("a count", lambda value: type(value) is int and 0 <= value < 2**63)
@@ -107,11 +108,11 @@ _CELLS = {
     "cause": LABEL,
     **dict.fromkeys(("horizon", "time", "start"), AMOUNT),
     **dict.fromkeys(("metric", "code", "message", "verdict", "by", "subgroup", "variable", "reference"), TEXT),
-    **dict.fromkeys(("test", "missing"), TEXT),
+    **dict.fromkeys(("test", "missing", "level"), TEXT),
     "severity": _one_of("info", "warning", "serious"),
     "status": TEXT,
     "move": _one_of("neither", "up", "down", "both"),
-    **dict.fromkeys(("note", "censoring", "level"), TEXT.or_null()),
+    **dict.fromkeys(("note", "censoring"), TEXT.or_null()),
     **dict.fromkeys(("group", "n_groups"), COUNT),
     **dict.fromkeys(
         ("n", "n_events", "n_competing", "n_censored", "n_at_risk", "n_missing", "n_cases"), AMOUNT.or_null()
@@ -229,6 +230,8 @@ def _check_rows(name: str, rows: list[dict[str, Any]]) -> None:
         kinds |= {column: _CELLS[column] for column in kinds if column in _CELLS}
         kinds |= {column: _CELLS.get(column, NUMBER.or_null()) for column in known}
         kinds |= dict.fromkeys(_WITHOUT_TARGET.get(name, ()), LABEL.or_null())
+    if name == "characteristics":
+        kinds["level"] = TEXT.or_null()  # a number has no levels
     for number, row in enumerate(rows, 1):
         for column, kind in kinds.items():
             if column not in row or not kind.holds(row[column]):

@@ -96,6 +96,10 @@ def grouped_calibration(
     -------
     GroupedCalibration
 
+    References
+    ----------
+    Gerds TA, Andersen PK, Kattan MW. Stat Med 2014;33:3191.
+
     Examples
     --------
     >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9] * 50, [1, 0, 0, 0, 1, 1, 0, 0] * 50)

@@ -115,6 +115,10 @@ def recalibrate(
     -------
     Recalibration
 
+    References
+    ----------
+    Scheike TH, Zhang MJ, Gerds TA. Biometrika 2008;95:205.
+
     Examples
     --------
     >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9], [1, 0, 0, 0, 1, 1, 0, 0])

@@ -92,6 +92,10 @@ def roc_curve(
     TableResult
         Its ``table`` has one row per threshold, highest first.
 
+    References
+    ----------
+    Blanche P, Dartigues JF, Jacqmin-Gadda H. Stat Med 2013;32:5381.
+
     Examples
     --------
     >>> y = fe.Outcome([1, 2, 3, 9, 9], [1, 2, 1, 0, 0])

@@ -64,6 +64,10 @@ class Recalibrated(IncidenceModel):
     corrections_ : list of lists of Recalibration
         For each of `predicted_causes_`, the correction at each anchor.
 
+    References
+    ----------
+    Scheike TH, Zhang MJ, Gerds TA. Biometrika 2008;95:205.
+
     Examples
     --------
     >>> X, y = fe.datasets.load_mgus2(return_X_y=True)

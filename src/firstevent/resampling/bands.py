@@ -63,6 +63,10 @@ def bootstrap_calibration(
     -------
     GroupedCalibration
 
+    References
+    ----------
+    Lin DY. Stat Med 1997;16:901, for bands drawn from influence values.
+
     Examples
     --------
     >>> y = fe.Outcome([1, 9, 9, 9, 1, 1, 9, 9] * 50, [1, 0, 0, 0, 1, 1, 0, 0] * 50)
@@ -107,6 +111,10 @@ def bootstrap_smooth_calibration(
     Returns
     -------
     SmoothCalibration
+
+    References
+    ----------
+    Lin DY. Stat Med 1997;16:901, for bands drawn from influence values.
 
     Examples
     --------

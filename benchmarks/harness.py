@@ -15,7 +15,7 @@ import numpy as np  # noqa: E402
 def timed(call, budget=3.0, most=15):
     """The shortest time of `call` and its result. It is repeated for about `budget` seconds, so it is warm."""
     times = []
-    while not times or (len(times) < most and sum(times) < budget) or (len(times) < 2 and times[0] < 5 * budget):
+    while not times or len(times) < min(most, budget / min(times)) or (len(times) < 2 and times[0] < 5 * budget):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)

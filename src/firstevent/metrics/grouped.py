@@ -116,11 +116,12 @@ def grouped_calibration(
 def grouped_of(sample: Sample, groups: Groups, level: float = 0.95) -> GroupedCalibration:
     """See `grouped_calibration`."""
     status = sample.status
-    table = calibration_table(groups, sample.risk, level)
+    columns = calibration_columns(groups, sample.risk, level)
     try:
-        p_value = GroupGaps(groups, table["mean_predicted"].to_numpy()).joint()[-1]
+        p_value = GroupGaps(groups, columns["mean_predicted"]).joint()[-1]
     except NotEstimableError:
         p_value = np.nan
+    table = pd.DataFrame(columns, copy=False)
     return GroupedCalibration(status.cause, status.horizon, table, _histogram(sample.ordered), level, p_value)
 
 

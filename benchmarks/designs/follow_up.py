@@ -129,7 +129,7 @@ DESIGNS = [
     Design("Years rounded down, not said", rounding_unstated, 40, {"direction": "down"}),
     Design("Entry by age, correlated 0.3 with risk", dependent_entry, 100, {"correlation": 0.3}),
     Design("Entry by age, correlated 0.5 with risk", dependent_entry, 100, {"correlation": 0.5}),
-    Design("Entry by age, correlated −0.4; horizon 60", dependent_entry, 100, {"correlation": -0.4, "horizon": 60.0}),
+    Design("Entry by age, correlated −0.4; horizon 60", dependent_entry, 600, {"correlation": -0.4, "horizon": 60.0}),
     Design("Entry by age and censoring both depend on risk", dependent_entry, 100, {"n": 3_000, "lost_by_risk": 0.3}),
     Design("Entry by age, correlated with risks 8% too low", dependent_entry_and_low_risks, 30),
     Design("Entry by age, a tenth at the origin", dependent_entry, 100, {"at_origin": 0.1}),

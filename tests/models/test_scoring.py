@@ -29,7 +29,7 @@ def test_a_scorer_gives_the_statistic_of_each_fold(metric, statistic, sign, rout
     y, model = data.y.replace(weight=1 + (data.z > 0)), make_pipeline(StandardScaler(), fe.CauseSpecificCox())
     scoring = pickle.loads(pickle.dumps(fe.scorer(metric, **AT, censoring="marginal")))
     with config_context(enable_metadata_routing=routing):
-        scores = cross_val_score(model, data.X, y, scoring=scoring, cv=2, error_score="raise")
+        scores = cross_val_score(model, data.X, y, scoring=scoring, cv=2, params={}, error_score="raise")
     for score, (train, test) in zip(scores, KFold(2).split(data.X), strict=True):
         risk = fe.predict_risk(model.fit(data.X[train], y[train]), data.X[test], **AT)
         assert score == pytest.approx(sign * statistic(y[test], risk, **AT).value, rel=1e-12)

@@ -99,7 +99,7 @@ def test_workers_have_the_callers_settings(cluster, on_dask):
     tasks = [lambda _: (sklearn.get_config()["transform_output"], np.geterr()["divide"])] * 2
     with sklearn.config_context(transform_output="pandas"), np.errstate(divide="raise"):
         assert where.run(tasks, None, print) == [("pandas", "raise")] * 2
-    assert where.run(tasks, None, print) == [("default", "warn")] * 2
+    assert where.run(tasks, None, print) == [("default", np.geterr()["divide"])] * 2
 
 
 def test_an_active_dask_backend_is_used_and_data_goes_once(cluster, tmp_path):

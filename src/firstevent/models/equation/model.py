@@ -299,7 +299,8 @@ class Equation(IncidenceModel):
         risks = np.empty((*relative.shape, len(times)))
         combinations, number = np.unique(strata, axis=0, return_inverse=True)
         for k, chosen in enumerate(combinations.tolist()):
-            risks[number == k] = self._in_stratum(relative[number == k], chosen, times)
+            rows = number.ravel() == k  # NumPy 2.0.0 gives a column
+            risks[rows] = self._in_stratum(relative[rows], chosen, times)
         return risks
 
     def _in_stratum(self, relative: Floats, chosen: list[int], times: Floats) -> Floats:

@@ -17,7 +17,7 @@ from firstevent.core.variables import Variable
 from firstevent.estimation.censoring_choice import CensoringChoice, choose_censoring
 from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Status, status_under
-from firstevent.metrics.grouped import calibration_table
+from firstevent.metrics.grouped import calibration_columns
 from firstevent.metrics.levels import UnitSums, level_calibration, level_difference, unit_sums
 from firstevent.metrics.net_benefit import net_benefit_of
 from firstevent.metrics.sample import Sample, samples_of
@@ -65,8 +65,10 @@ class Slice:
             self.y.timeline.check_horizon(key.horizon)
         except InputError:
             raise NotEstimableError("its follow-up does not reach the horizon") from None
-        status = self.statuses.setdefault(key[1:], status_under(self.choice, self.y, *key[1:]))
-        return samples_of(self.predictions, key, status)
+        target = key[1:]
+        if target not in self.statuses:
+            self.statuses[target] = status_under(self.choice, self.y, *target)
+        return samples_of(self.predictions, key, self.statuses[target])
 
 
 def slices_of(variable: Variable, predictions: Predictions, options: Options) -> list[Slice]:
@@ -139,8 +141,9 @@ def subgroup_table(key: Key, fitted: Floats, variables: Mapping[str, Sequence[Sl
                 sample = part.samples(key)[0]
                 everyone = Groups(sample.status, np.zeros(len(part.y), np.int16), 1)
                 found.append(gaps(everyone, part.y.timeline.sort(fitted[part.rows])))
-                figures = calibration_table(everyone, sample.risk).drop(columns="group")
-                rows.append(row | {str(column): cells.item() for column, cells in figures.items()} | {"note": None})
+                figures = calibration_columns(everyone, sample.risk)
+                del figures["group"]
+                rows.append(row | {column: cells.item() for column, cells in figures.items()} | {"note": None})
             except NotEstimableError as error:
                 found.append((np.zeros(1), np.ones(1), np.zeros(1, bool)))
                 rows.append(row | {"note": str(error)})

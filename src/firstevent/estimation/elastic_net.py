@@ -6,7 +6,7 @@ the standardised columns and the weights averaging 1. So glmnet's λ is ``penalt
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -101,6 +101,14 @@ def _folds(sets: RiskSets, rng: np.random.Generator, subject: str) -> Ints:
     return fold[unit]
 
 
+class _Penalised(NamedTuple):
+    """A likelihood, with its `value` less the elastic net's penalty."""
+
+    likelihood: PartialLikelihood
+    beta: Floats
+    value: float
+
+
 class _Path:
     """Fits at one penalty after another, each starting from the last.
 
@@ -136,9 +144,14 @@ class _Path:
 
     def reach(self, penalty: float, tolerance: float) -> Floats:
         """All the coefficients at `penalty`, by way of others if it is far below the last."""
-        while self._penalty * 0.7 > max(penalty, 1e-6 * self.largest):
-            self._solve(self._penalty * 0.7, ON_PATH)
-        return self._solve(penalty, tolerance)
+        try:
+            while self._penalty * 0.7 > max(penalty, 1e-6 * self.largest):
+                self._solve(self._penalty * 0.7, ON_PATH)
+            return self._solve(penalty, tolerance)
+        except newton.NoMaximumError:
+            raise NotEstimableError(
+                f"{self.subject} did not converge. Raise the penalty, or mend extreme values"
+            ) from None
 
     def _solve(self, penalty: float, tolerance: float) -> Floats:
         self._penalty = penalty
@@ -158,13 +171,13 @@ class _Path:
 
     def _solve_wide_ridge(self, penalty: float) -> Floats:
         start = PartialLikelihood(self.sets, self.design, penalty, self._point.beta)
-        point = newton.climb(start.at, start, start.step_by_conjugate_gradients()) or start
-        for _ in range(newton.MAX_ITERATIONS):
-            self._point, step = point, point.step_by_conjugate_gradients()
-            if step @ point.score < ON_PATH:
-                return point.beta + step
-            point = newton.climb(start.at, point, step) or point
-        raise self._unconverged()
+
+        def next_step(point: PartialLikelihood) -> tuple[Floats, bool]:
+            step = point.step_by_conjugate_gradients()
+            return step, point is not start and step @ point.score < ON_PATH  # one rough step is never enough
+
+        self._point, step = newton.approach(start.at, start, next_step)
+        return self._point.beta + step
 
     def _scores(self, design: Design) -> Floats:
         return design.project(self._events - self._point.exposure)
@@ -191,27 +204,26 @@ class _Path:
     def _climb(self, lasso: float, ridge: float, tolerance: float) -> Floats:
         """Proximal Newton steps among the working columns."""
 
-        def objective(point: PartialLikelihood) -> float:
-            return point.value - lasso * np.abs(point.beta).sum() - ridge * (point.beta @ point.beta) / 2
+        def penalised(point: PartialLikelihood) -> _Penalised:
+            beta = point.beta
+            return _Penalised(point, beta, point.value - lasso * np.abs(beta).sum() - ridge * (beta @ beta) / 2)
 
-        for _ in range(2 * newton.MAX_ITERATIONS):
-            point, score = self._point, self._score
-            step = penalised_step(self._information, score, point.beta, lasso, ridge, tolerance / 1000)
-            expected = self._information @ step
-            if step @ expected + ridge * (step @ step) < tolerance:
-                return point.beta + step
-            floor, share = objective(point) - 1e-11 * (1 + abs(point.value)), 1.0
-            while not objective(trial := point.at(point.beta + share * step)) >= floor:
-                if (share := share / 2) < 1e-9:
-                    raise self._unconverged()
-            self._point = trial
-            self._score = self._scores(trial.design)
-            fall = score - self._score
-            if share == 1 and tolerance >= ON_PATH and abs(step @ (fall - expected)) < 0.3 * (step @ expected):
-                update_information(self._information, step, expected, fall)
-            else:
-                self._information = trial.information
-        raise self._unconverged()
+        def next_step(level: _Penalised) -> tuple[Floats, bool]:
+            if level.likelihood is not self._point:
+                self._move_to(level.likelihood, exactly=tolerance < ON_PATH)
+            step = penalised_step(self._information, self._score, level.beta, lasso, ridge, tolerance / 1000)
+            return step, step @ self._information @ step + ridge * (step @ step) < tolerance
 
-    def _unconverged(self) -> NotEstimableError:
-        return NotEstimableError(f"{self.subject} did not converge. Raise the penalty, or mend extreme values")
+        level, step = newton.approach(lambda beta: penalised(self._point.at(beta)), penalised(self._point), next_step)
+        return level.beta + step
+
+    def _move_to(self, point: PartialLikelihood, *, exactly: bool) -> None:
+        """Unless it is wanted `exactly`, the information is only updated if it foretold the fall in the score well."""
+        step, before = point.beta - self._point.beta, self._score
+        self._point = point
+        self._score = self._scores(point.design)
+        fall, expected = before - self._score, self._information @ step
+        if not exactly and abs(step @ (fall - expected)) < 0.3 * (step @ expected):
+            update_information(self._information, step, expected, fall)
+        else:
+            self._information = point.information

@@ -1,4 +1,8 @@
-"""Newton's method with step halving: the one solver behind every regression in the package."""
+"""Newton's method with step halving: the one solver behind every regression in the package.
+
+`approach` is the iteration, for any kind of step and any rule for stopping. `maximise` gives it those of maximum
+likelihood.
+"""
 
 import math
 from collections.abc import Callable
@@ -77,17 +81,40 @@ def maximise(
     if solve is None:
         _check_rank(start.information)
         solve = partial(_step, initial=start.information)
-    point, previous = start, math.inf
-    del start  # it may hold arrays with a value for each row
-    for _ in range(MAX_ITERATIONS):
+    previous = math.inf
+
+    def next_step(point: AnyPoint) -> tuple[Floats, bool]:
+        nonlocal previous
         step = solve(point)
         gain = float(step @ point.score)
         negligible = gain < tolerance or previous < 1e-10  # convergence is quadratic, so the rest is rounding error
-        if negligible and np.abs(step).max(initial=0) < 1e-4 * (1 + np.abs(point.beta).max(initial=0)):
-            return point
+        previous = gain
+        return step, negligible and np.abs(step).max(initial=0) < 1e-4 * (1 + np.abs(point.beta).max(initial=0))
+
+    return approach(at, start, next_step)[0]
+
+
+def approach(
+    at: Callable[[Floats], AnyLevel], point: AnyLevel, next_step: Callable[[AnyLevel], tuple[Floats, bool]]
+) -> tuple[AnyLevel, Floats]:
+    """Climb from `point` until a step is small enough to be the last, or raise `NoMaximumError`.
+
+    Parameters
+    ----------
+    at : evaluates the objective at given coefficients
+    next_step : gives Newton's step from a point, and whether it is the last
+
+    Returns
+    -------
+    The point reached, and the last step, which has not been taken.
+    """
+    for _ in range(MAX_ITERATIONS):
+        step, is_last = next_step(point)
+        if is_last:
+            return point, step
         if (better := climb(at, point, step)) is None:
             break
-        point, previous = better, gain
+        point = better
     raise NoMaximumError("unconverged", _largest(point.beta))
 
 

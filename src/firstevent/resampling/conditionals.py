@@ -4,13 +4,13 @@ Each draw is a donor: the position of a known row, whose value fills the gap.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from firstevent.core.arrays import head_sums
 from firstevent.core.types import Floats, Ints
-from firstevent.estimation.newton import climb
+from firstevent.estimation.newton import approach, climb
 
 PRIOR_PRECISION = 0.25
 """Each coefficient has a normal prior with standard deviation 2, which keeps sparse and collinear models finite."""
@@ -111,22 +111,19 @@ class _Logistic:
         log_likelihood = rows.weight @ (is_case * log_odds - np.log1p(odds))
         self.value = float(log_likelihood - PRIOR_PRECISION * self.departure @ self.departure / 2)
 
-    @cached_property
-    def score(self) -> Floats:
+    def next_step(self) -> tuple[Floats, bool]:
+        """Newton's step. It is the last if under one standard error, since the next would be about its square."""
         residual = self.rows.weight * (self.is_case - self.probability)
-        return residual @ self.rows.terms - PRIOR_PRECISION * self.departure
+        score = residual @ self.rows.terms - PRIOR_PRECISION * self.departure
+        step = np.linalg.solve(self.rows.information(self.probability * (1 - self.probability)), score)
+        return step, step @ score < 1
 
 
 def _logistic(rows: Rows, is_case: Floats, prior: Floats, start: Floats) -> _Logistic:
     """The prior makes the maximum finite. A draw needs it only to a fraction of a standard error, so stop early."""
     at = partial(_Logistic, rows, is_case, prior)
-    fit = at(start)
-    for _ in range(50):
-        step = np.linalg.solve(rows.information(fit.probability * (1 - fit.probability)), fit.score)
-        fit, gain = climb(at, fit, step) or fit, step @ fit.score
-        if gain < 1:  # the step was under one standard error, and the next would be about its square
-            break
-    return fit
+    fit, step = approach(at, at(start), _Logistic.next_step)
+    return climb(at, fit, step) or fit
 
 
 def _random_intercepts(

@@ -5,13 +5,14 @@ priors whose variances are estimated from the data, so that features without an 
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from firstevent.core.types import Floats, Ints
-from firstevent.estimation.newton import climb
+from firstevent.estimation.newton import approach, climb
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.likelihood import Spells
 from firstevent.models.boosting.terms import PAIR, Terms
@@ -79,22 +80,16 @@ def fit_smooth_hazard(
         problem = _Problem(terms.design(bins), spells)
         beta = np.append(beta[:n_bins], np.pad(beta[n_bins:].reshape(2, -1), [(0, 0), (0, len(pairs))]))
         beta, penalty = _shrink(problem, terms, beta)
-    parts = [problem[np.flatnonzero(fold == f)].derivatives(beta) for f in range(n_folds)]
-    slope, curvature = problem.derivatives(beta)
+    slope, curvature = problem.derivatives(problem.expected(beta))
     fits = [beta]
-    for own_slope, own_curvature in parts:  # one Newton step is enough to take a fold out
+    for f in range(n_folds):  # one Newton step is enough to take a fold out
+        part = problem[np.flatnonzero(fold == f)]
+        own_slope, own_curvature = part.derivatives(part.expected(beta))
         step = np.linalg.solve(curvature - own_curvature + np.diag(penalty + 1e-6), slope - own_slope + penalty * beta)
         fits.append(beta - step)
     baselines, coefficients = np.hsplit(np.array(fits), [n_bins])
     gain = _gain(beta[n_bins:], curvature, terms, len(bins))
     return SmoothHazard(terms, baselines.cumsum(axis=1), coefficients.reshape(len(fits), 2, -1), gain)
-
-
-class _Height(NamedTuple):
-    """The penalised log likelihood at some coefficients."""
-
-    beta: Floats
-    value: float
 
 
 class _Problem:
@@ -116,9 +111,8 @@ class _Problem:
         log_hazard = np.cumsum(beta[: len(self.phi)]) + level[:, None] + trend[:, None] * self.phi
         return self.exposure * np.exp(np.minimum(log_hazard, 100))
 
-    def derivatives(self, beta: Floats) -> tuple[Floats, Floats]:
-        """The gradient and the Hessian."""
-        expected = self.expected(beta)
+    def derivatives(self, expected: Floats) -> tuple[Floats, Floats]:
+        """The gradient and the Hessian where these events are `expected`."""
         by_bin = self.design @ expected
         m0, m1, m2 = ((self.design * (expected @ self.phi**power)) @ self.design.T for power in range(3))
         cross = np.vstack([by_bin, by_bin * self.phi]) @ self.steps
@@ -126,44 +120,60 @@ class _Problem:
         hessian = np.block([[baseline, cross.T], [cross, np.block([[m0, m1], [m1, m2]])]])
         return hessian[0] - self.observed, hessian
 
-    def improved(self, beta: Floats, step: Floats, penalty: Floats) -> Floats:
-        """Take as much of `step` as does not lower the penalised log likelihood."""
 
-        def at(point: Floats) -> _Height:
-            return _Height(point, float(self.observed @ point - self.expected(point).sum() - penalty @ point**2 / 2))
+class _Priors:
+    """The coefficients' prior variances. The terms of one kind and feature share one, drawn towards that of the kind.
 
-        better = climb(at, at(beta), step)
-        return beta if better is None else better.beta
+    Attributes
+    ----------
+    penalty : the precision of each coefficient with which the last step was found
+    """
+
+    def __init__(self, terms: Terms, n_steps: int) -> None:
+        kind = np.append(terms.kind, np.full(len(terms.pairs), PAIR))
+        labels = np.column_stack([np.append(kind, kind + PAIR + 1), np.tile(np.sort(terms.owners), (2, 1))])
+        labels = np.vstack([np.full((n_steps, 3), len(_PRIOR_SD) - 1), labels])
+        labels, group = np.unique(labels, axis=0, return_inverse=True)
+        self._family, self._group, self._n_rounds = labels[:, 0], group.ravel(), 0
+        sharing = np.maximum(np.bincount(self._family, minlength=len(_PRIOR_SD)) / 10, 1)  # many share one budget
+        self._guess = _PRIOR_SD**2 / sharing
+        self._variance = self._guess[self._family]
+
+    def next_step(self, point: "_Posterior") -> tuple[Floats, bool]:
+        """Newton's step, after Fellner–Schall updates of the variances; and whether both have settled."""
+        slope, curvature = point.problem.derivatives(point.expected)
+        working, family, group = curvature @ point.beta - slope, self._family, self._group
+        for _ in range(3):
+            self.penalty = np.append(0.0, 1 / self._variance[group])
+            covariance = np.linalg.inv(curvature + np.diag(self.penalty))
+            target = covariance @ working
+            squares = np.bincount(group, target[1:] ** 2)
+            freedom = np.bincount(group, 1 - (np.diag(covariance) * self.penalty)[1:])
+            pooled = np.bincount(family, squares, len(self._guess)) + self._guess
+            pooled /= np.bincount(family, freedom, len(self._guess)) + 1
+            self._variance = (squares + _POOLING * pooled[family]) / (freedom + _POOLING)
+        step = target - point.beta
+        self._n_rounds += 1
+        return step, self._n_rounds == 50 or (self._n_rounds >= 3 and step @ curvature @ step < 1)
+
+
+class _Posterior:
+    """The log likelihood at `beta`, less the penalty of the `priors` as they now stand."""
+
+    def __init__(self, problem: _Problem, priors: _Priors, beta: Floats) -> None:
+        self.problem, self.priors, self.beta, self.expected = problem, priors, beta, problem.expected(beta)
+
+    @property
+    def value(self) -> float:
+        return float(self.problem.observed @ self.beta - self.expected.sum() - self.priors.penalty @ self.beta**2 / 2)
 
 
 def _shrink(problem: _Problem, terms: Terms, beta: Floats) -> tuple[Floats, Floats]:
-    """Alternate Newton's steps with Fellner–Schall updates of the variances; return the coefficients and penalties.
-
-    The terms of one kind and feature share a variance, which is drawn towards that of the whole kind.
-    """
-    kind, steps = np.append(terms.kind, np.full(len(terms.pairs), PAIR)), len(problem.phi) - 1
-    labels = np.column_stack([np.append(kind, kind + PAIR + 1), np.tile(np.sort(terms.owners), (2, 1))])
-    labels, group = np.unique(np.vstack([np.full((steps, 3), len(_PRIOR_SD) - 1), labels]), axis=0, return_inverse=True)
-    family, group = labels[:, 0], group.ravel()
-    prior = _PRIOR_SD**2 / np.maximum(np.bincount(family, minlength=len(_PRIOR_SD)) / 10, 1)  # many share one budget
-    variance = prior[family]
-    for done in range(50):
-        slope, curvature = problem.derivatives(beta)
-        working = curvature @ beta - slope
-        for _ in range(3):
-            penalty = np.append(0.0, 1 / variance[group])
-            covariance = np.linalg.inv(curvature + np.diag(penalty))
-            target = covariance @ working
-            squares = np.bincount(group, target[1:] ** 2)
-            freedom = np.bincount(group, 1 - (np.diag(covariance) * penalty)[1:])
-            pooled = np.bincount(family, squares, len(prior)) + prior
-            pooled /= np.bincount(family, freedom, len(prior)) + 1
-            variance = (squares + _POOLING * pooled[family]) / (freedom + _POOLING)
-        step = target - beta
-        beta = problem.improved(beta, step, penalty)
-        if done >= 2 and step @ curvature @ step < 1:
-            break
-    return beta, penalty
+    """Fit the coefficients and their prior variances together; return the coefficients and penalties."""
+    priors = _Priors(terms, len(problem.phi) - 1)
+    at = partial(_Posterior, problem, priors)
+    point, step = approach(at, at(beta), priors.next_step)
+    return (climb(at, point, step) or point).beta, priors.penalty
 
 
 def _promising_pairs(problem: _Problem, terms: Terms, beta: Floats) -> Ints:

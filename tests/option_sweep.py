@@ -38,9 +38,9 @@ def true_risk(x, k, horizon):
     return hazards[k] / sum(hazards) * -np.expm1(-sum(hazards) * horizon)
 
 
-def draw_cohort(study):
+def draw_cohort(study, sizes=(4, 12, 40, 150, 150, 500, 500)):
     rng = study.rng
-    n = study.pick("n", 4, 12, 40, 150, 150, 500, 500)
+    n = study.pick("n", *sizes)
     x, z = rng.normal(size=n), rng.integers(0, 2, n)
     hazard = 0.12 * np.exp(0.6 * x) * (0.03 if study.maybe("rare", 0.08) else 1)
     time, code = rng.exponential(1 / (hazard + 0.06)), 1 + (rng.random(n) < 0.06 / (hazard + 0.06))

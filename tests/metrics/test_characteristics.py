@@ -8,9 +8,9 @@ from firstevent.core.covariates import Covariates
 from firstevent.metrics.characteristics import characteristics
 
 
-def described(X, **design):
+def described(X, event=None, **design):
     X, n = pd.DataFrame(X), len(pd.DataFrame(X))
-    y = fe.Outcome(np.arange(1, n + 1), np.arange(n) % 2, **design)
+    y = fe.Outcome(np.arange(1, n + 1), event or np.arange(n) % 2, **design)
     covariates = Covariates.of(X)
     return pd.DataFrame(characteristics(y, covariates, covariates.codes(X, allow_missing=True)))
 
@@ -37,7 +37,10 @@ def test_names_and_a_handful_of_values_are_not_given():
 def test_weights_and_people():
     X = {"treated": [0] * 10 + [1] * 10}
     assert described(X, weight=[1] * 10 + [3] * 10).share.tolist() == [0.25, 0.75]
-    assert described(X, id=[*range(10), *range(10)])[["level", "n"]].to_numpy().tolist() == [["0", 10]]
+    start_stop = described(X, id=[*range(10)] * 2, entry=[0] * 10 + [*range(1, 11)], event=[0] * 10 + [1] * 10)
+    assert start_stop[["level", "n"]].to_numpy().tolist() == [["0", 10]]
+    landmarks = described(X, id=[*range(10)] * 2)  # the first landmark has the longest follow-up
+    assert landmarks[["level", "n"]].to_numpy().tolist() == [["1", 10]]
 
 
 def test_a_report_counts_imputed_values_as_missing():

@@ -346,7 +346,7 @@ class Outcome:
         """The number of people with each event code: that of their last event, or else of their last row."""
         if self.id is None:
             return self.counts
-        order = np.lexsort((self.duration, self.code > 0, self.id))
+        order = np.lexsort((self.code, self.duration, self.code > 0, self.id))
         last = order[np.append(np.diff(self.id[order]) > 0, True)]
         return self.replace(weight=None)[last].counts
 

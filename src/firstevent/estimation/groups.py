@@ -13,6 +13,7 @@ from firstevent.estimation.status import Status
 from firstevent.estimation.weighting import GroupWeighting, group_sums
 
 _MOST_INFLUENCE_VALUES = 30_000_000
+_DECIMALS_OF_SIZES = 10  # sizes are compared with whole numbers, which they often equal but for rounding error
 
 
 class Groups:
@@ -101,11 +102,11 @@ class Groups:
 
         A group that `lacks_clusters` has at least the variance that it would have without them.
         """
-        return self._covariance_of_risks if minus is None else self._covariance(minus)
+        return self._covariance_of_risks if minus is None else _without_noise(self._covariance(minus))
 
     @cached_property
     def _covariance_of_risks(self) -> Floats:
-        return self._covariance(None)
+        return _without_noise(self._covariance(None))
 
     def _covariance(self, minus: Floats | None) -> Floats:
         timeline, parts = self.status.timeline, self._parts(minus)
@@ -138,13 +139,14 @@ class Groups:
         if self.status.y.weight is None:
             return total
         kish, typical = divide(total**2, self.sums(weight, weight)), weight @ weight / weight.sum()
-        return np.where(self.observed * (1 - self.observed) > 1e-12, kish, np.minimum(kish, total / typical))
+        size = np.where(self.observed * (1 - self.observed) > 1e-12, kish, np.minimum(kish, total / typical))
+        return size.round(_DECIMALS_OF_SIZES)
 
     @cached_property
     def size(self) -> Floats:
         """Kish's effective number of people of known status in each group."""
         ipcw = self._weighting.ipcw
-        return divide(self.sums(ipcw) ** 2, self.sums(ipcw, ipcw))
+        return divide(self.sums(ipcw) ** 2, self.sums(ipcw, ipcw)).round(_DECIMALS_OF_SIZES)
 
     def critical_values(self, level: float) -> Floats:
         """Each group's two-sided quantile: the sample's, or the normal one if the group `lacks_clusters`."""
@@ -197,6 +199,12 @@ class Groups:
             name: np.bincount(np.unique(pair[marked]) % self.n_groups, minlength=self.n_groups)
             for name, marked in marks.items()
         }
+
+
+def _without_noise(covariance: Floats) -> Floats:
+    """A group that is all cases has no variance. What rounding error leaves of one would give it correlations."""
+    varies = covariance.diagonal() > 1e-24
+    return covariance * varies * varies[:, None]
 
 
 @kernel

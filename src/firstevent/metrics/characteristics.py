@@ -29,7 +29,9 @@ def characteristics(
     """
     rows: Any = slice(None)
     if y.id is not None:
-        order = np.lexsort((y.duration, y.id))
+        # Of landmarks, the earliest has the longest duration. The covariates settle ties, so that row order does not.
+        start = np.zeros(len(y)) if y.entry is None else y.entry
+        order = np.lexsort((np.nansum(codes[:, :MOST_VARIABLES], axis=1), -y.duration, start, y.id))
         rows = order[np.diff(y.id[order], prepend=-1) != 0]
     weight, table = None if y.weight is None else y.weight[rows], []
     for j, name in enumerate(covariates.names[:MOST_VARIABLES]):
@@ -52,7 +54,8 @@ def _describe(values: Floats, weight: Floats | None, labels: list[str] | None) -
         return _levels(distinct.searchsorted(values), weight, [f"{value:.10g}" for value in distinct])
     if np.count_nonzero(weight if weight is not None else np.ones(len(values))) < FEWEST_FOR_QUARTILES:
         return [{"n": len(values)}]
-    quartiles = np.quantile(values, [0.25, 0.5, 0.75], weights=weight, method="inverted_cdf")
+    shares = np.array([0.25, 0.5, 0.75]) - 1e-12  # weights that sum to a share exactly reach it, whatever their scale
+    quartiles = np.quantile(values, shares, weights=weight, method="inverted_cdf")
     # Rounding to about a fiftieth of the spread keeps a quartile from being somebody's exact measurement.
     spread = quartiles[2] - quartiles[0] or abs(quartiles[1]) or 1.0
     low, median, high = (round(float(value), 1 - math.floor(math.log10(spread))) + 0.0 for value in quartiles)

@@ -36,7 +36,8 @@ class CurveError(Estimate):
 def normal_factor(covariance: Floats) -> Floats:
     """The symmetric square root of `covariance`, which turns independent normal draws into draws that have it."""
     variances, directions = np.linalg.eigh(covariance)
-    return directions * np.sqrt(np.maximum(variances, 0.0)) @ directions.T
+    variances[variances < 1e-12 * variances[-1]] = 0.0  # the root would magnify this rounding error
+    return directions * np.sqrt(variances.clip(0.0)) @ directions.T * (covariance.diagonal() > 0)
 
 
 def curve_errors(

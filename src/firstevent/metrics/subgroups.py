@@ -97,7 +97,7 @@ def find_suspect(
     share = min(0.5, SEARCHED_ROWS / len(timeline))
     searched = generator(random_state).permutation(timeline.n_units) < share * timeline.n_units
     if timeline.cluster is not None or (timeline.time[1:] == timeline.time[:-1]).any():
-        searched[_order_of_units(timeline, fitted, X)] = searched.copy()
+        searched[_order_of_units(status, fitted, X)] = searched.copy()
     searched = searched if timeline.cluster is None else searched[timeline.cluster]
     rows = np.flatnonzero(searched)
     conditions, sign = _search(
@@ -117,12 +117,13 @@ def find_suspect(
     return Suspect(conditions, groups, departure, float(ndtr(-sign * departure / np.sqrt(variance))))
 
 
-def _order_of_units(timeline: Timeline, fitted: Floats, X: Floats) -> Ints:
-    """Order the people or clusters by their values alone, so that sorting a file does not change who is searched."""
-    key = np.zeros(len(X))
+def _order_of_units(status: Status, fitted: Floats, X: Floats) -> Ints:
+    """Order the people or clusters by their values alone, so that neither sorting nor recoding changes the search."""
+    timeline, key = status.timeline, np.zeros(len(X))
     for j, column in enumerate(X.T[:MOST_IN_KEY]):
         key += np.sqrt(j + 0.3) * np.nan_to_num(column, nan=-0.7)
-    key = timeline.sort(key) + np.exp(1) * fitted + np.pi * timeline.code + timeline.time / (timeline.time[-1] or 1.0)
+    ending = 2 * (timeline.code > 0) - (timeline.code == status.y.cause_code(status.cause))
+    key = timeline.sort(key) + np.exp(1) * fitted + np.pi * ending + timeline.time / (timeline.time[-1] or 1.0)
     return np.argsort(timeline.unit_sums(key + timeline.weight / timeline.weight.max()))
 
 

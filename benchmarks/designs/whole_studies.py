@@ -102,6 +102,17 @@ def centres(rng, sizes, sd):
     return {"coverage": held, "power": {"centres-differ": raised(report, "centres-differ")}}
 
 
+def clusters_in_centres(rng, counts, sizes=(150,), sd=0.3, centre_sd=0.0):
+    """Each centre has one of the `counts` of clusters, each of which has a frailty and one of the `sizes`."""
+    centre_of = np.repeat(np.arange(len(counts)), counts)
+    frailty = np.exp(rng.normal(0, sd, len(centre_of)) + rng.normal(0, centre_sd, len(counts))[centre_of])
+    cluster = np.repeat(np.arange(len(centre_of)), rng.choice(sizes, len(centre_of)))
+    cohort = people(rng.normal(size=len(cluster)), rng, frailty=frailty[cluster])
+    y = follow(cohort, rng.uniform(0, 15, len(cluster)), cluster=cluster)
+    report = fe.validate(y, cohort.risk, centre=centre_of[cluster], n_resamples=0, **AT)
+    return {"power" if centre_sd else "false_alarms": {"centres-differ": raised(report, "centres-differ")}}
+
+
 UNEQUAL = [200, 300, 400, 500, 600, 800, 1000, 1200, 1500, 2000]
 DESIGNS = [
     Design(
@@ -115,4 +126,17 @@ DESIGNS = [
     Design("Ten centres of 1,000 that differ", centres, 300, {"sizes": [1000] * 10, "sd": 0.3}),
     Design("Ten unequal centres that differ a little", centres, 300, {"sizes": UNEQUAL, "sd": 0.15}),
     Design("Ten unequal centres that are alike", centres, 200, {"sizes": UNEQUAL, "sd": 0}),
+    Design("Six like centres of two clusters that differ", clusters_in_centres, 100, {"counts": [2] * 6}),
+    Design(
+        "Eight like centres of one to four unequal clusters",
+        clusters_in_centres,
+        100,
+        {"counts": [1, 2, 2, 2, 3, 3, 3, 4], "sizes": (50, 150, 400)},
+    ),
+    Design(
+        "Eight centres of three clusters; centres differ",
+        clusters_in_centres,
+        50,
+        {"counts": [3] * 8, "sd": 0.15, "centre_sd": 0.4},
+    ),
 ]

@@ -67,6 +67,17 @@ def test_centres_whose_errors_rest_on_two_clusters_do_not_seem_to_differ():
     assert fe.pool(reports).heterogeneity["p_value"].min() > 0.05
 
 
+def test_centres_are_judged_against_the_variation_between_their_clusters():
+    data, cluster = simulation.cohort(3600, 1), np.arange(3600) // 300
+    y, centre = data.y.replace(cluster=cluster), cluster // 2
+    risk = data.risk * np.array([1.0, 0.6, 0.3, 0.5, 0.9, 0.4, 0.3, 0.6, 1.0, 0.8, 0.4, 0.7])[cluster]
+    assert fe.validate(data.y, risk, centre=centre, **AT).heterogeneity["p_value"][0] < 0.001
+    joined = fe.validate(y, risk, centre=centre, **AT).heterogeneity
+    assert joined["p_value"].min() > 0.05
+    apart = fe.pool({k: fe.validate(y[centre == k], risk[centre == k], **AT) for k in range(6)}).heterogeneity
+    pd.testing.assert_frame_equal(joined, apart)
+
+
 @pytest.mark.parametrize("clustered", [False, True])
 def test_the_search_for_a_subgroup_does_not_depend_on_the_order_of_the_rows(clustered):
     data = simulation.cohort(1200, 3)

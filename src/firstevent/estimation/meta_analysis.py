@@ -99,7 +99,6 @@ def meta_analyse(values: ArrayLike, ses: ArrayLike, *, level: float = 0.95, caut
 
     precision = 1 / variance
     typical_variance = df / (precision.sum() - precision @ precision / precision.sum())
-    q = precision @ (value - np.average(value, weights=precision)) ** 2
     least = typical_variance / np.sqrt(2 * df) if cautious else 0.0
     margin, prediction_margin = t * mean_se, t * float(np.sqrt(mean_se**2 + max(between, least)))
     return MetaAnalysis(
@@ -111,8 +110,13 @@ def meta_analyse(values: ArrayLike, ses: ArrayLike, *, level: float = 0.95, caut
         i2=float(between / (between + typical_variance)),
         prediction_lower=mean - prediction_margin,
         prediction_upper=mean + prediction_margin,
-        p_value=float(special.chdtrc(df, q)),
+        p_value=float(special.chdtrc(df, cochran_q(value, variance))),
     )
+
+
+def cochran_q(value: Floats, variance: Floats) -> float:
+    """The sum of squared standardised deviations from the inverse-variance mean."""
+    return float(np.sum((value - np.average(value, weights=1 / variance)) ** 2 / variance))
 
 
 def _reml_variance(value: Floats, variance: Floats) -> float:

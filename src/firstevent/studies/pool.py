@@ -18,7 +18,7 @@ from firstevent.core.words import listing
 from firstevent.findings.centres import centres_differ, pooled_verdict
 from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
-from firstevent.metrics.heterogeneity import as_metrics, heterogeneity, poolable
+from firstevent.metrics.heterogeneity import Clustered, as_metrics, heterogeneity, poolable
 from firstevent.report import provenance
 from firstevent.report.report import Report
 from firstevent.report.tables import as_table, records
@@ -63,7 +63,7 @@ def pool(reports: Mapping[Any, Report | str | os.PathLike[str]]) -> Report:
     centres = _opened(reports)
     keys, about = _matched_keys(centres), _about(centres)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})
-    clustered = [name for name, report in centres.items() if report.about.get("n_clusters")]
+    clustered = {name: Clustered(df, {}) for name, report in centres.items() if (df := _between_clusters(report))}
     for key, own_keys in keys.items():
         gathered: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for (name, report), own in zip(centres.items(), own_keys, strict=True):
@@ -126,6 +126,13 @@ def _matched_keys(centres: Mapping[str, Report]) -> dict[Key, list[Key]]:
         for spelling, key in wanted.items():
             matched[key].append(own[spelling])
     return matched
+
+
+def _between_clusters(report: Report) -> float | None:
+    """The degrees of freedom of a report's standard errors, if they come from clusters."""
+    if not (n_clusters := report.about.get("n_clusters")):
+        return None
+    return float(records(report.tables["weights"])[0].get("degrees_of_freedom") or n_clusters - 1)
 
 
 def _rows_of(report: Report, key: Key) -> dict[str, list[dict[str, Any]]]:

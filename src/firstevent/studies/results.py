@@ -9,7 +9,7 @@ import pandas as pd
 
 from firstevent.core.estimate import Contrast
 from firstevent.core.variables import Variable
-from firstevent.metrics.heterogeneity import heterogeneity, poolable
+from firstevent.metrics.heterogeneity import Clustered, heterogeneity, poolable
 from firstevent.metrics.scores import Score, figures, p_value_table, score_rows, score_table
 from firstevent.report.tables import records
 
@@ -32,6 +32,7 @@ class Results:
     slices : the results of each level of each variable
     level_contrasts : for a slice, its differences from earlier levels, by their names
     counts : for a slice, its numbers of people and of cases
+    clustered : for a centre of a cohort with clusters, how its figures vary between those
     """
 
     scores: Scores
@@ -44,6 +45,7 @@ class Results:
     slices: Mapping[Level, "Results"] = field(default_factory=dict)
     level_contrasts: Mapping[str, Scores] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)
+    clustered: Clustered | None = None
 
 
 def tabulate(results: Results) -> dict[str, pd.DataFrame]:
@@ -71,7 +73,7 @@ def _slice_tables(slices: Mapping[Level, Results]) -> dict[str, pd.DataFrame]:
         table = tables["metrics_by"]
         centres = poolable(table[table["variable"] == centre.name])
         tables["metrics_by"] = pd.concat([centres, table[table["variable"] != centre.name]], ignore_index=True)
-        clustered = [level for level, y in zip(centre.levels, centre.outcomes, strict=True) if y.n_clusters]
+        clustered = {level: own for level in centre.levels if (own := slices[centre, level].clustered)}
         tables["heterogeneity"] = heterogeneity(centres, clustered)
     return tables
 

@@ -18,6 +18,7 @@ from firstevent.estimation.censoring_choice import CensoringChoice, choose_censo
 from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Status, status_under
 from firstevent.metrics.grouped import calibration_columns
+from firstevent.metrics.heterogeneity import between_clusters
 from firstevent.metrics.levels import UnitSums, level_calibration, level_difference, unit_sums
 from firstevent.metrics.net_benefit import net_benefit_of
 from firstevent.metrics.sample import Sample, samples_of
@@ -81,7 +82,8 @@ def estimate_slices(keys: list[Key], slices: Sequence[Slice]) -> dict[Key, dict[
     """The results of the models of one cause and horizon in each level of one variable."""
     variable = slices[0].variable
     n_references = 0 if variable.is_centre else len(slices) if len(slices) <= MOST_LEVELS_PAIRED else 1
-    keep = LEVELS_CONTRASTED if len(keys) > 1 or n_references else ()
+    is_clustered = variable.is_centre and variable.y.n_clusters is not None
+    keep = LEVELS_CONTRASTED if len(keys) > 1 or n_references or is_clustered else ()
     results: dict[Key, dict[Level, Results]] = {key: {} for key in keys}
     references: dict[Key, dict[str, dict[str, UnitSums]]] = {key: {} for key in keys}
     for part in slices:
@@ -102,6 +104,7 @@ def estimate_slices(keys: list[Key], slices: Sequence[Slice]) -> dict[Key, dict[
                 scores=without_influence(found.scores),
                 contrasts=contrasts_with(found.scores, earlier),
                 level_contrasts=differences,
+                clustered=between_clusters(found.scores, variable.y[part.rows]) if is_clustered else None,
             )
             earlier[key.model] = found.scores
             if own and len(references[key]) < n_references:

@@ -82,7 +82,8 @@ def test_the_band_holds_the_intervals_and_follows_the_seed(data):
     alone = fe.bootstrap_calibration(data.y, data.risk, cause=1, horizon=1, random_state=1)
     assert first.calibration.drop(columns=KEY).equals(alone.table)
     alone = fe.bootstrap_smooth_calibration(data.y, data.risk, cause=1, horizon=1, random_state=1)
-    assert first.smooth.drop(columns=KEY).equals(alone.table)
+    shown = alone.table[alone.table["predicted"].isin(first.smooth["predicted"])].reset_index(drop=True)
+    assert len(shown) > 100 and first.smooth.drop(columns=KEY).equals(shown)
 
 
 def test_what_happens_after_the_horizon_changes_no_headline():

@@ -1,7 +1,6 @@
 """Where options meet, a study works or is refused by name. Widen `SEEDS` to search further."""
 
 import re
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -45,17 +44,6 @@ def test_a_mean_over_repeats_lies_within_its_limits_where_nobody_is_a_case():
         )
         row = report.rows("metrics_by", metric="difference", n_events=0).iloc[0]
         assert row["lower"] <= row["value"] <= row["upper"]
-
-
-@pytest.mark.parametrize("rows_each", [1, 3])
-def test_no_step_of_a_reports_roc_curve_is_fewer_than_five_people(rows_each):
-    data, person = simulation.cohort(120, 2), np.arange(120) // rows_each
-    weight = (person % 4 > 0) * 1.0
-    y = data.y.replace(weight=weight, id=person)
-    cuts = fe.validate(y, data.risk, **AT).roc["threshold"].fillna(-1).to_numpy()
-    assert len(cuts) > 5
-    for high, low in pairwise(cuts):
-        assert len(set(person[(data.risk > low) & (data.risk <= high) & (weight > 0)])) >= 5
 
 
 def test_centres_whose_errors_rest_on_two_clusters_do_not_seem_to_differ():

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from firstevent.core.checks import check_count, probabilities
+from firstevent.core.cuts import Cuts
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_GROUPS
@@ -151,6 +152,19 @@ def risk_groups(sample: Sample, groups: Grouping) -> Groups:
     """Divide the sample by predicted risk."""
     ends = group_ends(sample, groups)
     return Groups(sample.status.in_risk_groups, assign(sample.risk, sample.ordered[ends[:-1] - 1]), len(ends))
+
+
+def reported_groups(sample: Sample, groups: Grouping) -> Groups:
+    """`risk_groups` for a report, which is shared: see `joined_groups`."""
+    return joined_groups(sample, sample.ordered[group_ends(sample, groups)[:-1] - 1])
+
+
+def joined_groups(sample: Sample, tops: Floats) -> Groups:
+    """The groups up to each of `tops` and above the last. One of fewer than five people is joined to its neighbour."""
+    y = sample.status.y
+    cuts = Cuts(sample.ordered) if y.weight is None and y.id is None else Cuts.among(y, y.timeline.unsort(sample.risk))
+    kept = np.array([top for top in tops if cuts.allow(cuts.place_of(top), again=False)])
+    return Groups(sample.status.in_risk_groups, assign(sample.risk, kept), len(kept) + 1)
 
 
 def check_grouping(groups: Grouping) -> int | Floats:

@@ -9,7 +9,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.intervals import critical_value
 from firstevent.estimation.groups import Groups
 from firstevent.metrics.group_tests import GroupGaps
-from firstevent.metrics.grouped import SMALL_GROUP, calibration_columns, is_sparse, risk_groups
+from firstevent.metrics.grouped import SMALL_GROUP, calibration_columns, is_sparse, reported_groups
 from firstevent.metrics.sample import Sample
 
 GROUP_COUNTS = (5, 10, 20)
@@ -24,7 +24,7 @@ def groupings_of(sample: Sample, known: Mapping[int, Groups]) -> pd.DataFrame:
     """
     tables = {}
     for count in (count for count in GROUP_COUNTS if sample.status.y.n_people >= count * SMALL_GROUP):
-        groups = known.get(count) or risk_groups(sample, count)
+        groups = known.get(count) or reported_groups(sample, count)
         if (n_groups := groups.n_groups) not in tables:
             table = calibration_columns(groups, sample.risk)
             z = GroupGaps(groups, table["mean_predicted"]).z()

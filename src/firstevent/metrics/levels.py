@@ -10,8 +10,7 @@ from firstevent.core.estimate import Contrast, Estimate
 from firstevent.core.intervals import degrees_of_freedom
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Floats, Ints
-from firstevent.core.variables import FEWEST_PEOPLE
-from firstevent.metrics.grouped import Grouping, calibration_table, risk_groups
+from firstevent.metrics.grouped import Grouping, calibration_table, reported_groups
 from firstevent.metrics.sample import Sample
 
 PEOPLE_PER_GROUP = 40
@@ -19,16 +18,8 @@ PEOPLE_PER_GROUP = 40
 
 def level_calibration(sample: Sample, grouping: Grouping) -> pd.DataFrame:
     """Calibration in groups of risk within a level; in fewer than were asked for, if they would be very small."""
-    y = sample.status.y
-    most = max(y.n_people // PEOPLE_PER_GROUP, 1)
-    if isinstance(grouping, int | np.integer):
-        choices: list[Grouping] = [*range(min(most, grouping), 0, -1)]
-    else:
-        choices = [grouping, *range(min(most, len(grouping) + 1), 0, -1)]
-    for each in choices:
-        groups = risk_groups(sample, each)
-        if groups.sums((y.timeline.weight > 0).astype(float)).min() >= FEWEST_PEOPLE:
-            break
+    most = max(sample.status.y.n_people // PEOPLE_PER_GROUP, 1)
+    groups = reported_groups(sample, min(most, grouping) if isinstance(grouping, int | np.integer) else grouping)
     return calibration_table(groups, sample.risk)
 
 

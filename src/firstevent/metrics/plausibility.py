@@ -11,7 +11,7 @@ from firstevent.core.precision import PROBABILITY_SLACK
 from firstevent.core.predictions import Key
 from firstevent.core.types import Floats
 from firstevent.estimation.status import Status
-from firstevent.metrics.grouped import calibration_table, risk_groups
+from firstevent.metrics.grouped import calibration_table, reported_groups
 from firstevent.metrics.sample import Sample
 
 
@@ -48,6 +48,6 @@ def net_risks(sample: Sample) -> pd.DataFrame:
     alone = y.replace(event=y.code == y.cause_code(cause), censored=0, causes=[1])
     risk = alone.timeline.sort(y.timeline.unsort(sample.risk))
     samples = sample.under(Status(y, cause, horizon, None)), Sample(Status(alone, 1, horizon, None), risk)
-    crude, net = (calibration_table(risk_groups(each, 5), each.risk) for each in samples)
+    crude, net = (calibration_table(reported_groups(each, 5), each.risk) for each in samples)
     columns = crude[["group", "n", "mean_predicted", "observed", "difference", "se"]]
     return columns.assign(net=net["observed"], net_difference=net["difference"], net_se=net["se"]).dropna()

@@ -114,10 +114,10 @@ def calibration_chart(
     if any(_sparse(each).any() for each in groups):
         marks.append(Points([], [], hollow=True, colour=GREY, label="Sparse group"))
     scale = " (square-root scale)" if axis.scale == "sqrt" else ""
-    beyond = max(
-        (int(n[low >= axis.end].sum()) for n, low in (each.columns("n", "low") for each in histograms)), default=0
-    )
-    strip_label = "Predictions" + (f" ({beyond:,} beyond the axis)" if beyond else "")
+    bars = [each.columns("low", "high", "n") for each in histograms]
+    beyond = max((int(n[low >= axis.end].sum()) for low, _, n in bars), default=0)
+    is_exact = not any(n[(low < axis.end) & (high > axis.end)].any() for low, high, n in bars)
+    strip_label = "Predictions" + (f" ({beyond:,}{'' if is_exact else ' or more'} beyond the axis)" if beyond else "")
     return Chart(
         title,
         replace(axis, label=f"Predicted risk{scale}"),
@@ -173,7 +173,7 @@ def _group_marks(groups: Series, level: str | None, joined: bool) -> list[Mark]:
 
 
 def _curve_marks(curve: Series, axis: Axis, label: str, level: str | None, explained: bool) -> list[Mark]:
-    """The curve, broken across any wide range of risk that holds no prediction."""
+    """The curve, broken across any wide range of risk that holds hardly any prediction."""
     x, observed = curve.columns("predicted", "observed")
     breaks = np.flatnonzero(np.diff(x) > 0.12 * max(axis.end, x.max())) + 1
 
@@ -206,9 +206,10 @@ def _emptier_corner(series: Series, axis: Axis) -> str:
 def _histogram(bins: Series, axis: Axis, label_from: float, opacity: float) -> Band:
     """The bars stay low enough to leave room for the label, which starts at the share `label_from` of the axis."""
     low, high, n = bins.columns("low", "high", "n")
-    under_label = n[(axis.share(high) > label_from) & (low < axis.end)]
-    tallest = max(extent([n], 0)[1], extent([under_label, [0]], 0)[1] / 0.45, 1)
-    height = np.where(n > 0, np.maximum(n / tallest, 0.04), 0)
+    density = n * (high - low).min() / (high - low)  # a report joins the bars of very few people
+    under_label = density[(axis.share(high) > label_from) & (low < axis.end)]
+    tallest = max(extent([density], 0)[1], extent([under_label, [0]], 0)[1] / 0.45, 1)
+    height = np.where(n > 0, np.maximum(density / tallest, 0.04), 0)
     edges = np.append(low, high[-1])
     return Band(edges, np.zeros(len(edges)), np.append(height, 0), opacity, step=True, colour=bins.colour)
 

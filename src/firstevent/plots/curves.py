@@ -81,18 +81,24 @@ def incidence(result: Any, ax: Axes | None = None, *, time_unit: str | None = No
     return draw(incidence_chart("Observed risk of each cause", numbered(curves), numbered(at_risk), time_unit), ax)
 
 
-def incidence_chart(title: str, curves: Sequence[Series], at_risk: Sequence[Series], unit: str | None) -> Chart:
-    """Step curves, above a row of numbers at risk for each of `at_risk`."""
+def incidence_chart(
+    title: str, curves: Sequence[Series], at_risk: Sequence[Series], unit: str | None, whole: bool = True
+) -> Chart:
+    """Curves, above a row of numbers at risk for each of `at_risk`.
+
+    Tables that are `whole` are drawn as steps. Of others nothing is known between their times, so lines join those.
+    """
     marks: list[Mark] = []
     for each in curves:
         time, value, lower, upper = each.columns("time", "incidence", "lower", "upper")
-        marks.append(Line(time, value, step=True, label=each.name, **each.look))
-        marks.append(Band(time, lower, upper, step=True, colour=each.colour))
+        marks.append(Line(time, value, step=whole, label=each.name, **each.look))
+        marks.append(Band(time, lower, upper, step=whole, colour=each.colour))
     x = linear_axis(time_label(unit), 0, extent((each.table["time"] for each in curves), 0)[1])
     rows = {}
     for each in at_risk:
         time, n = each.columns("time", "n_at_risk")
-        rows[each.name] = [count_text(count) for count in np.append(n, 0)[np.searchsorted(time, list(x.ticks))]]
+        counts = np.append(n, 0)[np.searchsorted(time, list(x.ticks))]
+        rows[each.name] = list(map(count_text, np.where(whole | np.isin(list(x.ticks), time), counts, np.nan)))
     top = min(1.05 * extent((each.table[name] for each in curves for name in ("incidence", "upper")), 0)[1], 1.0)
     y = linear_axis("Cumulative incidence", 0, top, percent_tick)
     return Chart(title, x, y, marks, counts=Counts(x.share(list(x.ticks)).tolist(), rows), corner="upper left")

@@ -93,7 +93,8 @@ def _incidence(choice: Choice) -> Chart:
     curves = {contents.event_name(cause): as_columns(contents.rows("incidence", cause=cause)) for cause in causes}
     caveat = ", not adjusted for dependent follow-up" if contents.is_adjusted else ""
     title = f"Observed risk ({contents.estimator}{caveat})"
-    return incidence_chart(title, numbered(curves), numbered({"At risk": next(iter(curves.values()))}), contents.unit)
+    at_risk = as_columns(sorted(contents.rows("incidence"), key=lambda row: row["time"]))
+    return incidence_chart(title, numbered(curves), numbered({"At risk": at_risk}), contents.unit, whole=False)
 
 
 def _aligned(rows: list[Row], levels: Sequence[str]) -> list[Row]:

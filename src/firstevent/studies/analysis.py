@@ -6,7 +6,7 @@ from functools import cached_property
 from firstevent.core.predictions import Key, Predictions
 from firstevent.core.types import Floats
 from firstevent.estimation.groups import Groups
-from firstevent.metrics.grouped import GroupedCalibration, grouped_of, risk_groups
+from firstevent.metrics.grouped import GroupedCalibration, grouped_of, reported_groups
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.smooth import SmoothCurve
 from firstevent.studies.options import Options
@@ -33,7 +33,7 @@ class Analysis:
     @cached_property
     def groups(self) -> Groups:
         """The groups of risk."""
-        return risk_groups(self.grouping_sample, self.options.groups)
+        return reported_groups(self.grouping_sample, self.options.groups)
 
     @cached_property
     def grouped(self) -> GroupedCalibration:

@@ -5,7 +5,7 @@ import pandas as pd
 from firstevent.core.predictions import Key
 from firstevent.estimation.censoring_choice import CensoringChoice
 from firstevent.estimation.status import name_of, status_under
-from firstevent.metrics.grouped import grouped_of, risk_groups
+from firstevent.metrics.grouped import grouped_of, reported_groups
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.scores import figures, score_table, scores_of
 from firstevent.resampling.instability import instability_table
@@ -32,7 +32,7 @@ def apparent_tables(
     return {
         "optimism": pd.DataFrame(rows),
         "apparent_metrics": score_table(scores, name_of(choice.model)),
-        "apparent_calibration": grouped_of(in_groups, risk_groups(in_groups, options.groups)).table,
+        "apparent_calibration": grouped_of(in_groups, reported_groups(in_groups, options.groups)).table,
         **({"apparent_smooth": curve.result().table} if curve else {}),
         "instability": instability_table(y, refits.apparent, refits.watched),
     }

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.labels import plain
-from firstevent.estimation.groups import Groups
-from firstevent.metrics.grouped import calibration_table, risk_groups
+from firstevent.metrics.grouped import calibration_table, joined_groups, reported_groups
 from firstevent.studies.analysis import Analysis
 from firstevent.studies.sections import SECTIONS
 
@@ -16,15 +15,18 @@ def ranking_levels(analysis: Analysis) -> pd.DataFrame:
     """The observed risk at each level or, if the levels are many and have no names, in groups of about equal size."""
     sample, count = analysis.grouping_sample, analysis.options.groups
     labels, scores = analysis.predictions.rankings[analysis.key.model], sample.distinct
-    if labels or len(scores) <= MOST_LEVELS:
-        groups, low, high = Groups(sample.status, sample.rank, len(scores)), scores, scores
+    are_levels = labels or len(scores) <= MOST_LEVELS
+    if are_levels:
+        groups = joined_groups(sample, scores[:-1])
     else:
-        groups = risk_groups(sample, count if np.ndim(count) == 0 else N_GROUPS)
-        ends = np.cumsum(np.bincount(groups.group))
-        low, high = (_rounded(sample.ordered[rows]) for rows in (np.append(0, ends[:-1]), ends - 1))
+        groups = reported_groups(sample, count if np.ndim(count) == 0 else N_GROUPS)
+    ends = np.cumsum(np.bincount(groups.group))
+    low, high = sample.ordered[np.append(0, ends[:-1])], sample.ordered[ends - 1]
+    if not are_levels:
+        low, high = _rounded(low), _rounded(high)
     names = [
-        labels[int(a)] if labels else f"{plain(a)}" if a == b else f"{plain(a)} to {plain(b)}"
-        for a, b in zip(low, high, strict=True)
+        " to ".join(dict.fromkeys(str(labels[int(end)] if labels else plain(end)) for end in pair))
+        for pair in zip(low, high, strict=True)
     ]
     table = calibration_table(groups, np.zeros(len(sample.risk)))
     columns = ["n", "n_events", "observed", "se", "lower", "upper", "n_competing", "n_censored", "n_at_risk"]

@@ -20,6 +20,7 @@ from firstevent.resampling.imputed_tables import missingness_tables
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.about import cohort_tables, describe
 from firstevent.studies.decisions import decision_tables
+from firstevent.studies.disclosure import without_handfuls
 from firstevent.studies.estimate import estimate
 from firstevent.studies.optimism import apparent_tables
 from firstevent.studies.options import Options
@@ -70,7 +71,8 @@ def report_on(
             rows[name] += [key._asdict() | row for row in records(table)]
     for name, versions in spanning.items():
         rows[name] = spanning_over_imputations(name, versions, complete_df)
-    everything = {**rows, **cohort_tables(options), **missingness_tables(options.missing), **(tables or {})}
+    shared = without_handfuls(rows, predictions, options, refits)
+    everything = {**shared, **cohort_tables(options), **missingness_tables(options.missing), **(tables or {})}
     return Report({name: as_table(name, table) for name, table in everything.items()}, about)
 
 

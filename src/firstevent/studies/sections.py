@@ -11,19 +11,16 @@ import numpy as np
 import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.types import Floats
-from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.censoring_choice import choose_censoring
 from firstevent.metrics import plausibility
 from firstevent.metrics.brier import decomposition_of
 from firstevent.metrics.group_tests import group_tests
-from firstevent.metrics.grouped import assign, calibration_table
+from firstevent.metrics.grouped import calibration_table
 from firstevent.metrics.groupings import groupings_of
 from firstevent.metrics.net_benefit import default_thresholds, net_benefit_of
 from firstevent.metrics.overall import difference_of
 from firstevent.metrics.readings import readings_of
 from firstevent.metrics.roc import roc_of
-from firstevent.metrics.sample import Sample
 from firstevent.metrics.subgroups import find_suspect
 from firstevent.metrics.support import support_table
 from firstevent.resampling import bands
@@ -87,24 +84,7 @@ def roc(analysis: Analysis) -> pd.DataFrame:
     cuts = (distinct[1:] + distinct[:-1]) / 2 if len(distinct) <= 100 else sample.quantiles(np.linspace(0.01, 0.99, 99))
     top = max(1.0, np.ceil(distinct[-1]))  # a ranking may pass 1
     rounded = np.unique([float(f"{cut:.4g}") for cut in cuts])
-    return roc_of(sample, np.unique([top, *_well_apart(sample, rounded)])[::-1]).table
-
-
-def _well_apart(sample: Sample, cuts: Floats) -> list[float]:
-    """Those of the ascending `cuts` that leave five people on each side. A step of one gives their outcome away."""
-    timeline = sample.status.timeline
-    counted = timeline.weight > 0
-    interval = assign(sample.risk, cuts)[counted]
-    if timeline.person is not None:  # each person counts in one interval only, which can only understate the numbers
-        highest = np.full(timeline.person.max() + 1, -1)
-        np.maximum.at(highest, timeline.person[counted], interval)
-        interval = highest[highest >= 0]
-    kept, passed = [], 0
-    for cut, below in zip(cuts.tolist(), np.cumsum(np.bincount(interval, minlength=len(cuts))), strict=False):
-        if min(below - passed, len(interval) - below) >= FEWEST_PEOPLE:
-            kept.append(cut)
-            passed = below
-    return kept
+    return roc_of(sample, np.unique([top, *rounded])[::-1]).table
 
 
 def net_benefit(analysis: Analysis) -> pd.DataFrame:

@@ -53,7 +53,8 @@ class SubSteps:
     @property
     def phases(self) -> Floats:
         """How far through its tie each term is: (l + ½)/m."""
-        return _phases(np.diff(_firsts(self.sets), append=len(self.steps)))
+        terms = np.arange(len(self.steps), dtype=float)
+        return _phases(np.unique(self.sets.tie_mean(terms), return_counts=True)[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +79,10 @@ class Baseline:
     @classmethod
     def of(cls, sub_steps: SubSteps) -> "Baseline":
         """Gather the sub-steps of each time."""
-        sets, size, firsts = sub_steps.sets, sub_steps.size, _firsts(sub_steps.sets)
-        steps, counts = np.add.reduceat(sub_steps.steps, firsts), np.diff(firsts, append=len(size))
-        firsts, counts, steps = firsts[steps > 0], counts[steps > 0], steps[steps > 0]
-        decline = (1 - size[firsts + counts - 1] / size[firsts]) * counts / np.maximum(counts - 1, 1)
-        times = sets.timeline.time[sets.events[firsts]]
-        return cls(times, steps, counts, np.clip(decline, 0, 1), np.searchsorted(firsts, sets.bounds))
+        sets, room = sub_steps.sets, len(sub_steps.steps)
+        parts = np.empty(room), np.empty(room), np.empty(room, np.int64), np.empty(room)
+        bounds = _gather(sets.timeline.time[sets.events], sub_steps.steps, sub_steps.size, sets.bounds, *parts)
+        return cls(*(part[: bounds[-1]].copy() for part in parts), bounds)
 
     def cumulative(self, times: Floats, stratum: int = 0) -> Floats:
         """The cumulative hazard at each of `times`."""
@@ -147,11 +146,25 @@ def coarsen(steps: Floats, counts: Ints, bounds: Ints) -> Floats:
     return result
 
 
-def _firsts(sets: RiskSets) -> Ints:
-    """The first term of each time in each stratum."""
-    is_first = np.diff(sets.starts, prepend=-1) != 0
-    is_first[sets.bounds[sets.bounds < len(is_first)]] = True
-    return np.flatnonzero(is_first)
+@kernel
+def _gather(
+    time: Floats, hazard: Floats, size: Floats, terms: Ints, times: Floats, steps: Floats, counts: Ints, decline: Floats
+) -> Ints:
+    """Fill in the parts of a `Baseline`, from the sub-steps and the first of the `terms` of each stratum.
+
+    Returns its bounds. Times at which only other causes have events are left out.
+    """
+    bounds, u = np.zeros(len(terms), np.int64), 0
+    for s in range(len(terms) - 1):
+        first, step = terms[s], 0.0
+        for e in range(terms[s], terms[s + 1]):
+            step += hazard[e]
+            if e + 1 == terms[s + 1] or time[e + 1] != time[e]:
+                times[u], steps[u], counts[u] = time[e], step, e + 1 - first
+                decline[u] = min(max((1 - size[e] / size[first]) * counts[u] / max(counts[u] - 1, 1), 0), 1)
+                first, step, u = e + 1, 0.0, u + (step > 0)
+        bounds[s + 1] = u
+    return bounds
 
 
 def _phases(counts: Ints) -> Floats:

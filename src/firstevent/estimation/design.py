@@ -104,11 +104,39 @@ class Design:
 def gram(z: Floats, weight: Floats) -> Floats:
     """``(z * weight) @ z.T``."""
     total = np.zeros((len(z), len(z)))
-    halves = len(z) > 32 and weight.min(initial=0) >= 0  # a matrix times its own transpose takes half the work
+    if len(z) <= 32:  # BLAS spends most of its time on so few columns in copying them
+        return _narrow_gram(np.ascontiguousarray(z), weight, total)
+    halves = weight.min(initial=0) >= 0  # a matrix times its own transpose takes half the work
     for i in range(0, len(weight), _BLOCK):
         block, own = z[:, i : i + _BLOCK], weight[i : i + _BLOCK]
         weighted = block * (np.sqrt(own) if halves else own)
         total += weighted @ (weighted if halves else block).T
+    return total
+
+
+@summing_kernel
+def _narrow_gram(z: Floats, weight: Floats, total: Floats) -> Floats:
+    """Sum the lower triangle in squares of two columns by two, so that each value that is read serves twice."""
+    for start in range(0, len(weight), 512):
+        w = weight[start : start + 512]
+        for j in range(len(z) - 1, -1, -2):
+            for k in range(j, -1, -2):
+                a, b = z[j, start : start + 512], z[max(j - 1, 0), start : start + 512]
+                c, d = z[k, start : start + 512], z[max(k - 1, 0), start : start + 512]
+                ac = ad = bc = bd = 0.0
+                for i in range(len(w)):
+                    ac += w[i] * a[i] * c[i]
+                    ad += w[i] * a[i] * d[i]
+                    bc += w[i] * b[i] * c[i]
+                    bd += w[i] * b[i] * d[i]
+                total[j, k] += ac
+                if j > 0:
+                    total[j - 1, k] += bc
+                if k > 0:
+                    total[j, k - 1] += ad
+                    total[j - 1, k - 1] += bd
+    for j in range(len(z)):
+        total[:j, j] = total[j, :j]
     return total
 
 

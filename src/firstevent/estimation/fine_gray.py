@@ -1,11 +1,12 @@
 """Fine and Gray's regression of the subdistribution hazard, on arrays in time order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from firstevent.core.arrays import divide, sums_by
+from firstevent.core.arrays import divide
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
 from firstevent.core.outcome import Outcome
@@ -43,7 +44,7 @@ class SubdistributionRiskSets(RiskSets):
         # Once delayed entry has let S reach 0, O is infinite and later events say nothing.
         super().__init__(timeline, (timeline.code == code) & (everyone.share > 0), strata, efron=efron)
         if groups is None:
-            self._competing = [_Competing(self, everyone, None, self.events)]
+            self._competing = [_Competing.of(self, everyone, slice(None), self.events)]
         else:
             self._competing = [_competing_in(self, groups == group) for group in np.unique(groups[timeline.weight > 0])]
 
@@ -55,78 +56,54 @@ class SubdistributionRiskSets(RiskSets):
     def sums(self, a: Floats, b: Floats) -> Floats:
         """Sum ``a·b`` over each term's risk set."""
         total = super().sums(a, b)
-        for competing in self._competing:
-            competing.add_sums(a[competing.rows], b, total)
+        for each in self._competing:
+            _add_earlier(a, np.atleast_2d(b), *each.layout, self._per_interval(), np.atleast_2d(total))
         return total
 
     def spread(self, terms: Floats, out: Floats | None = None) -> Floats:
         """For each row, sum the values of the terms in whose risk sets it is, times its weight there."""
         rows = super().spread(terms, out)
-        for competing in self._competing:
-            rows[competing.rows] += competing.spread(terms)
+        for each in self._competing:
+            _add_later(terms, *each.layout, self._per_interval(), rows)
         return rows
 
-    def estimation_term(self, risk: Floats, jumps: Floats) -> Callable[[Floats, Floats, Floats], None]:
+    def add_estimation_term(self, risk: Floats, jumps: Floats, g: Floats, z: Floats, out: Floats) -> None:
         """As in `RiskSets`, for the estimation of O."""
-        parts = [competing.estimation_term(risk, jumps) for competing in self._competing]
+        for each in self._competing:
+            on_log_share, work = np.zeros(len(each.limit.share)), np.zeros((2, len(g) + len(self.bounds)))
+            _on_log_share(risk, jumps, g, z, *each.layout, each.own, each.probes, work, on_log_share)
+            influence = each.limit.log_derivative(on_log_share, on_log_share)
+            influence *= each.limit.timeline.weight
+            out[each.positions] += influence
 
-        def add(g: Floats, z: Floats, out: Floats) -> None:
-            for competing, part in zip(self._competing, parts, strict=True):
-                out[slice(None) if competing.positions is None else competing.positions] += part(g, z)
 
-        return add
-
-
-class _Competing:
+class _Competing(NamedTuple):
     """The rows with a competing event that share one curve O.
 
-    Parameters
+    Attributes
     ----------
     limit : a product limit, whose share at an event is 1/O
-    positions : where the rows of `limit` are among all the rows; None if they are all
+    positions : where the rows of `limit` are among all the rows
+    own : the rows of `limit` that have a competing event
     probes : for each term, an event among the rows of `limit` at which O is the same
+    layout : the position, interval and 1/O of each of `own`; the strata's bounds; and O at each term
     """
 
-    def __init__(
-        self, sets: SubdistributionRiskSets, limit: ProductLimit, positions: Ints | None, probes: Ints
-    ) -> None:
-        self.limit, self.positions, self._probes, self._bounds = limit, positions, probes, sets.bounds
+    limit: ProductLimit
+    positions: Ints | slice
+    own: Ints
+    probes: Ints
+    layout: tuple[Ints, Ints, Floats, Ints, Floats]
+
+    @classmethod
+    def of(
+        cls, sets: SubdistributionRiskSets, limit: ProductLimit, positions: Ints | slice, probes: Ints
+    ) -> "_Competing":
         code = limit.timeline.code
-        self._own = np.flatnonzero((code > 0) & (code != sets.code) & (limit.timeline.weight > 0))
-        self.rows = self._own if positions is None else positions[self._own]
-        self._interval, self._share, share = sets.last[self.rows], limit.share[self._own], limit.share[probes]
-        self._observed = divide(1.0, share)
-
-    def add_sums(self, a: Floats, b: Floats, total: Floats) -> Floats:
-        """Add these rows' part of each risk set's sum to `total`; `a` has values for these rows only."""
-        a, layout = a * self._share, (self.rows, self._interval, self._bounds, self._observed)
-        _add_earlier(
-            a, np.atleast_2d(b), *layout, np.empty(len(self._probes) + len(self._bounds)), np.atleast_2d(total)
-        )
-        return total
-
-    def spread(self, terms: Floats) -> Floats:
-        """The transpose of `add_sums`, for these rows."""
-        later = _sum_later(terms, self._observed, self._bounds, np.empty(len(terms) + len(self._bounds)))
-        return later[self._interval] * self._share
-
-    def estimation_term(self, risk: Floats, jumps: Floats) -> Callable[[Floats, Floats], Floats]:
-        """These rows' part of `RiskSets.estimation_term`, as a function that gives it for the rows of `limit`.
-
-        The part is a sum of products O(t)/O(T), so its derivatives in log O are its own sums by term and by row.
-        """
-        own_risk, hazard = risk[self.rows], self.spread(jumps)
-        size = self.add_sums(own_risk, np.ones(len(risk)), np.zeros(len(jumps)))
-
-        def influence(g: Floats, z: Floats) -> Floats:
-            on_terms = self.add_sums(own_risk, z, np.zeros(len(g))) * jumps - size * g
-            on_log_share = sums_by(self._probes, on_terms, len(self.limit.share))
-            on_log_share[self._own] += (self.spread(g) - hazard * z[self.rows]) * own_risk
-            result = self.limit.log_derivative(on_log_share, on_log_share)
-            result *= self.limit.timeline.weight
-            return result
-
-        return influence
+        own = np.flatnonzero((code > 0) & (code != sets.code) & (limit.timeline.weight > 0))
+        rows = own if isinstance(positions, slice) else positions[own]
+        layout = rows, sets.last[rows], limit.share[own], sets.bounds, divide(1.0, limit.share[probes])
+        return cls(limit, positions, own, probes, layout)
 
 
 def _competing_in(sets: SubdistributionRiskSets, member: Bools) -> _Competing:
@@ -147,7 +124,7 @@ def _competing_in(sets: SubdistributionRiskSets, member: Bools) -> _Competing:
     entry = None if timeline.entry is None else timeline.entry[rows]
     weight = timeline.weight[rows] * member[rows]
     part = Timeline(timeline.order[rows], timeline.time[rows], timeline.code[rows], weight, entry, None)
-    return _Competing(sets, ProductLimit(part, timeline.last_time), rows, np.searchsorted(rows, probe[stretch]))
+    return _Competing.of(sets, ProductLimit(part, timeline.last_time), rows, np.searchsorted(rows, probe[stretch]))
 
 
 @kernel
@@ -156,16 +133,18 @@ def _add_earlier(
     b: Floats,
     rows: Ints,
     interval: Ints,
+    share: Floats,
     bounds: Ints,
     observed: Floats,
     ending: Floats,
     total: Floats,
 ) -> None:
-    """Add to each term's total O(t) times the running sum of ``a·b[rows]`` over the `rows` that ended before it."""
+    """Add to each term's total O(t) times the running sum of ``a·b/O(T)`` over the `rows` that ended before it."""
+    weighted = a[rows] * share
     for j in range(len(b)):
         ending[:] = 0.0
         for i in range(len(rows)):
-            ending[interval[i]] += a[i] * b[j, rows[i]]
+            ending[interval[i]] += weighted[i] * b[j, rows[i]]
         for s in range(len(bounds) - 1):
             so_far = 0.0
             for e in range(bounds[s], bounds[s + 1]):
@@ -174,14 +153,54 @@ def _add_earlier(
 
 
 @kernel
-def _sum_later(terms: Floats, observed: Floats, bounds: Ints, later: Floats) -> Floats:
-    """For each interval, the sum of ``terms·O(t)`` over the later terms of its stratum."""
+def _add_later(
+    terms: Floats, rows: Ints, interval: Ints, share: Floats, bounds: Ints, observed: Floats, later: Floats, out: Floats
+) -> None:
+    """The transpose of `_add_earlier`: each of the `rows` gets the sum of ``terms·O(t)/O(T)`` over the later terms."""
     for s in range(len(bounds) - 1):
         total = later[bounds[s + 1] + s] = 0.0
         for e in range(bounds[s + 1] - 1, bounds[s] - 1, -1):
             total += terms[e] * observed[e]
             later[e + s] = total
-    return later
+    for i in range(len(rows)):
+        out[rows[i]] += later[interval[i]] * share[i]
+
+
+@kernel
+def _on_log_share(
+    risk: Floats,
+    jumps: Floats,
+    g: Floats,
+    z: Floats,
+    rows: Ints,
+    interval: Ints,
+    share: Floats,
+    bounds: Ints,
+    observed: Floats,
+    own: Ints,
+    probes: Ints,
+    work: Floats,
+    out: Floats,
+) -> None:
+    """Differentiate ``Σ risk_i·(g_e − jumps_e·z_i)·O(t_e)/O(T_i)``, over the `rows` i and later terms e, in −log O.
+
+    At T_i that is row i's part of the sum, and at t_e it is minus term e's part. `work` starts as 0. It holds each
+    interval's sums over the rows that end in it, and then those over the later terms.
+    """
+    for i in range(len(rows)):
+        work[0, interval[i]] += risk[rows[i]] * share[i]
+        work[1, interval[i]] += risk[rows[i]] * share[i] * z[rows[i]]
+    for s in range(len(bounds) - 1):
+        size = of_z = 0.0
+        for e in range(bounds[s], bounds[s + 1]):
+            size, of_z = size + work[0, e + s], of_z + work[1, e + s]
+            out[probes[e]] -= observed[e] * (g[e] * size - jumps[e] * of_z)
+        of_g = hazard = work[0, bounds[s + 1] + s] = work[1, bounds[s + 1] + s] = 0.0
+        for e in range(bounds[s + 1] - 1, bounds[s] - 1, -1):
+            of_g, hazard = of_g + observed[e] * g[e], hazard + observed[e] * jumps[e]
+            work[0, e + s], work[1, e + s] = of_g, hazard
+    for i in range(len(rows)):
+        out[own[i]] += risk[rows[i]] * share[i] * (work[0, interval[i]] - work[1, interval[i]] * z[rows[i]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ likelihood.
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Literal, Protocol, TypeVar
 
 import numpy as np
@@ -79,8 +78,7 @@ def maximise(
     solve : gives the Newton step without `information`, for a penalised objective too wide to form it
     """
     if solve is None:
-        _check_rank(start.information)
-        solve = partial(_step, initial=start.information)
+        solve = _ByInformation(start)
     previous = math.inf
 
     def next_step(point: AnyPoint) -> tuple[Floats, bool]:
@@ -128,18 +126,34 @@ def climb(at: Callable[[Floats], AnyLevel], point: AnyLevel, step: Floats) -> An
     return None
 
 
-def _step(point: Point, initial: Floats) -> Floats:
-    """Solve ``information @ step = score``, watching for directions in which the `initial` information has gone."""
-    try:
-        step = np.linalg.solve(point.information + 1e-13 * initial, point.score)
-    except np.linalg.LinAlgError:  # singular to the last digit
-        step = None
-    if step is None or (step @ point.score < 1e-4 and not _is_positive_definite(point.information - 1e-8 * initial)):
-        basis = np.linalg.inv(np.linalg.cholesky(initial)).T
-        share, rotation = np.linalg.eigh(basis.T @ point.information @ basis)
+class _ByInformation:
+    """Solves ``information @ step = score``, watching for directions in which the information at the start has gone.
+
+    The information is the dearest part of a step, and is not worked out again until the coefficients have moved.
+    """
+
+    def __init__(self, start: Point) -> None:
+        _check_rank(start.information)
+        self._initial = self._information = start.information
+        self._found_at = start.beta
+
+    def __call__(self, point: Point) -> Floats:
+        if has_moved := np.abs(point.beta - self._found_at).max(initial=0) > 1e-4:
+            self._information, self._found_at = point.information, point.beta
+        try:
+            step = np.linalg.solve(self._information + 1e-13 * self._initial, point.score)
+        except np.linalg.LinAlgError:  # singular to the last digit
+            raise self._unbounded() from None
+        is_level = has_moved and step @ point.score < 1e-4
+        if is_level and not _is_positive_definite(self._information - 1e-8 * self._initial):
+            raise self._unbounded()
+        return step
+
+    def _unbounded(self) -> NoMaximumError:
+        basis = np.linalg.inv(np.linalg.cholesky(self._initial)).T
+        share, rotation = np.linalg.eigh(basis.T @ self._information @ basis)
         flat = basis @ rotation[:, share <= max(share[0], 1e-8)]
-        raise NoMaximumError("unbounded", _largest(np.linalg.norm(flat, axis=1)))
-    return step
+        return NoMaximumError("unbounded", _largest(np.linalg.norm(flat, axis=1)))
 
 
 def _check_rank(information: Floats) -> None:

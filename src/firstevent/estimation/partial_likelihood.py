@@ -90,8 +90,7 @@ class PartialLikelihood:
     @cached_property
     def score(self) -> Floats:
         """The gradient of `value`."""
-        expected = self.design.project(self.exposure) if self.design.wide else self.means @ self.sets.count
-        return self._observed - expected - self.penalty * self.beta
+        return self._observed - self.design.project(self.exposure) - self.penalty * self.beta
 
     @cached_property
     def information(self) -> Floats:
@@ -169,11 +168,10 @@ class PartialLikelihood:
         jumps, weight, exposure = self.jumps, sets.event_weight, self.exposure
         if factor is not None:
             jumps, weight, exposure = jumps * factor, weight * factor, self.expected(jumps * factor)
-        add_estimation_term = sets.estimation_term(self.risk, jumps)
         for z, mean, out in zip(columns, means, result, strict=True):
             on_risk = jumps * mean + on_size
             _residuals(sets.spread(on_risk, out), self.risk, z, exposure, sets.events, weight, sets.tie_mean(mean))
-            add_estimation_term(on_risk, z, out)
+            sets.add_estimation_term(self.risk, jumps, on_risk, z, out)
         return result
 
     def _penalty_influence(self, j: int) -> Floats:

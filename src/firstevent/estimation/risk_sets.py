@@ -8,7 +8,6 @@ The m terms of a stratum cut time into m + 1 *intervals*, numbered on from those
 at the terms between the interval in which it enters and that in which it ends, so both products are running sums.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -101,12 +100,8 @@ class RiskSets:
     def _per_interval(self) -> Floats:
         return np.empty(len(self.events) + len(self.bounds))
 
-    def estimation_term(self, risk: Floats, jumps: Floats) -> Callable[[Floats, Floats, Floats], None]:
-        """A function of (g, z, out) that adds to `out` the influence of estimating A on a score: here none.
-
-        The score is ``g @ sums(risk, 1) − jumps @ sums(risk, z)``.
-        """
-        return lambda g, z, out: None
+    def add_estimation_term(self, risk: Floats, jumps: Floats, g: Floats, z: Floats, out: Floats) -> None:
+        """Add to `out` the influence of estimating A on ``g @ sums(risk, 1) − jumps @ sums(risk, z)``: here none."""
 
 
 @kernel

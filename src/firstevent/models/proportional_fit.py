@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ def fit_predictor(
         fit.release()
         fits.append(fit)
         penalties.append(chosen)
-    coef = np.mean([fit.coef for fit in fits], axis=0)
+    coef = _mean([fit.coef for fit in fits])
     pooled = fits if len(fits) == 1 else [fit.at(coef * fit.design.scale) for fit in fits]
     reference, baseline = _mean_baseline(pooled, not subdistribution, len(rows.terms.strata_labels or [None]))
     too_wide = rows.designs[0].wide and len(coef) > min(len(y), MOST_COLUMNS_WITH_ERRORS)
@@ -79,10 +80,10 @@ def fit_predictor(
         rows.terms,
         coef,
         reference,
-        mean=float(np.mean([_mean_predictor(fit) for fit in pooled])),
+        mean=_mean([_mean_predictor(fit) for fit in pooled]),
         baseline=baseline,
-        log_likelihood=float(np.mean([fit.log_likelihood for fit in pooled])),
-        penalty=float(np.mean(penalties)),
+        log_likelihood=_mean([fit.log_likelihood for fit in pooled]),
+        penalty=_mean(penalties),
         df=float(degrees_of_freedom(y.timeline)),
         training=_training(fits, y, subdistribution) if has_errors else None,
     )
@@ -99,9 +100,14 @@ def _mean_baseline(fits: list[PartialLikelihood], share_ties: bool, n_strata: in
     reference = max(fit.reference for fit in fits)
     baselines = [Baseline.of(SubSteps.of(fit, share_ties=share_ties)) for fit in fits]
     steps = [each.steps * np.exp(reference - fit.reference) for each, fit in zip(baselines, fits, strict=True)]
-    decline, bounds = np.mean([each.decline for each in baselines], axis=0), baselines[0].bounds
-    bounds = np.append(bounds, np.full(n_strata + 1 - len(bounds), bounds[-1]))
-    return reference, replace(baselines[0], steps=np.mean(steps, axis=0), decline=decline, bounds=bounds)
+    decline, bounds = _mean([each.decline for each in baselines]), baselines[0].bounds
+    bounds = bounds.take(np.arange(n_strata + 1), mode="clip")
+    return reference, replace(baselines[0], steps=_mean(steps), decline=decline, bounds=bounds)
+
+
+def _mean(values: list[Any]) -> Any:
+    """The mean over the imputations, of numbers or of arrays."""
+    return sum(values) / len(values)
 
 
 def _mean_predictor(fit: PartialLikelihood) -> float:

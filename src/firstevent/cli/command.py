@@ -14,15 +14,17 @@ from typer.core import TyperCommand
 
 from firstevent.cli.interruption import interruptible
 from firstevent.cli.terminal import mistakes_explained
-from firstevent.core.arguments import NO_VALUE, arguments_spelt
+from firstevent.core.arguments import NO_VALUE, Voice, speaking
 from firstevent.core.progress import showing_progress
 
 _FLAGS = {
     "cause_names": "--cause-name",
     "event_dates": "--event-date",
+    "horizons": "--horizon",
     "m": "--impute",
     "n_jobs": "--jobs",
     "n_resamples": "--resamples",
+    "pattern": "--curves",
     "random_state": "--seed",
     "thresholds": "--threshold",
     "widths": "--width",
@@ -42,13 +44,13 @@ class Command(TyperCommand):
 
     def invoke(self, ctx: Any) -> Any:
         """Run the command."""
-        with interruptible(), mistakes_explained(), arguments_spelt(self._spelt), showing_progress():
+        with interruptible(), mistakes_explained(), speaking(Voice(self._spelt)), showing_progress():
             return super().invoke(ctx)
 
-    def _spelt(self, name: str, value: Any) -> str:
+    def _spelt(self, name: str, value: Any) -> str | None:
         flags = {flag for parameter in self.params for flag in parameter.opts}
         if (flag := _FLAGS.get(name, "--" + name.replace("_", "-"))) not in flags:
-            return name if value is NO_VALUE else f"{'--set ' * ('--set' in flags)}{name}={value!r}"
+            return f"--set {name}={value!r}" if "--set" in flags and value is not NO_VALUE else None
         return flag if value is NO_VALUE or value is True else f"{flag} {shlex.quote(str(value))}"
 
 

@@ -38,6 +38,11 @@ class Context:
         for role, positions in {"by": self.by, "centre": self.centre, "censoring_covariate": self.covariates}.items():
             follow_up.keep_out(positions, role)
 
+    @property
+    def complete(self) -> list[int]:
+        """The columns that need a value in every row. Gaps in a subgroup are a level, unless rows may be dropped."""
+        return [*self.centre, *(self.by if self.follow_up.inputs.drop_missing else [])]
+
     def arguments(self, y: Outcome) -> dict[str, Any]:
         """What every kind of report takes, once the columns are read."""
         inputs, options = self.follow_up.inputs, self.options
@@ -67,4 +72,4 @@ def _levels(column: Column) -> Any:
     """Numbers stay numbers, so that a report sees their order."""
     labels = categories(column.by_value_labels())
     has_text = any(isinstance(label, str) for label in labels.categories)
-    return pd.Series(labels if has_text else np.array(labels.categories.tolist())[labels.codes])
+    return pd.Series(labels if has_text or column.missing.any() else np.array(labels.categories.tolist())[labels.codes])

@@ -58,7 +58,7 @@ def run_fit(
         follow_up = open_cohort(file, plan.names, [*causes, *plan.causes], outcome, reading, imputation.imputation)
         features = plan.find(follow_up)
         imputing = Imputing(follow_up, imputation, features)
-        X, y = plan.read(follow_up, features, imputed=imputing.positions if imputing.m else None)
+        X, y = plan.read(follow_up, features, others=imputing.positions, imputed=bool(imputing.m))
     X = imputing.completed(X, y, seed)
     follow_up.inputs.close()
     _choose_cause(model, options, chosen := chosen_causes(causes, y.causes))
@@ -171,7 +171,7 @@ def run_cross_validate(
             file, [*plan.names, *context_columns(options)], [*causes, *plan.causes], outcome, reading
         )
         inputs, context = follow_up.inputs, Context(follow_up, options)
-        X, y = plan.read(follow_up, plan.find(follow_up), [*context.by, *context.centre, *context.covariates])
+        X, y = plan.read(follow_up, plan.find(follow_up), [*context.complete, *context.covariates], context.by)
         arguments = context.arguments(y)
         if context.covariates:
             arguments["censoring"] = fe.CoxCensoring(inputs.covariates(context.covariates), until=max(folds.horizons))

@@ -26,6 +26,8 @@ class Imputing:
         self.inputs, self.m = follow_up.inputs, options.impute
         if options.imputation is None:
             self.inputs.imputable = set() if self.m else {self.inputs.table.names[j] for j in features}
+        if self.m:
+            self.inputs.not_imputed = ". --impute fills in only predictors: no outcome, risk, score or centre"
         self.positions = [j for j in self.inputs.find(options.auxiliary, "--auxiliary") if j not in features]
         follow_up.keep_out(self.positions, "auxiliary")
 

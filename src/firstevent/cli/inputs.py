@@ -6,6 +6,7 @@ from typing import Any
 
 from firstevent.cli.options import FileOptions, OutcomeOptions
 from firstevent.cli.terminal import say
+from firstevent.core.arguments import current_voice
 from firstevent.files.follow_up import FollowUp, OutcomeColumns
 from firstevent.files.formats import Layout
 from firstevent.files.inputs import Inputs
@@ -16,7 +17,9 @@ def open_table(file: str, expected: Sequence[str], reading: FileOptions, **long:
     """The table in `file`, among whose columns are the `expected`."""
     layout = Layout(reading.sheet, reading.encoding, reading.separator, reading.decimal)
     kind = LongInputs if long else Inputs
-    return kind(file, expected, layout, drop_missing=reading.drop_missing, say=say, **long)
+    inputs = kind(file, expected, layout, drop_missing=reading.drop_missing, say=say, **long)
+    current_voice().row = inputs.row_name
+    return inputs
 
 
 def open_cohort(

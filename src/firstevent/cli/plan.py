@@ -83,18 +83,20 @@ class Plan:
         return list(dict.fromkeys([*listed, *others]))
 
     def read(
-        self, follow_up: FollowUp, features: Sequence[int], complete: Sequence[int] = (), imputed: Any = None
+        self,
+        follow_up: FollowUp,
+        features: Sequence[int],
+        complete: Sequence[int] = (),
+        others: Sequence[int] = (),
+        imputed: bool = False,
     ) -> tuple[Any, Outcome]:
-        """Read the `features` and the outcome, with the `complete` columns.
-
-        If the features are to be `imputed` they may have gaps, as may the further columns that it lists.
-        """
+        """Read the `features` and the outcome, with the `complete` columns and some `others`, which may have gaps."""
         inputs = follow_up.inputs
         categorical = inputs.find(self.options.categorical, "--categorical")
         if strays := [inputs.table.names[j] for j in categorical if j not in features]:
             raise InputError(f"--categorical needs columns among the --features, got {strays[0]!r}")
-        gaps_allowed = imputed is not None or all(map(takes_missing, self.models.values()))
-        y = follow_up.read([*complete, *([] if gaps_allowed else features)], [*features, *(imputed or [])])
+        gaps_allowed = imputed or all(map(takes_missing, self.models.values()))
+        y = follow_up.read([*complete, *([] if gaps_allowed else features)], [*features, *others])
         if isinstance(inputs, LongInputs):
             inputs.check_same(follow_up.positions.values())
         X = by_imputation(inputs, lambda: inputs.covariates(features, categorical))

@@ -12,6 +12,7 @@ from firstevent.cli.inputs import open_table
 from firstevent.cli.options import FileOptions, PredictOptions
 from firstevent.cli.terminal import say, writing
 from firstevent.cli.values import input_files
+from firstevent.core.arguments import argument_called
 from firstevent.core.checks import check_time
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_PREDICTION_CELLS
@@ -97,7 +98,9 @@ def _predicted(
             table = model.predict_risk_interval(X, **asked)
             yield from ((f"{part}_{name}", table[part].to_numpy()) for part in table)
         else:
-            yield f"risk_{name}", model.predict_risk(X, **asked, start=start)
+            with argument_called("horizon", "--start + --next" if from_start else "--horizon"):
+                risks = model.predict_risk(X, **asked, start=start)
+            yield f"risk_{name}", risks
 
 
 def _write(copy: Copy, out: str, columns: dict[str, Any]) -> None:

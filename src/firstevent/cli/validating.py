@@ -52,9 +52,8 @@ def run_validate(
         imputing = Imputing(follow_up, imputation, used)
         fixed = [*columns.fixed, *context.by, *context.centre]
         needed = [] if imputing.m else [*features.needed(inputs), *context.covariates]
-        y = follow_up.read(
-            [*columns.found.values(), *fixed, *needed], [*used, *context.covariates, *imputing.positions]
-        )
+        complete = [*columns.found.values(), *columns.fixed, *context.complete, *needed]
+        y = follow_up.read(complete, [*used, *context.by, *context.covariates, *imputing.positions])
         if isinstance(inputs, LongInputs):
             inputs.check_same([*follow_up.positions.values(), *fixed])
         predictions = _joined(columns.risks(), models, *columns.others())

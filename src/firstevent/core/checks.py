@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from firstevent.core.arguments import argument
+from firstevent.core.arguments import argument, row_name
 from firstevent.core.errors import InputError
 from firstevent.core.frames import as_pandas
 from firstevent.core.precision import widened, widened_scalar
@@ -78,10 +78,9 @@ def refuse_rows(bad: Bools, values: Any, name: str, need: str, advice: str = "")
         where = np.unravel_index(np.argmax(bad), bad.shape)
         first = np.asarray(values)[where]
         shown = repr(str(first)[:60]) if isinstance(first, str) else first
-        raise InputError(
-            f"{name} needs {need}, but {count:,} of {bad.size:,} values {'is' if count == 1 else 'are'} not; "
-            f"the first is {shown} in row {where[0]} (counting from 0){advice}"
-        )
+        offenders = f"{count:,} of {bad.size:,} values {'is' if count == 1 else 'are'} not"
+        found = f"but {offenders}; the first is {shown} in {row_name(where[0], len(bad))}"
+        raise InputError(f"{argument(name)} needs {need}, {f'got {shown}' if bad.size == 1 else found}{advice}")
 
 
 def check_length(values: Any, name: str, n: int) -> None:
@@ -122,7 +121,7 @@ def is_whole_number(value: Any) -> bool:
 def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
     """Raise unless `value` is one of the words `choices`."""
     if not (isinstance(value, str) and value in choices):
-        raise InputError(f"{name} needs one of {list(choices)}, got {value!r}")
+        raise InputError(f"{argument(name)} needs one of {list(choices)}, got {value!r}")
 
 
 def check_time(value: Any, name: str = "horizon") -> float:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import non_negative, probabilities
 from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain_list
@@ -92,7 +93,8 @@ def wide_columns(names: Any, pattern: str, only_cause: Any = None) -> dict[Any, 
     """The cause and the time of each of `names` that fits `pattern`."""
     if pattern.count("{time}") != 1 or pattern.count("{cause}") != (only_cause is None):
         raise InputError(
-            f"pattern needs {{time}} once, and {{cause}} once unless causes names the one cause, got {pattern!r}"
+            f"{argument('pattern')} needs {{time}} once, and {{cause}} once unless causes names the one cause, "
+            f"got {pattern!r}"
         )
     parts = re.split(r"(\{cause\}|\{time\})", pattern)
     expression = re.compile("".join(_FIELDS.get(part, re.escape(part)) for part in parts))
@@ -102,7 +104,7 @@ def wide_columns(names: Any, pattern: str, only_cause: Any = None) -> dict[Any, 
             cause = match["cause"] if only_cause is None else _one(only_cause)
             found[name] = int(cause) if str(cause).isdecimal() else cause, float(match["time"])
     if not found:
-        raise InputError(f"pattern {pattern!r} fits none of the columns, which begin {list(names)[:10]}")
+        raise InputError(f"{argument('pattern')} {pattern!r} fits none of the columns, which begin {list(names)[:10]}")
     return found
 
 

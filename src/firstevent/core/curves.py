@@ -260,7 +260,7 @@ class Curves:
         asked = np.array([check_time(times)]) if np.ndim(times) == 0 else non_negative(times, "times")
         if is_after(last := asked.max(initial=0.0), self.times[-1]):
             raise InputError(
-                f"horizon {last:.12g} is past the last time of the curves, {self.times[-1]:.12g}. "
+                f"{argument('horizon')} {last:.12g} is past the last time of the curves, {self.times[-1]:.12g}. "
                 "Choose an earlier one, or predict further"
             )
         values = self.values[:, cause_code(self._labels, cause) - 1]

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import special
 
+from firstevent.core.arguments import argument
 from firstevent.core.arrays import kish_size
 from firstevent.core.checks import check_level
 from firstevent.core.errors import NotEstimableError
@@ -58,7 +59,9 @@ def _satterthwaite(timeline: Timeline) -> tuple[float, float]:
     row_share = timeline.weight / timeline.weight.sum()
     p = timeline.unit_sums(row_share)
     if np.count_nonzero(p) < 2:
-        raise NotEstimableError("cluster needs at least two labels with a positive weight to give any interval")
+        raise NotEstimableError(
+            f"{argument('cluster')} needs at least two labels with a positive weight to give any interval"
+        )
     v = timeline.unit_sums(row_share**2)
     v /= v.sum()
     b = p / 2 - v

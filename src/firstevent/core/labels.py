@@ -16,14 +16,14 @@ MISSING_MARKS = ("", ".", "NA", "N/A", "N.A.", "#N/A", "<NA>", "NaN", "NaT", "NU
 """How programs and people write a missing value."""
 
 
-def factorise(values: Any, name: str) -> tuple[Ints, Any]:
-    """Return each row's number among the distinct labels, and those labels in order of appearance."""
+def factorise(values: Any, name: str, *, allow_missing: bool = False) -> tuple[Ints, Any]:
+    """Return each row's number among the distinct labels, and those labels in order of appearance; a gap is −1."""
     if not isinstance(values := as_pandas(values), pd.Series | pd.Categorical):
         values = as_array(values)
     if values.ndim != 1:
         raise InputError(f"{name} needs a 1-dimensional array, got shape {values.shape}")
     codes, labels = pd.factorize(values)
-    refuse_rows(codes < 0, values, name, "a non-missing label in every row")
+    refuse_rows((codes < 0) & (not allow_missing), values, name, "a non-missing label in every row")
     return codes, labels
 
 

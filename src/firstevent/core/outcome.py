@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from firstevent.core.arguments import argument
+from firstevent.core.arguments import argument, row_name
 from firstevent.core.checks import check_length, common_index, non_negative, refuse_rows
 from firstevent.core.dated import CENSORED, dated_follow_up
 from firstevent.core.errors import InputError
@@ -226,7 +226,7 @@ class Outcome:
         if "rounded" in given:
             self._set(rounding=Rounding.of(given["rounded"], given["step"]), rounded=given["rounded"])
         if self.weight is not None and not self.weight.any():
-            raise InputError("weight needs at least one positive value, got only zeros")
+            raise InputError(f"{argument('weight')} needs at least one positive value, got only zeros")
         if self.rounding:
             self.rounding.check(self.duration, "duration")
         if self.entry is not None:
@@ -243,8 +243,9 @@ class Outcome:
             of_person[self.id] = self._cluster
             if (moved := of_person[self.id] != self._cluster).any():
                 raise InputError(
-                    f"cluster needs one label for all the rows of an id, but the person in row {moved.argmax()} "
-                    "(counting from 0) has several. If each cluster numbers its own people, join both labels into id"
+                    f"{argument('cluster')} needs one label for all the rows of an id, but the person in "
+                    f"{row_name(moved.argmax(), len(self))} has several. If each cluster numbers its own people, join "
+                    f"both labels into {argument('id')}"
                 )
 
     def _refuse_recurrent_events(self, person: Ints, entry: Floats) -> None:
@@ -255,7 +256,7 @@ class Outcome:
         if (later := (entry > 0) & (latest_tied(entry) >= ended) & is_after(self.duration, ended)).any():
             raise InputError(
                 f"{argument('id')} shows rows that begin after the same person's event: {later.sum():,}, of which the "
-                f"first is row {later.argmax()} (counting from 0). Risks are of a first event, so keep each person's "
+                f"first is {row_name(later.argmax(), len(self))}. Risks are of a first event, so keep each person's "
                 "rows only up to that"
             )
 

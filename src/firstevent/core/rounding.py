@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import is_number, refuse_rows
 from firstevent.core.errors import InputError
 from firstevent.core.precision import widened_scalar
@@ -27,19 +28,21 @@ class Rounding:
     def of(cls, rounded: Any, step: Any) -> "Rounding | None":
         """Check the arguments of `Outcome`; None if the times are exact."""
         if rounded is not None and not (isinstance(rounded, str) and rounded in READINGS):
-            raise InputError(f"rounded needs 'up', 'down' or 'no', got {rounded!r}")
+            raise InputError(f"{argument('rounded')} needs 'up', 'down' or 'no', got {rounded!r}")
         if rounded not in ("up", "down"):
             if step is not None:
-                raise InputError(f"step needs rounded to be 'up' or 'down', got {rounded!r}")
+                raise InputError(
+                    f"{argument('step')} needs {argument('rounded')} to be 'up' or 'down', got {rounded!r}"
+                )
             return None
         step = 1.0 if step is None else step
         if not (is_number(step) and step > 0):
-            raise InputError(f"step needs one finite, positive number, got {step!r}")
+            raise InputError(f"{argument('step')} needs one finite, positive number, got {step!r}")
         return cls(rounded == "down", float(widened_scalar(step)))
 
     def check(self, times: Floats, name: str) -> None:
         """Raise unless `times` are whole steps."""
-        advice = ". Give as step the unit to which they were rounded"
+        advice = f". Give as {argument('step')} the unit to which they were rounded"
         refuse_rows(~is_whole(times, self.step), times, name, f"multiples of the step, {self.step:.12g}", advice)
 
     def ends(self, times: Floats) -> Floats:

@@ -215,9 +215,10 @@ class Timeline:
         if fault == "emptied":
             emptied, resumed = self._emptied
             return (
-                f"entry leaves nobody at risk after the event at time {emptied:.12g}, although others enter later, so "
-                f"risks from time 0 cannot be estimated. Move the origin to a later time: leave out those whose "
-                f"follow-up ends by {resumed:.12g}, and the risks are those of people who are event-free then"
+                f"{argument('entry')} leaves nobody at risk after the event at time {emptied:.12g}, although "
+                "others enter later, so risks from time 0 cannot be estimated. Move the origin to a later time: leave "
+                f"out those whose follow-up ends by {resumed:.12g}, and the risks are those of people who are "
+                "event-free then"
             )
         if fault == "rounded" and self.rounding:
             return f"{horizon} falls inside a step of the rounded times. Choose a multiple of {self.rounding.step:.12g}"

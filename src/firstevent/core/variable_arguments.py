@@ -15,6 +15,7 @@ from firstevent.core.tables import named_columns
 from firstevent.core.variables import CENTRE, Variable, without_rare_labels, without_slivers
 
 MAX_VARIABLES = 100
+MISSING = "(missing)"
 
 
 def variables_of(y: Outcome, by: Any, centre: Any, X: Any, index: Any) -> list[Variable]:
@@ -68,7 +69,7 @@ def _by_name(y: Outcome, by: Any, X: Any) -> dict[str, Any]:
 def _variable(y: Outcome, role: str, name: str, values: Any) -> Variable:
     what = argument(role) if name in ("subgroup", role) else f"{argument(role)} {name!r}"
     y.check_rows(values, what)
-    number, found = factorise(values, what)
+    number, found = factorise(values, what, allow_missing=role != CENTRE)
     if len(found) > MAX_GROUPS:
         raise InputError(f"{what} needs at most {MAX_GROUPS:,} distinct labels, got {len(found):,}")
     if role == CENTRE and len(found) < 2:
@@ -81,5 +82,7 @@ def _variable(y: Outcome, role: str, name: str, values: Any) -> Variable:
         levels = in_order(labels)
         is_ordered = len(levels) > 2 and not any(isinstance(label, str) for label in levels)
     place = {label: i for i, label in enumerate(levels)}
-    number = np.array([place[label] for label in labels], np.int16)[number]
-    return Variable(y, name, list(map(str, levels)), number, is_ordered and role != CENTRE, role == CENTRE)
+    has_gaps = bool((number < 0).any())
+    number = np.array([*(place[label] for label in labels), place.get(MISSING, len(levels))], np.int16)[number]
+    names = [*map(str, levels), *([MISSING] if has_gaps and MISSING not in place else [])]
+    return Variable(y, name, names, number, is_ordered and role != CENTRE and not has_gaps, role == CENTRE)

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from firstevent.core.arguments import argument
 from firstevent.core.arrays import sums_by
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError, NotEstimableError
@@ -74,7 +75,7 @@ def check_censoring(censoring: Any) -> None:
     """Raise unless `censoring` is one of `Censoring`."""
     is_named = censoring is None or (isinstance(censoring, str) and censoring in ("auto", "marginal"))
     if not (is_named or isinstance(censoring, CoxCensoring | CensoringChoice)):
-        raise InputError(f"censoring needs 'auto', 'marginal' or a CoxCensoring, got {censoring!r}")
+        raise InputError(f"{argument('censoring')} needs 'auto', 'marginal' or a CoxCensoring, got {censoring!r}")
 
 
 def choose_censoring(

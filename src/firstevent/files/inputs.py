@@ -1,9 +1,10 @@
 """The columns that are needed from a file: who lacks a value, and which are numbers and which categories."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from firstevent.core.arguments import argument
 from firstevent.core.covariates import VALUE_LABELS, Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_GROUPS
-from firstevent.core.types import Bools
+from firstevent.core.types import Bools, Ints
 from firstevent.files.atomic import PathLike
-from firstevent.files.column import MISSING, Column
+from firstevent.files.column import MISSING, Column, Rows
 from firstevent.files.formats import Layout
 from firstevent.files.numbers import mostly_numbers, numbers
 from firstevent.files.spelling import Label, as_label, folded, label_key, tidy
@@ -38,12 +39,15 @@ class Inputs:
         drop_missing: bool = False,
         say: Callable[[str], None] = lambda sentence: None,
     ) -> None:
-        self.table = Table(path, expected, layout)
+        self._path, self._open = path, partial(Table, path, expected, layout)
+        self.table = self._open()
+        self._closed: tuple[Ints | None, int] = None, 0  # the positions and the number of the rows that were read
         self.drop_missing, self.say = drop_missing, say
         self.columns: dict[int, Column] = {}
         self.notes: list[str] = []
         self.n_left_out = 0
         self.imputable: set[str] = set()  # the columns for which imputation is a remedy
+        self.not_imputed = ""  # why imputation, though asked for, is none
         self._say_how_read()
 
     def find(self, names: Sequence[str] | None, role: str) -> list[int]:
@@ -79,11 +83,11 @@ class Inputs:
         if count == len(lacking):
             raise InputError(f"every row lacks a needed value, in {where}")
         if not self.drop_missing:
-            impute = f", impute them with {argument('m', 20)}" if self.imputable & missing.keys() else ""
+            impute = f", impute them with {argument('m', 20)}" if self.imputable >= missing.keys() else ""
             raise InputError(
                 f"{count:,} of {len(lacking):,} rows {'has' if count == 1 else 'have'} a missing value in {where}: "
                 f"{rows.named(np.flatnonzero(lacking))}. Fill in the values{impute}, or leave out the rows with "
-                f"{argument('drop_missing', True)}"
+                f"{argument('drop_missing', True)}{self.not_imputed}"
             )
         self.note(f"{action} {count:,} of {len(lacking):,} rows with missing values in {where}.")
         self.n_left_out += int(count)
@@ -99,9 +103,22 @@ class Inputs:
     def close(self) -> None:
         """Say how the file was read, and let go of it."""
         self._say_how_read()
+        for column in self.columns.values():
+            self._closed = column.rows.positions, len(column.cells)
         self.columns = {}
         del self.table
         pa.default_memory_pool().release_unused()
+
+    def row_name(self, row: int, n_rows: int) -> str | None:
+        """The place in the file of one of the rows that were read, if they are `n_rows`. A closed file is reopened."""
+        for column in self.columns.values():
+            return column.rows.named([row]) if len(column.cells) == n_rows else None
+        positions, count = self._closed
+        if count != n_rows:
+            return None
+        if self._path == "-" or not (os.path.isfile(self._path) or os.path.isdir(self._path)):  # it is read only once
+            return f"row {(row if positions is None else positions[row]) + 1} below the header"
+        return Rows(self._open().source, positions).named([row])
 
     def _say_how_read(self) -> None:
         for sentence in dict.fromkeys(self.table.source.notes):

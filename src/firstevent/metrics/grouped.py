@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count, probabilities
 from firstevent.core.cuts import Cuts
 from firstevent.core.errors import InputError, NotEstimableError
@@ -173,7 +174,7 @@ def check_grouping(groups: Grouping) -> int | Floats:
         return check_count(groups, "groups", 1, MAX_GROUPS)
     cuts = probabilities(groups, "groups")
     if len(cuts) >= MAX_GROUPS or np.any(np.diff(cuts) <= 0):
-        raise InputError(f"groups needs fewer than {MAX_GROUPS:,} increasing cut points, got {cuts}")
+        raise InputError(f"{argument('groups')} needs fewer than {MAX_GROUPS:,} increasing cut points, got {cuts}")
     return cuts
 
 

@@ -26,7 +26,7 @@ from firstevent.core.tables import as_table, count_rows, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.status import Status
-from firstevent.models.conditional import risks_between, spans, time_of_each
+from firstevent.models.conditional import or_extrapolate, risks_between, spans, time_of_each
 from firstevent.models.new_data import scoring_weights, with_causes
 from firstevent.models.stored import require_ascending, stored_covariates
 
@@ -214,8 +214,8 @@ class RiskModel(BaseEstimator):
         if start is not None:
             if len(self.predicted_causes_) < len(self.causes_):
                 raise InputError(
-                    f"start needs a model of every cause, {list(self.causes_)}, to know who is still event-free, but "
-                    f"this one predicts only {list(self.predicted_causes_)}"
+                    f"{argument('start')} needs a model of every cause, {list(self.causes_)}, to know who is still "
+                    f"event-free, but this one predicts only {list(self.predicted_causes_)}"
                 )
             begin = self._whole_steps(spans(start, end, X)[0], "start")
             self._within_follow_up(begin, "start", False, X)
@@ -230,7 +230,9 @@ class RiskModel(BaseEstimator):
             return 0
         label = self.causes_[cause_code(self.causes_, cause) - 1]
         if label not in self.predicted_causes_:
-            raise InputError(f"cause needs to be among those modelled, {list(self.predicted_causes_)}, got {label!r}")
+            raise InputError(
+                f"{argument('cause')} needs to be among those modelled, {list(self.predicted_causes_)}, got {label!r}"
+            )
         return self.predicted_causes_.index(label)
 
     def score(self, X: Any, y: OutcomeLike, sample_weight: None = None, *, censoring: Any = "auto") -> float:
@@ -430,7 +432,7 @@ def check_follow_up(time: float, name: str, last_time: float, may_pass: bool) ->
     if is_after(time, last_time) and not may_pass:
         raise InputError(
             f"{argument(name)} {time:.12g} is past the last follow-up time in the training data, {last_time:.12g}. "
-            f"Choose an earlier one, or give {argument('extrapolate', True)} to carry the risks forward"
+            f"Choose an earlier one{or_extrapolate(name)}"
         )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arguments import argument, is_offered
 from firstevent.core.checks import check_time, common_index, non_negative, refuse_rows
 from firstevent.core.errors import InputError
 from firstevent.core.tables import count_rows, take_rows
@@ -29,9 +30,16 @@ def time_of_each(value: Any, name: str, X: Any) -> Floats:
 def spans(start: Any, horizon: Any, X: Any) -> tuple[Floats, Floats]:
     """Check `start` and `horizon`, and return them for each row of `X`."""
     begin, end = time_of_each(start, "start", X), time_of_each(horizon, "horizon", X)
-    advice = ". Both count from the origin, so for the next ten years give horizon=start + 10"
-    refuse_rows(is_after(begin, end), begin, "start", "times no later than horizon", advice)
+    ten_years = "horizon=start + 10" if argument("next") == "next" else argument("next", 10)
+    advice = f". Both count from the origin, so for the next ten years give {ten_years}"
+    refuse_rows(is_after(begin, end), begin, "start", f"times no later than {argument('horizon')}", advice)
     return begin, end
+
+
+def or_extrapolate(name: str) -> str:
+    """The other remedy when the time `name` is past follow-up, if the user has it. A start has none."""
+    advice = f", or give {argument('extrapolate', True)} to carry the risks forward"
+    return advice if name != "start" and is_offered("extrapolate") else ""
 
 
 def risks_between(

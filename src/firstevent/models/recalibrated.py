@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import non_negative
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.limits import MAX_GROUPS
@@ -185,8 +186,8 @@ class Recalibrated(IncidenceModel):
     def _within_follow_up(self, times: Floats, name: str, extrapolate: bool, X: Any = None) -> Floats:
         if self._ends_at_last_horizon and is_after(times.max(initial=0), self.last_time_) and not extrapolate:
             raise InputError(
-                f"{name} {times.max():.12g} is past the last time at which a correction was learnt, "
-                f"{self.last_time_:.12g}. Name it in Recalibrated(horizon=…)"
+                f"{argument(name)} {times.max():.12g} is past the last time at which a correction was learnt, "
+                f"{self.last_time_:.12g}. Recalibrate at that horizon too"
             )
         return super()._within_follow_up(times, name, extrapolate, X)
 
@@ -230,7 +231,7 @@ class Recalibrated(IncidenceModel):
             return supported if len(supported) else np.array([timeline.check_horizon(usual[0])])
         named = np.unique(non_negative(np.atleast_1d(self.horizon), "horizon"))
         if not 0 < len(named) <= MAX_GROUPS:
-            raise InputError(f"horizon needs from 1 to {MAX_GROUPS:,} times, got {len(named):,}")
+            raise InputError(f"{argument('horizon')} needs from 1 to {MAX_GROUPS:,} times, got {len(named):,}")
         check_follow_up(named[-1], "horizon", self.last_time_, self.exhausted_)
         if self._ends_at_last_horizon:
             return np.array([timeline.check_horizon(time) for time in named])

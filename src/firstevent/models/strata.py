@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.ties import is_after
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.product_limit import ProductLimit
+from firstevent.models.conditional import or_extrapolate
 from firstevent.models.stored import require
 
 
@@ -42,7 +44,7 @@ class StrataSupport:
             np.minimum.at(ends, strata[wasted], timeline.entry[wasted])
             if (emptied := np.flatnonzero(2 * np.bincount(strata[wasted], minlength=count) > n_events)).size:
                 raise NotEstimableError(
-                    f"entry leaves nobody at risk in stratum {labels[emptied[0]]!r} before time "
+                    f"{argument('entry')} leaves nobody at risk in stratum {labels[emptied[0]]!r} before time "
                     f"{ends[emptied[0]]:.12g}, although others enter later, so its risks cannot be estimated. "
                     "Move the origin to a later time, or merge strata"
                 )
@@ -65,9 +67,9 @@ class StrataSupport:
             if end < 0:
                 raise InputError(f"X holds the stratum {label!r}, which had nobody at fitting and so has no baseline")
             raise InputError(
-                f"{name} {np.broadcast_to(times, past.shape)[row]:.12g} is past the last follow-up time in the "
-                f"training data of stratum {label!r}, {end:.12g}. Choose an earlier one, merge strata, or pass "
-                "extrapolate=True to carry the risks forward"
+                f"{argument(name)} {np.broadcast_to(times, past.shape)[row]:.12g} is past the last follow-up time "
+                f"in the training data of stratum {label!r}, {end:.12g}. Merge strata or choose an earlier one"
+                f"{or_extrapolate(name)}"
             )
 
 

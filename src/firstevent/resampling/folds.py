@@ -43,7 +43,7 @@ class Split:
 
 def make_splits(cv: Any, repeats: int, X: Any, y: Outcome, rng: np.random.Generator) -> list[Split]:
     """The repeats that `cv` asks for: a number of folds, a scikit-learn splitter, or pairs of row numbers."""
-    check_count(repeats, "repeats", 1, MAX_RESAMPLES)
+    check_count(repeats, "repeats", 1, MAX_RESAMPLES // 2)
     if isinstance(cv, Number | str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         n_folds = check_count(cv, "cv", 2, MAX_RESAMPLES // repeats)
         if n_folds > (n_units := y.timeline.n_units):

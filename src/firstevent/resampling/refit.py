@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from firstevent.core.arguments import argument
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
@@ -77,7 +78,9 @@ class Study:
         offered = [cause for cause in y.causes if str(cause) in map(str, known or self.causes)]
         causes, times = [cause for cause in self.causes if cause in offered], np.array(self.horizons)
         if not causes:
-            raise InputError(f"cause needs to be among those that the model predicts, {offered}, got {self.causes}")
+            raise InputError(
+                f"{argument('cause')} needs to be among those that the model predicts, {offered}, got {self.causes}"
+            )
         if test is not None:
             causes, times = offered, times if hasattr(final_to_fit(model), "horizons_") else self.times
         asked, n_unseen = take_rows(self.X, np.arange(len(self.y)) if test is None else test), 0

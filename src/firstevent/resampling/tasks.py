@@ -101,13 +101,22 @@ class Refits:
         name, kind = group = self._tasks[number].name, self._tasks[number].kind
         reasons = self._reasons[group]
         reasons[failure.reason] += 1
-        if kind == Refit.kind:
-            raise InputError(f"model {name!r} cannot be fitted to these data: {failure.reason}")
-        if reasons.total() > MOST_FAILURES * self._planned[group]:
+        if kind == Refit.kind or reasons.total() > MOST_FAILURES * self._planned[group]:
+            if reason := self._fault_of_formula(self._tasks[number]) or (kind == Refit.kind and failure.reason):
+                raise InputError(f"model {name!r} cannot be fitted to these data: {reason}")
             raise InputError(
                 f"model {name!r} failed in more than {MOST_FAILURES:.0%} of its {self._planned[group]:,} {kind} "
                 f"refits. The commonest reason: {reasons.most_common(1)[0][0]}"
             )
+
+    def _fault_of_formula(self, task: Refit) -> str:
+        """Why a formula cannot be fitted to everyone, if so. A refit's own message counts only its own rows."""
+        try:
+            if getattr(task.model, "formula", None):
+                Refit(task.name, task.model, task.seed)(self.study)
+        except InputError as error:
+            return str(error)
+        return ""
 
     def out_of_fold(self, name: str) -> dict[Target, Floats]:
         """A model's risks, of shape (repeats, n). A fold whose refit failed gets the training rows' overall risk."""

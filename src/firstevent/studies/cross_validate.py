@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
 from firstevent.core.outcome import OutcomeLike, as_outcome
@@ -187,7 +188,7 @@ def report_on_folds(
     risks = {Key(name, *target): risk for name in refits.causes for target, risk in refits.out_of_fold(name).items()}
     keys = [key for key in risks if key.cause in study.causes and key.horizon in study.horizons]
     if named := [cause for cause in study.named_causes if cause not in {key.cause for key in keys}]:
-        raise InputError(f"cause names {named}, which none of the models predicts")
+        raise InputError(f"{argument('cause')} names {named}, which none of the models predicts")
     fold = np.array([split.fold for split in study.splits])
     predictions = Predictions(risks, keys, fold, fitted_here=dict.fromkeys(refits.causes, False))
     n_folds, n_resamples = [split.n_folds for split in study.splits], options.n_resamples if replicates else 0

@@ -68,7 +68,7 @@ class Options:
         if not (is_named or isinstance(self.censoring, CoxCensoring)):
             raise InputError(f"censoring needs 'auto', 'marginal' or a CoxCensoring, got {self.censoring!r}")
         if self.source is not None and self.source not in SOURCES:
-            raise InputError(f"source needs one of {list(SOURCES)}, got {self.source!r}")
+            raise InputError(f"{argument('source')} needs one of {list(SOURCES)}, got {self.source!r}")
         for name, text in [("population", self.population), ("time_unit", self.time_unit)]:
             if text is not None and not isinstance(text, str):
                 raise InputError(f"{name} needs text, got {text!r}")
@@ -123,7 +123,7 @@ class Options:
         if not isinstance(names, Mapping) or not all(isinstance(name, str) and name.strip() for name in names.values()):
             raise InputError(f"cause_names needs a name for each code, such as {{1: 'relapse'}}, got {names!r}")
         if len(set(names.values())) < len(names):
-            raise InputError(f"cause_names needs a different name for each cause, got {names!r}")
+            raise InputError(f"{argument('cause_names')} needs a different name for each cause, got {names!r}")
         return {self.y.causes[self.y.cause_code(cause) - 1]: name for cause, name in names.items()}
 
     @cached_property
@@ -177,5 +177,7 @@ def chosen_causes(y: Outcome, cause: Any) -> list[Cause]:
     """One cause or several as `y` spells them; all of them if `cause` is None."""
     causes = list(y.causes) if cause is None else [y.causes[y.cause_code(each) - 1] for each in plain_list(cause)]
     if not causes or len(set(causes)) < len(causes):
-        raise InputError(f"cause needs a cause, or a list of distinct ones among {list(y.causes)}, got {cause!r}")
+        raise InputError(
+            f"{argument('cause')} needs a cause, or a list of distinct ones among {list(y.causes)}, got {cause!r}"
+        )
     return causes

@@ -24,8 +24,8 @@ def corrected_equation(
     horizons = checked_horizons(horizons)
     if not Table(anchors, anchors).holds(horizons).all():
         raise InputError(
-            f"horizons needs times at which a correction was learnt, {anchors.tolist()}, got {horizons.tolist()}. "
-            "Name them in Recalibrated(horizon=…)"
+            f"{argument('horizons')} needs times at which a correction was learnt, {anchors.tolist()}, "
+            f"got {horizons.tolist()}. Recalibrate at those horizons"
         )
     times = anchors[: count_through(anchors, horizons[-1])]
     if not (isinstance(model, Equation) or hasattr(model, "equation")):

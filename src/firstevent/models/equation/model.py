@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
 from firstevent.core.links import cloglog, inverse_cloglog
@@ -285,8 +286,8 @@ class Equation(IncidenceModel):
     def _predict_between(self, X: Floats, index: int, start: Floats | None, end: Floats) -> Floats:
         if start is not None and not self._all_causes:
             raise InputError(
-                "start needs an equation of every cause, to know who is still event-free. Give linear_predictor and "
-                "baseline_hazard by cause, even if there is only one"
+                f"{argument('start')} needs an equation of every cause, to know who is still event-free. Give "
+                "linear_predictor and baseline_hazard by cause, even if there is only one"
             )
         return super()._predict_between(X, index, start, end)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arguments import row_name
 from firstevent.core.checks import is_number
 from firstevent.core.errors import InputError
 from firstevent.core.precision import widened_scalar
@@ -95,7 +96,7 @@ def strata_of(tables: list[Table], columns: Columns, name: str) -> Ints:
     if (count != 1).any():
         row, conditions = int(np.argmax(count != 1)), [table.condition.source for table in tables if table.condition]
         raise InputError(
-            f"{name} needs everyone to meet exactly one of its conditions, but row {row} (counting from 0) meets "
+            f"{name} needs everyone to meet exactly one of its conditions, but {row_name(row, len(count))} meets "
             f"{count[row]} of {conditions[:20]}"
         )
     return number

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from firstevent.core.arguments import row_name
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
 from firstevent.core.limits import MAX_GROUPS
@@ -100,7 +101,7 @@ class Factor:
                 row = int(number.argmin())
                 value = list(code)[int(values[row])] if code else plain(values[row])
                 raise InputError(
-                    f"{self.label} has a category not seen at fitting in row {row} (counting from 0), where "
+                    f"{self.label} has a category not seen at fitting in {row_name(row, len(number))}, where "
                     f"{node.source} is {value!r}; its categories are {self.level_names[:30]}"
                 )
         return number

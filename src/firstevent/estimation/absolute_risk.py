@@ -158,21 +158,23 @@ def _walk(
             risk[k] = 0.0
         for m in range(1, n_monomials):
             powers[m] = powers[lower[factor[m], m]] * relative[i, factor[m]]
-        u, t, b, left = begin[i], 0, 0, 1.0
+        u, t, b, level, left = begin[i], 0, 0, -1, 1.0
         while t < len(stops):
             if min(stops[t], end[i]) <= u or left < 1e-10:
                 for k in range(n_causes):
                     risks[i, k, t] = risk[k]
                 t += 1
                 continue
-            level, within, limit = -1, 0.0, largest / np.sqrt(np.sqrt(left)) if next_term else largest
+            within, limit = 0.0, largest / np.sqrt(np.sqrt(left)) if next_term else largest
             while level + 1 < len(bits) and u & ((1 << bits[level + 1]) - 1) == 0:
-                larger, hazard = first_block[level + 1] + (u >> bits[level + 1]), 0.0
+                level += 1  # the largest block that starts here
+            while level >= 0:
+                b, within = first_block[level] + (u >> bits[level]), 0.0
                 for k in range(n_causes):  # the floor keeps out blocks whose coefficients may have overflowed
-                    hazard += max(relative[i, k], 1e-40) * totals[larger, k]
-                if hazard > limit or u + (1 << bits[level + 1]) > end[i]:
+                    within += max(relative[i, k], 1e-40) * totals[b, k]
+                if within <= limit and u + (1 << bits[level]) <= end[i]:
                     break
-                level, b, within = level + 1, larger, hazard
+                level -= 1
             if level < 0:  # exact steps, up to where a block might start
                 stop = min(stops[t], end[i], (u | ((1 << bits[0]) - 1)) + 1)
                 while u < stop:
@@ -180,7 +182,9 @@ def _walk(
                         hazard = min(relative[i, only[u]] * jumps[u, only[u]], 1.0)
                         risk[only[u]] += left * hazard
                     else:
-                        hazard = _dot(relative[i], jumps[u])
+                        hazard = 0.0
+                        for k in range(n_causes):
+                            hazard += relative[i, k] * jumps[u, k]
                         for k in range(n_causes):
                             risk[k] += left * (relative[i, k] * jumps[u, k] / max(hazard, 1.0))
                     left, u = left * max(1 - hazard, 0.0), u + 1
@@ -188,11 +192,11 @@ def _walk(
                 u += 1 << bits[level]
                 while t < len(stops) and stops[t] < u:
                     for k in range(n_causes):
-                        risks[i, k, t] = risk[k] + left * relative[i, k] * _dot(partial[level, t, k], powers)
+                        risks[i, k, t] = risk[k] + left * relative[i, k] * _polynomial(partial[level], t, k, powers)
                     t += 1
                 remainder = next_term * within**degree if next_term else 0.0
                 for k in range(n_causes):
-                    risk[k] += left * relative[i, k] * (_dot(blocks[b, k], powers) + remainder * totals[b, k])
+                    risk[k] += left * relative[i, k] * (_polynomial(blocks, b, k, powers) + remainder * totals[b, k])
             left = 1.0
             for k in range(n_causes):
                 left -= risk[k]
@@ -202,8 +206,9 @@ def _walk(
 
 
 @summing_kernel
-def _dot(a: Floats, b: Floats) -> float:
+def _polynomial(blocks: Floats, b: int, k: int, powers: Floats) -> float:
+    """P_k of block `b`."""
     total = 0.0
-    for m in range(len(a)):
-        total += a[m] * b[m]
+    for m in range(len(powers)):
+        total += blocks[b, k, m] * powers[m]
     return total

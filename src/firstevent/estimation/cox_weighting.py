@@ -25,16 +25,17 @@ class Period:
 
     Attributes
     ----------
-    relative : for the rows from ``starts[0]`` on, since earlier ones are in no risk set
-    tie : for each term, the first of those tied with it
+    start : the first position in any risk set; `relative` and `last` begin there
+    last : the number of terms up to each row's end. It stops at the first row that has them all.
     shrinkage : the penalty's part of the score, per row
     """
 
     z: Floats
+    start: int
     relative: Floats
+    last: Ints
     events: Ints
-    starts: Ints
-    tie: Ints
+    ties: Ints
     jumps: Floats
     size: Floats
     means: Floats
@@ -44,15 +45,21 @@ class Period:
     @classmethod
     def of(cls, fit: PartialLikelihood) -> "Period":
         """Keep that much of `fit`."""
-        sets, z = fit.sets, fit.design.z
-        events, starts = sets.events.astype(np.int32), sets.starts.astype(np.int32)
-        relative, tie = fit.relative[starts[0] :].copy(), np.searchsorted(starts, starts).astype(np.int32)
-        shrinkage = fit.penalty * fit.beta / z.shape[1]
-        return cls(z, relative, events, starts, tie, fit.jumps, fit.size, fit.means, fit.information, shrinkage)
+        sets, z, start = fit.sets, fit.design.z, int(fit.sets.starts[0])
+        rows = fit.relative[start:].copy(), sets.last[start : sets.starts[-1] + 1].copy()
+        terms = sets.events.astype(np.int32), sets.ties, fit.jumps, fit.size, fit.means
+        return cls(z, start, *rows, *terms, fit.information, fit.penalty * fit.beta / z.shape[1])
 
-    def baseline(self, stop: int) -> Floats:
-        """Λ after each number of terms, counting only those before position `stop`."""
-        return head_sums(self.jumps * (self.starts < stop))
+    def _n_before(self, stop: int) -> int:
+        """The number of terms before position `stop`."""
+        return int(self.last[min(stop - self.start, len(self.last)) - 1]) if stop > self.start else 0
+
+    def add_hazard(self, stop: int, hazard: Floats) -> None:
+        """Add each row's r_i·Λ_i, counting only the terms before position `stop`."""
+        n_terms, end = self._n_before(stop), self.start + len(self.last)
+        baseline = head_sums(self.jumps[:n_terms])
+        hazard[self.start : end] += self.relative[: len(self.last)] * baseline.take(self.last, mode="clip")
+        hazard[end:] += self.relative[len(self.last) :] * baseline[-1]
 
     def add_influence(self, on_hazard: Floats, stop: int, weight: Floats, result: Floats) -> None:
         """Add the influence values of ``Σ on_hazard_i·r_i·Λ_i``, through the steps and through β.
@@ -62,13 +69,11 @@ class Period:
         ``Σ J_e·(d·z̄_e − a_e/S_e − d·z_i)`` over its risk sets. A censored one also gets w_i times
         ``d·z_i − d·z̄_e + a_e/S_e``.
         """
-        on_jumps, on_beta = np.empty(len(self.jumps)), np.zeros(len(self.z))
-        _sum_from_starts(on_hazard, self.relative, self.z, self.starts, self.baseline(stop), on_jumps, on_beta)
-        on_jumps[self.starts >= stop] = 0.0
+        rows, n_terms = (self.start, self.relative, self.last, self.z), self._n_before(stop)
+        on_jumps, on_beta = _derivatives(on_hazard, *rows, self.jumps, n_terms)
         direction = np.linalg.solve(self.information, on_beta - self.means @ (on_jumps * self.jumps))
         centre = direction @ self.means - on_jumps / self.size
-        terms = self.jumps, centre, direction
-        _add_residuals(weight, self.relative, self.z, self.starts, self.events, self.tie, *terms, result)
+        _add_residuals(weight, *rows, self.events, self.ties, self.jumps, centre, direction, result)
         for z, factor in zip(self.z, direction * self.shrinkage, strict=True):
             if factor:  # the penalty is on the standardised scale, which depends on the weights too
                 result -= factor * weight * z * z
@@ -87,8 +92,7 @@ class CoxWeighting(Weighting):
         self._ipcw[: self._stop] *= timeline.code[: self._stop] > 0
         hazard = np.zeros(len(timeline))
         for period in periods:
-            spans = np.diff(period.starts, append=len(timeline))
-            hazard[period.starts[0] :] += period.relative * period.baseline(self._stop)[1:].repeat(spans)
+            period.add_hazard(self._stop, hazard)
         hazard *= self._ipcw > 0
         if hazard.max() > 300:
             raise NotEstimableError("the Cox model of censoring gives someone who was observed no chance of it")
@@ -114,38 +118,46 @@ class CoxWeighting(Weighting):
 
 
 @summing_kernel
-def _sum_from_starts(
-    values: Floats, relative: Floats, z: Floats, starts: Ints, baseline: Floats, on_jumps: Floats, on_beta: Floats
-) -> None:
-    """Going backwards, a_e sums ``values·r`` from term e's start on, and b sums ``values·r·Λ·z``."""
-    total, e, tail = 0.0, len(starts), starts[-1] + 1
-    for begin in range(tail, len(values), _BLOCK):
-        block, r = values[begin : begin + _BLOCK], relative[begin - starts[0] :]
-        for i in range(len(block)):
-            total += block[i] * r[i]
+def _derivatives(
+    values: Floats, start: int, relative: Floats, last: Ints, z: Floats, jumps: Floats, n_terms: int
+) -> tuple[Floats, Floats]:
+    """For the first `n_terms`, a_e sums ``values·r`` over the rows that reach term e; b sums ``values·r·Λ·z``."""
+    baseline, ending = np.zeros(n_terms + 1), np.zeros(n_terms + 1)
+    for e in range(n_terms):
+        baseline[e + 1] = baseline[e] + jumps[e]
+    on_jumps, on_beta, scratch = np.zeros(len(jumps)), np.zeros(len(z)), np.empty(_BLOCK)
+    for begin in range(0, len(relative), _BLOCK):
+        r, own, reached = relative[begin : begin + _BLOCK], values[start + begin :], last[begin : begin + _BLOCK]
+        each, total = scratch[: len(r)], 0.0
+        for i in range(len(reached)):
+            e = min(reached[i], np.uint32(n_terms))
+            ending[e] += own[i] * r[i]
+            each[i] = own[i] * r[i] * baseline[e]
+        for i in range(np.uint64(len(reached)), np.uint64(len(r))):  # unsigned indices need no wrap-around check
+            total += own[i] * r[i]
+            each[i] = own[i] * r[i] * baseline[n_terms]
+        ending[n_terms] += total
         for j in range(len(z)):
-            column, part = z[j, begin:], 0.0
-            for i in range(len(block)):
-                part += block[i] * r[i] * column[i]
-            on_beta[j] += part * baseline[e]
-    for i in range(tail - 1, starts[0] - 1, -1):
-        each = values[i] * relative[i - starts[0]]
-        total += each
-        for j in range(len(z)):
-            on_beta[j] += each * baseline[e] * z[j, i]
-        while e > 0 and starts[e - 1] == i:
-            e -= 1
-            on_jumps[e] = total
+            column, part = z[j, start + begin :], 0.0
+            for i in range(len(r)):
+                part += each[i] * column[i]
+            on_beta[j] += part
+    total = 0.0
+    for e in range(n_terms - 1, -1, -1):
+        total += ending[e + 1]
+        on_jumps[e] = total
+    return on_jumps, on_beta
 
 
 @summing_kernel
 def _add_residuals(
     weight: Floats,
+    start: int,
     relative: Floats,
+    last: Ints,
     z: Floats,
-    starts: Ints,
     events: Ints,
-    tie: Ints,
+    ties: Ints,
     jumps: Floats,
     centre: Floats,
     direction: Floats,
@@ -154,37 +166,37 @@ def _add_residuals(
     """Add each row's ``∫ (d·z_i − centre) dM_i``, M being its martingale of censoring.
 
     By Efron's rule the l-th of m tied terms has each of those m rows in its risk set with weight 1 − l/m, and each of
-    them has the event in every one of these terms with weight 1/m.
+    them has the mean of their `centre`.
     """
-    hazard = centred = mean_centre = hazard_missed = centred_missed = 0.0
-    e = own = 0
-    for i in range(starts[0], events[-1] + 1):
-        if e < len(starts) and starts[e] == i:
-            first, m = e, 1
-            while first + m < len(tie) and tie[first + m] == first:
-                m += 1
-            mean_centre = hazard_missed = centred_missed = 0.0
-            for e in range(first, first + m):
-                hazard, centred = hazard + jumps[e], centred + jumps[e] * centre[e]
-                hazard_missed += (e - first) / m * jumps[e]
-                centred_missed += (e - first) / m * jumps[e] * centre[e]
-                mean_centre += centre[e] / m
-            e = first + m
-        along, r = 0.0, relative[i - starts[0]]
+    hazard, centred = np.zeros(len(jumps) + 1), np.zeros(len(jumps) + 1)  # ΣJ and ΣJ·centre, after each term
+    first = run = 0
+    while first < len(jumps):
+        m = 1
+        if run < len(ties) and ties[run, 0] == first:
+            m, run = ties[run, 1] - first, run + 1
+        mean_centre = hazard_missed = centred_missed = 0.0
+        for e in range(first, first + m):
+            hazard[e + 1], centred[e + 1] = hazard[e] + jumps[e], centred[e] + jumps[e] * centre[e]
+            hazard_missed += (e - first) / m * jumps[e]
+            centred_missed += (e - first) / m * jumps[e] * centre[e]
+            mean_centre += centre[e] / m
+        for e in range(first, first + m):
+            i, own = events[e], 0.0
+            for j in range(len(z)):
+                own += direction[j] * z[j, i]
+            result[i] += weight[i] * (own - mean_centre - relative[i - start] * (centred_missed - own * hazard_missed))
+        first += m
+    along = np.empty(_BLOCK)  # d·z
+    for begin in range(0, len(relative), _BLOCK):
+        r, reached = relative[begin : begin + _BLOCK], last[begin : begin + _BLOCK]
+        w, block = weight[start + begin :], result[start + begin :]
+        along[:] = 0.0
         for j in range(len(z)):
-            along += direction[j] * z[j, i]
-        residual = r * (centred - along * hazard)
-        if own < len(events) and events[own] == i:
-            residual += along - mean_centre - r * (centred_missed - along * hazard_missed)
-            own += 1
-        result[i] += weight[i] * residual
-    residuals = np.empty(_BLOCK)
-    for begin in range(events[-1] + 1, len(weight), _BLOCK):
-        block, w, r_later = result[begin : begin + _BLOCK], weight[begin:], relative[begin - starts[0] :]
-        residuals[:] = centred
-        for j in range(len(z)):
-            column, factor = z[j, begin:], direction[j] * hazard
-            for i in range(len(block)):
-                residuals[i] -= factor * column[i]
-        for i in range(len(block)):
-            block[i] += w[i] * r_later[i] * residuals[i]
+            column = z[j, start + begin :]
+            for i in range(len(r)):
+                along[i] += direction[j] * column[i]
+        for i in range(len(reached)):
+            block[i] += w[i] * r[i] * (centred[reached[i]] - along[i] * hazard[reached[i]])
+        all_centred, all_hazard = centred[-1], hazard[-1]
+        for i in range(np.uint64(len(reached)), np.uint64(len(r))):
+            block[i] += w[i] * r[i] * (all_centred - along[i] * all_hazard)

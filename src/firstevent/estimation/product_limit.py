@@ -13,7 +13,7 @@ from firstevent.core.arrays import count_passed, divide, head_sums, sums_by, tai
 from firstevent.core.jit import kernel, summing_kernel
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Bools, Floats, Ints
-from firstevent.estimation.weighting import GroupWeighting, PairWeights, Weighting
+from firstevent.estimation.weighting import GroupWeighting, PairWeights, Weighting, group_sums
 
 
 class ProductLimit(Weighting):
@@ -94,15 +94,18 @@ class ProductLimit(Weighting):
 
         Past the horizon S_i is `survival` and Y_i is `event_free`.
         """
-        arrays = self.timeline.code, self.weight, self.group, self.others, self.event_free
-        return _log_derivative(*arrays, *self.timeline.entries, on_survival, on_size, np.zeros(len(on_size)))
+        return self._add_log_derivative(on_survival, on_size, np.zeros(len(on_size)))
+
+    def _add_log_derivative(self, on_survival: Floats, on_size: Floats, result: Floats) -> Floats:
+        group, past = self.group, slice(self.stop, None)
+        later, sizes = (group_sums(group[past], self._n_groups, each[past], None) for each in (on_survival, on_size))
+        arrays = self.timeline.code, self.weight, group, self.others, later, -divide(sizes, self.event_free)
+        return _log_derivative(*arrays, *self.timeline.entries, on_survival, on_size, result)
 
     def derivative(self, gradient: Floats) -> Floats:
         """Differentiate ``gradient @ ipcw`` in each case weight."""
         terms = gradient * self.ipcw
-        result = self.log_derivative(terms, terms)
-        result += np.multiply(gradient, self.share, out=terms)
-        return result
+        return self._add_log_derivative(terms, terms, gradient * self.share)
 
     def influence(self, gradient: Floats) -> Floats:
         """The influence values of ``gradient @ ipcw``; with groups, each row's influence on its own group."""
@@ -203,7 +206,8 @@ def _log_derivative(
     weight: Floats,
     group: Ints,
     others: Floats,
-    event_free: Floats,
+    later: Floats,
+    running: Floats,
     entrant: Ints,
     first: Ints,
     on_survival: Floats,
@@ -218,15 +222,10 @@ def _log_derivative(
 
         C_e = C_{e+1} + A_e/R_e − (A_e + b_e)/Y_e,
 
-    its derivative is C at its entry, less C_{j+1} + A_j/R_j. The rows past the horizon start C at −Σb/`event_free`.
+    its derivative is C at its entry, less C_{j+1} + A_j/R_j; that is added to `result`. `later` and `running` hold A
+    and C, which the rows past the horizon start at Σa and −Σb/`event_free`.
     """
     n, stop = len(code), len(others)
-    later, running = np.zeros(len(event_free)), np.zeros(len(event_free))  # A and C
-    for i in range(stop, n):
-        later[group[i]] += on_survival[i]
-        running[group[i]] -= on_size[i]
-    for g in range(len(event_free)):
-        running[g] = running[g] / event_free[g] if event_free[g] > 0 else 0.0
     e = len(entrant) - 1
     for i in range(stop - 1, -2, -1):
         while e >= 0 and first[e] > i:
@@ -234,14 +233,14 @@ def _log_derivative(
             e -= 1
         if i < 0:
             break
-        g, size = group[i], others[i] + weight[i]
+        g, size = np.uint16(group[i]), others[i] + weight[i]
         step = later[g] * (code[i] > 0)
-        running[g] += step / others[i] if others[i] > 0 else 0.0
-        result[i] -= running[g]
-        running[g] -= (step + on_size[i]) / size if size > 0 else 0.0
+        at_end = running[g] + (step / others[i] if others[i] > 0 else 0.0)
+        running[g] = at_end - ((step + on_size[i]) / size if size > 0 else 0.0)
         later[g] += on_survival[i]
+        result[i] -= at_end
     for i in range(n):  # those followed from the start get the final C
-        result[i] += running[group[i]]
+        result[i] += running[np.uint16(group[i])]
     for row in entrant:
         result[row] -= running[group[row]]
     return result

@@ -193,10 +193,10 @@ def for_rows_of(y: Outcome, weighting: Weighting) -> Weighting:
 @kernel
 def group_sums(group: Ints, n_groups: int, a: Floats, b: Floats | None) -> Floats:
     """Sum ``a·b``, or just `a`, within each group."""
-    total = np.zeros(n_groups)
+    totals = np.zeros((4, n_groups))  # taken in turn, so that an addition need not wait for the one before
     for i in range(len(group)):
-        total[group[i]] += a[i] if b is None else a[i] * b[i]
-    return total
+        totals[i & 3, np.uint16(group[i])] += a[i] if b is None else a[i] * b[i]
+    return totals[0] + totals[1] + totals[2] + totals[3]
 
 
 @kernel

@@ -158,4 +158,4 @@ def test_a_group_that_is_one_cluster_keeps_its_interval(censoring):
 def test_a_group_without_follow_up_is_not_estimable():
     y = fe.Outcome([1, 2, 3, 6, 1, 2], [0, 0, 1, 0, 1, 2])
     groups = Groups(Status(y, 1, 5.0), y.timeline.sort(np.array([0, 0, 1, 1, 2, 2])), 3)
-    assert groups.why_not_estimable == ["nobody here is followed to horizon 5", None, None]
+    assert groups.undecided.tolist() == [1, 0, 0]

@@ -5,12 +5,16 @@ import io
 import sys
 from collections.abc import Sequence
 
+from firstevent.cli.memory import reuse_freed_memory
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run ``firstevent``, and exit: with 0, with 2 after a user's mistake, or with 130 after Ctrl-C."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if arguments is None:  # the process is ours
+        reuse_freed_memory()
     try:
         from firstevent.cli.app import app
 

@@ -6,8 +6,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,3 +50,19 @@ def kernel(function: Function, *, vectorise: bool = False) -> Function:
 def summing_kernel(function: Function) -> Function:
     """As `kernel`, but sums may be reordered, which lets them use vector instructions."""
     return kernel(function, vectorise=True)
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        cell = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        address, word = builder.bitcast(cell, ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, word(0), word(3), word(1)])  # to read, into every level, of data
+
+    return numba.void(array, index), generate
+
+
+prefetch: Any = (lambda array, index: None) if getattr(numba.config, "DISABLE_JIT", False) else _prefetch
+"""In a kernel, ``prefetch(array, index)`` starts to bring ``array.flat[index]`` into the processor's cache."""

@@ -45,14 +45,6 @@ class Groups:
         return self.status.marginal.weighting.within(self.group, self.n_groups)
 
     @cached_property
-    def why_not_estimable(self) -> list[str | None]:
-        """For each group, why its own follow-up does not determine its risk by the horizon; None if it does."""
-        reasons = np.full(self.n_groups, None)
-        reasons[self._marginal.undecided > 0] = f"nobody here is followed to horizon {self.status.horizon:.12g}"
-        reasons[self._marginal.emptied] = "delayed entry leaves nobody here at risk after an early event"
-        return reasons.tolist()
-
-    @cached_property
     def _population(self) -> tuple[Floats, Floats]:
         """Each row's weight in its group's mean prediction, and their sums."""
         weight = self.status.timeline.weight

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from firstevent.core.arrays import divide, head_sums, sums_by
@@ -43,9 +45,22 @@ def pseudo_values(y: OutcomeLike, *, cause: Cause | None = None, horizon: float)
     return status.timeline.unsort(sorted_pseudo_values(status))
 
 
-def pseudo_values_hold(status: Status) -> bool:
-    """Whether pseudo-values are unbiased given covariates, under what `status` assumes of censoring and entry."""
-    return status.censoring is None and status.y.entry is None
+class Responses(NamedTuple):
+    """What a regression on predictions takes for each row's outcome, in time order, and with what `weight`.
+
+    `are_pseudo_values` tells those, which are taken as data, from case status, whose weights are estimated.
+    """
+
+    values: Floats
+    weight: Floats
+    are_pseudo_values: bool = False
+
+
+def pseudo_responses(status: Status) -> Responses:
+    """Pseudo-values. A censoring model or delayed entry biases them given covariates, so then weighted case status."""
+    if status.censoring is None and status.y.entry is None:
+        return Responses(sorted_pseudo_values(status), status.population, are_pseudo_values=True)
+    return Responses(status.case, status.ipcw)
 
 
 def sorted_pseudo_values(status: Status) -> Floats:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from firstevent.core.arrays import divide, kish_size
-from firstevent.core.errors import NotEstimableError
+from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import wilson
 from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
@@ -117,7 +117,9 @@ class Status:
         """The mean of something known for everyone, such as a prediction, and its influence values."""
         mean = float(self.population @ values)
         centred = values - mean
-        return mean, self.population * centred if self.timeline.entry is None else self.weighting.influence(centred)
+        if self.timeline.entry is not None:
+            return mean, self.weighting.influence(centred)
+        return mean, np.multiply(self.population, centred, out=centred)
 
     @cached_property
     def risk(self) -> float:
@@ -133,6 +135,12 @@ class Status:
     def size(self) -> float:
         """Kish's effective number of people of known status."""
         return kish_size(self.ipcw)
+
+    @cached_property
+    def smaller_class(self) -> float:
+        """Kish's effective number of cases, or of non-cases if that is less."""
+        of_cases = self.ipcw * self.case
+        return min(kish_size(of_cases), kish_size(self.ipcw - of_cases))
 
     def observed(self, level: float = 0.95) -> Estimate:
         """The cumulative incidence, with limits that stay in [0, 1]."""
@@ -151,6 +159,12 @@ class Status:
         if abs((total := self.ipcw.sum()) - 1) > IMBALANCE:
             return f"those of known status stand for {total:.0%} of the people, not all, so the figures are biased"
         return f"one person stands for {self.largest_weight:,.0f}" if self.largest_weight > EXTREME_WEIGHT else ""
+
+    def require_marginal(self, method: str, instead: str) -> None:
+        """Raise unless the weights are the marginal product limit's of exact times, which `method` is built on."""
+        if self.censoring is not None or self.y.pieces is not None:
+            what = "rounded times" if self.censoring is None else "censoring models"
+            raise InputError(f"{what} are not supported by {method}; use {instead}")
 
     def require_both_classes(self, statistic: str) -> None:
         """Raise unless there are cases and non-cases to tell apart."""

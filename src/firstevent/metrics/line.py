@@ -15,7 +15,7 @@ from firstevent.core.links import cloglog
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring
-from firstevent.estimation.pseudo import pseudo_values_hold, sorted_pseudo_values
+from firstevent.estimation.pseudo import Responses, pseudo_responses
 from firstevent.metrics.regression import binomial_cloglog, least_squares_cloglog, regress
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -112,9 +112,8 @@ class LineFitter:
         status.require_both_classes("the calibration line")
         self._sample, self._level, self._family = sample, level, FAMILIES[method]
         self._x = cloglog(inside)
-        self._on_pseudo_values = method == "pseudo-values" and pseudo_values_hold(status)
-        self._response = sorted_pseudo_values(status) if self._on_pseudo_values else status.case
-        self._weight = status.population if self._on_pseudo_values else status.ipcw
+        responses = pseudo_responses(status) if method == "pseudo-values" else Responses(status.case, status.ipcw)
+        self._response, self._weight, self._on_pseudo_values = responses
         self._overall = float(cloglog(np.asarray(status.risk)))
         self._shift = self._overall - float(cloglog(self._weight @ inside / self._weight.sum()))
 

@@ -7,14 +7,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firstevent.core.arrays import kish_size
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import in_unit_range, log_symmetric, wilson
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause
 from firstevent.estimation.censoring_choice import Censoring
-from firstevent.estimation.status import Status
 from firstevent.metrics.sample import Sample, sample_of
 
 
@@ -64,12 +62,6 @@ def observed_expected_ratio(
     2.0
     """
     return ratio_of(sample_of(y, risk, cause, horizon, censoring), level)
-
-
-def smaller_class(status: Status) -> float:
-    """Kish's effective number of cases, or of non-cases if that is less."""
-    of_cases = status.ipcw * status.case
-    return min(kish_size(of_cases), kish_size(status.ipcw - of_cases))
 
 
 def expected_of(sample: Sample) -> Estimate:

@@ -74,7 +74,7 @@ def _read_as(sample: Sample, reading: str, step: float, weights: Weights) -> lis
     whole, part = divmod(round(status.horizon / step, 2), 1)
     horizons = {horizon: share for horizon, share in [(whole * step, 1 - part), ((whole + 1) * step, part)] if share}
     y = status.y.replace(rounded=reading, step=step)
-    model = None if status.censoring is None else weights(y, y.timeline.check_horizon(max(horizons)))
+    model = weights(y, y.timeline.check_horizon(max(horizons)))
     risk = y.timeline.sort(status.timeline.unsort(sample.risk))
     return [(share, Sample(Status(y, status.cause, horizon, model), risk)) for horizon, share in horizons.items()]
 

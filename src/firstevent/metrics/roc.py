@@ -16,7 +16,6 @@ from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike
 from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.censoring_choice import Censoring
-from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
@@ -123,7 +122,7 @@ def auc_of(sample: Sample, level: float = 0.95) -> Estimate:
         raise NotEstimableError("the AUC needs a case and a non-case within a fold, but no fold has both")
     somers = float(status.ipcw @ lead) / pairs
     influence = status.weighting.influence((lead - somers * rivals) / pairs)
-    limits = partial(logit_symmetric, size=smaller_class(status))
+    limits = partial(logit_symmetric, size=status.smaller_class)
     return Estimate("auc", (1 + somers) / 2, status.y, influence, level, limits, sample_variance=True)
 
 

@@ -38,7 +38,7 @@ class Sample:
 
     def under(self, status: Status) -> "Sample":
         """The same risks under other censoring weights. They share their order and ranks."""
-        _ = self.ordered, self.rank  # cached first, so that the copy has them
+        _ = self.rank  # cached first, with the order, so that the copy has them
         other = copy.copy(self)
         object.__setattr__(other, "status", status)
         return other
@@ -60,7 +60,8 @@ class Sample:
         is_new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
         rank = np.empty(len(ordered), np.int32)
         rank[order] = np.cumsum(is_new, dtype=np.int32) - 1
-        return ordered[is_new], rank
+        ordered = vars(self).setdefault("ordered", ordered)
+        return ordered if is_new.all() else ordered[is_new], rank
 
     @property
     def distinct(self) -> Floats:

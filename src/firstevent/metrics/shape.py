@@ -1,5 +1,6 @@
 """Whether the gap between observed and predicted risk changes with the prediction."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -18,14 +19,15 @@ def gap_trend_of(sample: Sample) -> Estimate:
 
     It is the slope of a line through the gap against the predictions' ranks, so a few extreme ones cannot set it.
     """
-    rank = _centred_rank(sample)
-    return _last_coefficient(sample, [rank / 0.8], 1 / 0.8, "gap_trend")
+    return _last_coefficient(sample, "gap_trend", lambda rank: [rank / 0.8], lambda rank: 1 / 0.8)
 
 
 def gap_bend_of(sample: Sample) -> Estimate:
     """How far the gap at the median prediction lies above a straight line through the 10th and 90th percentiles."""
-    rank = _centred_rank(sample)
-    return _last_coefficient(sample, [sample.risk, rank * rank / -(0.4**2)], rank * (-2 / 0.4**2), "gap_bend")
+    bend = -1 / 0.4**2
+    return _last_coefficient(
+        sample, "gap_bend", lambda rank: [sample.risk, bend * rank**2], lambda rank: 2 * bend * rank
+    )
 
 
 def _centred_rank(sample: Sample) -> Floats:
@@ -39,36 +41,41 @@ def _centred_rank(sample: Sample) -> Floats:
 def _share_below(sample: Sample, values: Floats) -> Floats:
     """For each row, the sum of `values` over those with a lower risk, and half that over those with the same."""
     sums = sample.by_rank(values)
-    return (np.cumsum(sums) - sums / 2).take(sample.rank)
+    below = np.cumsum(sums)
+    below -= np.divide(sums, 2, out=sums)
+    return below.take(sample.rank)
 
 
-def _last_coefficient(sample: Sample, terms: list[Floats], on_rank: Floats | float, kind: str) -> Estimate:
+def _last_coefficient(
+    sample: Sample, kind: str, terms: Callable[[Floats], list[Floats]], on_rank: Callable[[Floats], Floats | float]
+) -> Estimate:
     """Regress case status less the prediction on a constant and `terms`, by censoring-weighted least squares.
 
-    The last term is a function of the ranks, with the derivative `on_rank`.
+    The last term is a function of the ranks, with the derivative `on_rank`. Arrays are let go as soon as they can be.
     """
-    status, ipcw = sample.status, sample.status.ipcw
-    columns = np.array([*terms, status.case - sample.risk])
+    status, ipcw, rank = sample.status, sample.status.ipcw, _centred_rank(sample)
+    columns = np.array([*terms(rank), status.case - sample.risk])
     columns -= (columns @ ipcw / ipcw.sum())[:, None]
     products = np.array([columns @ (ipcw * term) for term in columns[:-1]])
     squares = products[:, :-1]
     if squares.diagonal().min() < 1e-20 or np.linalg.det(squares) < 1e-12 * squares.diagonal().prod():
-        raise NotEstimableError(f"this needs more than {len(terms)} distinct risks among those of known status")
+        raise NotEstimableError(f"this needs more than {len(squares)} distinct risks among those of known status")
     inverse = np.linalg.inv(squares)
     coef = inverse @ products[:, -1]
     # The coefficient is Σ ipcw·contrast·response.
     contrast, residual = np.dot(inverse[-1], columns[:-1]), np.append(-coef, 1.0) @ columns
     del columns
     weighted = ipcw * contrast
-    leverage = weighted * contrast
-    if kish_size(leverage) < SMALL_GROUP:
+    if kish_size(weighted * contrast) < SMALL_GROUP:  # the leverages
         raise NotEstimableError(f"this would rest on fewer than {SMALL_GROUP} people")
-    influence = status.weighting.influence(contrast * residual)
-    # More weight on a row raises the ranks of those above it, and lowers those below.
-    through_ranks = (ipcw * residual * inverse[-1, -1] - coef[-1] * weighted) * on_rank
-    influence -= status.population_mean(_share_below(sample, through_ranks))[1]
     # With few cases the sandwich can be far too small, so the limits never use less than true risks would give.
     least_se = float(np.sqrt((weighted * weighted) @ (sample.risk * (1 - sample.risk))))
+    # More weight on a row raises the ranks of those above it, and lowers those below.
+    through_ranks = (ipcw * residual * inverse[-1, -1] - coef[-1] * weighted) * on_rank(rank)
+    gradient = contrast * residual
+    del rank, weighted, contrast, residual
+    influence = status.weighting.influence(gradient)
+    influence -= status.population_mean(_share_below(sample, through_ranks))[1]
     return Estimate(kind, float(coef[-1]), status.y, influence, limits=partial(_at_least, least_se=least_se))
 
 

@@ -22,7 +22,6 @@ from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.fine_gray import fit_fine_gray
 from firstevent.estimation.splines import natural_spline
 from firstevent.metrics.curve_error import SUMMARIES, CurveError, curve_errors
-from firstevent.metrics.overall import smaller_class
 from firstevent.metrics.regression import binomial_logit, regress
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
@@ -41,6 +40,7 @@ clearly not a line, or the cases are many, "auto" takes knots at these quantiles
 
 _LINK_OF_METHOD = {"spline": "logit", "fine-gray": "cloglog"}
 _ERROR_POINTS = 100
+_BLOCK = 16_384  # rows at a time, so that the spline's terms are not held for everyone twice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,24 +149,25 @@ class SmoothCurve:
 
     def __init__(self, sample: Sample, method: str = "spline", knots: Knots = "auto") -> None:
         check_choice(method, "method", _LINK_OF_METHOD)
-        if method == "fine-gray" and sample.status.censoring is not None:
-            raise InputError("censoring models are not supported by method='fine-gray'; use method='spline'")
-        if method == "fine-gray" and sample.status.y.pieces is not None:
-            raise InputError("rounded times are not supported by method='fine-gray'; use method='spline'")
+        if method == "fine-gray":
+            sample.status.require_marginal("method='fine-gray'", "method='spline'")
         self.sample = sample
         self._errors: dict[float, list[CurveError]] = {}
         self._link, self._inverse = LINKS[_LINK_OF_METHOD[method]]
         if isinstance(knots, str) and knots != "auto":
             raise InputError(f"knots needs 'auto', a number of knots or a list of risks, got {knots!r}")
-        cases = smaller_class(sample.status) + 0.5 if isinstance(knots, str) and method == "spline" else 0
+        cases = sample.status.smaller_class + 0.5 if isinstance(knots, str) and method == "spline" else 0
         counts = [count for count, needed in CASES_FOR_KNOTS.items() if cases > needed]
         choices = [self._place(each) for each in (*counts[::-1], 3 if isinstance(knots, str) else knots)]
         sample.status.require_both_classes("the smooth calibration curve")
         x = self._scale(sample.risk)
         self._centre, self._spread = x.mean(), x.std() or 1.0
+        x = self._standardised(x)
         self._fit(x, [self._fine_knots(), *choices] if cases > CASES_FOR_ALWAYS_FINE else choices, method)
         if CASES_FOR_FINE < cases <= CASES_FOR_ALWAYS_FINE and self._is_curved():
             self._fit(x, [self._fine_knots(), self._knots], method)
+        blocks = (x[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
+        self.fitted = np.concatenate([self._inverse(self.coef @ self._spline(block)) for block in blocks])
 
     def _fit(self, x: Floats, choices: list[Floats], method: str) -> None:
         """Take the first of the `choices` of knots that can be fitted."""
@@ -174,7 +175,7 @@ class SmoothCurve:
         for placed in choices:
             self._knots = placed
             try:
-                self.coef, self.covariance, self.fitted = fit(self._basis(x))
+                self.coef, self.covariance = fit(self._spline(x))
                 return
             except NotEstimableError:  # a stretch between knots may have only cases, or none
                 if placed is choices[-1]:
@@ -215,24 +216,30 @@ class SmoothCurve:
         ordered = self.sample.ordered
         return 1 + int(np.count_nonzero(np.diff(ordered) > 1e-12 * ordered[1:]))
 
-    def _basis(self, x: Floats) -> Floats:
-        """The terms of the spline, in standardised `x`."""
-        knots = (self._knots - self._centre) / self._spread
-        return natural_spline((x - self._centre) / self._spread, knots)
+    def _standardised(self, x: Floats) -> Floats:
+        return (x - self._centre) / self._spread
 
-    def _logistic(self, design: Floats) -> tuple[Floats, Floats, Floats]:
-        """The coefficients, their covariance and the fitted risks. To save memory, `design` is overwritten."""
+    def _spline(self, standardised: Floats) -> Floats:
+        return natural_spline(standardised, self._standardised(self._knots))
+
+    def _basis(self, x: Floats) -> Floats:
+        """The terms of the spline at the transformed risks `x`."""
+        return self._spline(self._standardised(x))
+
+    def _logistic(self, design: Floats) -> tuple[Floats, Floats]:
+        """The coefficients and their covariance. To save memory, `design` is overwritten."""
         status = self.sample.status
         start = np.zeros(len(design))  # a damped identity: near the answer for good risks, and safe for bad ones
         start[0], start[1:2] = logit(status.risk), min(self._spread, 1.0)
         fit = regress(binomial_logit, status.case, design, status.ipcw, None, [start], "the smooth calibration curve")
-        fitted, inverse = self._inverse(fit.beta @ design), np.linalg.inv(fit.observed)
+        design *= fit.row_scores
+        coef, inverse = fit.beta, np.linalg.inv(fit.observed)
+        del fit
         for term in design:
-            term *= fit.row_scores
             term[:] = status.weighting.influence(term)
-        return fit.beta, inverse @ status.timeline.covariance(design) @ inverse, fitted
+        return coef, inverse @ status.timeline.covariance(design) @ inverse
 
-    def _fine_gray(self, design: Floats) -> tuple[Floats, Floats, Floats]:
+    def _fine_gray(self, design: Floats) -> tuple[Floats, Floats]:
         status = self.sample.status
         if len(design) == 1:
             raise NotEstimableError("method='fine-gray' needs risks that differ, but everyone has the same risk")
@@ -240,7 +247,7 @@ class SmoothCurve:
         fit = fit_fine_gray(status.y, status.y.cause_code(status.cause), design[1:].T, names)
         baseline, baseline_influence = fit.log_baseline(status.horizon)
         coef, influence = np.append(baseline, fit.coef), np.vstack([baseline_influence, fit.coef_influence.T])
-        return coef, status.timeline.covariance(influence), self._inverse(coef @ design)
+        return coef, status.timeline.covariance(influence)
 
     @cached_property
     def grid(self) -> Floats:

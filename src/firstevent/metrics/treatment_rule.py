@@ -61,13 +61,21 @@ class TreatmentRule:
         """The rule with influence values, which paired differences need; if `treated_only`, F₀ has none."""
         status, treated = sample.status, sample.risk > threshold
         groups, (share, influence) = Groups(status, treated, 2), status.population_mean(treated.astype(float))
-        share = min(share, 1.0) if status.population @ ~treated else 1.0
+        share = min(share, 1.0) if groups.sums(status.population)[0] else 1.0
         estimate = Estimate("share_treated", share, status.y, influence, level, partial(wilson, size=status.size))
         if treated_only:
             others = Estimate("observed", groups.observed[0], status.y, np.empty(0))
         else:
             others = observed_in(groups, 0, level)
         return cls(status, threshold, (estimate, observed_in(groups, 1, level), others))
+
+    def without_influence(self) -> "TreatmentRule":
+        """The same rule in constant memory."""
+        sums = [self.status.timeline.unit_sums(each) for share in self.shares if (each := share.sorted_influence).size]
+        covariance = np.zeros((3, 3))
+        covariance[: len(sums), : len(sums)] = [[a @ b for b in sums] for a in sums]
+        s, f1, f0 = (share.without_influence() for share in self.shares)
+        return TreatmentRule(self.status, self.threshold, (s, f1, f0), covariance)
 
     def estimate(self, metric: str) -> Estimate:
         """One of `METRICS` or `COUNTS`."""
@@ -113,12 +121,13 @@ class TreatmentRule:
 def rules_at(
     sample: Sample, thresholds: Floats, level: float = 0.95, *, treated_only: bool = False
 ) -> Iterator[TreatmentRule]:
-    """The rule at each threshold, for tables: where it saves time, they have no influence values."""
+    """The rule at each threshold, for tables: they have no influence values."""
     status, everyone = sample.status, np.full(len(thresholds), np.inf)
     sums = sums_in_ranges(status, sample.risk, np.append(thresholds, -everyone), np.append(everyone, thresholds))
 
     if sums is None:
-        yield from (TreatmentRule.of(sample, each, level, treated_only=treated_only) for each in thresholds.tolist())
+        for threshold in thresholds.tolist():
+            yield TreatmentRule.of(sample, threshold, level, treated_only=treated_only).without_influence()
         return
 
     def share_of(value: float, variance: float, **limits: float) -> Estimate:

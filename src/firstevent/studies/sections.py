@@ -117,7 +117,8 @@ def net_risks(analysis: Analysis) -> pd.DataFrame:
 def readings(analysis: Analysis) -> pd.DataFrame:
     """Calibration under each reading of coarse times."""
     options, predictions = analysis.options, analysis.predictions
-    censoring = copy.copy(options.censoring)  # a model remembers only its last fit
+    is_adjusted = analysis.sample.status.censoring is not None
+    censoring = copy.copy(options.censoring) if is_adjusted else None  # a model remembers only its last fit
     return readings_of(
         analysis.sample,
         lambda y, until: (

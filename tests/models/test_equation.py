@@ -227,3 +227,44 @@ def test_mistakes_in_a_file_are_named(tmp_path, text, message):
 def test_a_recalibration_reaches_a_risk_that_rounds_to_one():
     score = fe.Equation("x", baseline_hazard={5: 1.0}, recalibration={5: [-2.0, 0.25]})
     np.testing.assert_allclose(score.predict_risk({"x": [0.0, 8.0]}, horizon=5), -np.expm1(-np.exp([-2.0, 0.0])))
+
+
+def weak_cohort(n, n_causes, effect, seed):
+    """People whose hazards rise by `effect` with each of three standard normal covariates, in random directions."""
+    rng = np.random.default_rng(seed)
+    X, coef = rng.normal(size=(n, 3)), rng.normal(size=(3, n_causes)) * effect
+    times, end = rng.exponential(n_causes, (n, n_causes)) / np.exp(X @ coef), rng.exponential(3, n)
+    first = times.min(axis=1)
+    return X, fe.Outcome(np.minimum(first, end), np.where(first < end, times.argmin(axis=1) + 1, 0))
+
+
+@pytest.mark.parametrize("horizons", [[1], [0.5, 1]])
+@pytest.mark.parametrize("stretch", [2, 8], ids=["new people reach 1", "training people reach 1"])
+def test_a_recalibrated_equation_treats_risks_that_round_to_one_as_the_model_does(tmp_path, stretch, horizons):
+    X, y = weak_cohort(300, 1, 0.3, 3)
+    score = fe.Equation(f"{stretch}*0.5*x0", {0.5: 0.3, 1: 0.5})
+    assert (score.predict_risk(X, horizon=1) == 1).any() == (stretch == 8)
+    model = fe.Recalibrated(score, horizon=horizons, method="line").fit(X, y)
+    fe.save_model(model.equation(), tmp_path / "local.toml")
+    people = np.linspace(-12, 12, 500)[:, None].repeat(3, axis=1)
+    for horizon in horizons:
+        written = fe.load_model(tmp_path / "local.toml").predict_risk(people, horizon=horizon)
+        np.testing.assert_allclose(written, model.predict_risk(people, horizon=horizon), atol=1e-4)
+        assert written.max() < 0.999
+
+
+def test_a_table_of_hazards_is_close_after_a_correction_that_magnifies_its_errors():
+    (X, y), (X_new, y_new) = weak_cohort(500, 1, 0.7, 0), weak_cohort(500, 1, 0.2, 0)
+    model = fe.Recalibrated(fe.CauseSpecificCox().fit(X, y), horizon=1.5, method="line").fit(X_new, y_new)
+    written = model.equation().predict_risk(X, horizon=1.5)
+    np.testing.assert_allclose(written, model.predict_risk(X, horizon=1.5), atol=1e-3)
+
+
+def test_four_causes_and_few_people_are_within_the_tolerance_or_refused(monkeypatch):
+    X, y = weak_cohort(150, 4, 0.6, 2)
+    model = fe.CauseSpecificCox().fit(X, y)
+    written = model.equation(1).predict_cumulative_incidence(X, [1])[:, 1:]
+    np.testing.assert_allclose(written, model.predict_cumulative_incidence(X, [1])[:, 1:], atol=1e-3)
+    monkeypatch.setattr("firstevent.models.equation.shortening.SIZES", (1, 2))
+    with pytest.raises(fe.NotEstimableError, match=r"no short table .* to within 0\.001"):
+        model.equation(1)

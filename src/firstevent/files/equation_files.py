@@ -32,7 +32,9 @@ time in turn up to the horizon:
   p = {survival}
   add S * (1 - p) * h_k / h to the risk of cause k, and then multiply S by p."""
 _IN_STEPS = "max(1 - h/m, 0)^m, where m is that time's entry in steps; exp(-h) if it has none"
-_RECALIBRATED = "Lastly, with [a, b] from recalibration, the risk becomes 1 - exp(-exp(a + b * log(-log(1 - risk))))."
+_RECALIBRATED = """\
+Lastly, with [a, b] from recalibration, the risk becomes 1 - exp(-exp(a + b * log(-log(1 - risk)))).
+Where two more numbers follow a and b, first hold the risk between them."""
 
 
 def is_equation_file(path: PathLike) -> bool:
@@ -120,7 +122,7 @@ def equation_text(equation: Any) -> str:
         rule = "risk = 1 - baseline_survival^exp(linear_predictor), where baseline_survival is listed by horizon."
     elif equation.baseline_hazard is not None:
         rule = "risk = 1 - exp(-baseline_hazard * exp(linear_predictor)), where baseline_hazard is listed by horizon."
-    notes = [*rule.splitlines(), *([_RECALIBRATED] if equation.recalibration else [])]
+    notes = [*rule.splitlines(), *(_RECALIBRATED.splitlines() if equation.recalibration else [])]
     notes.append("A comparison counts as 1 if true and 0 if false, and log is the natural logarithm.")
     if equation.fill:
         notes.append("A missing value is replaced as listed in fill, and missing(column) is then 1.")

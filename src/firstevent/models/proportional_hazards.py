@@ -23,6 +23,7 @@ from firstevent.models import diagnostics
 from firstevent.models.base import RiskModel
 from firstevent.models.equation import export
 from firstevent.models.equation.model import Equation
+from firstevent.models.equation.shortening import Correct
 from firstevent.models.formula import Predictors, fills_missing, learn_terms, used_columns
 from firstevent.models.linear_predictor import LinearPredictor, Training, Uncertainty
 from firstevent.models.proportional_fit import MOST_COLUMNS_WITH_ERRORS, Designs, MakeRiskSets, fit_predictor
@@ -277,7 +278,8 @@ class ProportionalHazards(RiskModel):
         -------
         Equation
             Its risks are within 0.001 of the model's, up to the highest linear predictors in training. It has the knots
-            spelt out, and only a short table of rounded baselines.
+            spelt out, and only a short table of rounded baselines. If there is no such table, as with many causes and
+            very few people left at risk, `NotEstimableError` is raised.
 
         Examples
         --------
@@ -286,13 +288,17 @@ class ProportionalHazards(RiskModel):
         >>> "* mspike" in equation.linear_predictor, round(equation.baseline_risk[120], 2)
         (True, 0.06)
         """
+        return self._equation(horizons, None)
+
+    def _equation(self, horizons: ArrayLike, correct: Correct | None) -> Equation:
+        """The equation, close enough to the model even after a recalibration that will `correct` its risks."""
         check_is_fitted(self)
         times = self._whole_steps(export.checked_horizons(horizons), "horizons")
         self._within_follow_up(times, "horizon", extrapolate=False)
         export.check_strata(self.linear_predictors_, self.strata_support_, times[-1])
         if self._of_subdistribution:
             return export.subdistribution_equation(self.linear_predictors_[0], self.predicted_causes_[0], times)
-        return export.cause_specific_equation(self.linear_predictors_, self.causes_, times)
+        return export.cause_specific_equation(self.linear_predictors_, self.causes_, times, correct)
 
     def penalty_path(
         self, X: Any, y: OutcomeLike, *, cause: Cause | None = None, penalties: ArrayLike | None = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,9 @@ from firstevent.models.valid_curves import valid_levels
 
 MAX_ANCHORS, EVENTS_PER_ANCHOR = 10, 100
 PACE_ROWS, KOLMOGOROV = 5000, 1.22  # the critical value is that of level 0.1
+
+HIGHEST_RISK = 1 - 1e-9
+"""Our own models' risks are not worked out closer to 1, so any higher one is corrected as this is."""
 
 
 class Recalibrated(IncidenceModel):
@@ -262,7 +265,9 @@ class Recalibrated(IncidenceModel):
         for j, model in weights.items():
             try:
                 sample = Sample(Status(y, cause, float(times[j]), model), y.timeline.sort(risks[:, j]))
-                learnt[j] = recalibration_of(sample, self.method)
+                found = recalibration_of(sample, self.method)
+                highest = min(found.bounds[1], HIGHEST_RISK if own_model(self.model) else 1.0)
+                learnt[j] = replace(found, bounds=(found.bounds[0], highest))
             except NotEstimableError as error:
                 reasons.append(error)
         if not learnt:

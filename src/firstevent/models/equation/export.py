@@ -1,7 +1,6 @@
 """A fitted regression written out as an `Equation`."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
@@ -17,7 +16,7 @@ from firstevent.core.types import Cause, Floats
 from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.baseline import merged_jumps
 from firstevent.models.equation.model import Equation
-from firstevent.models.equation.shortening import shortened
+from firstevent.models.equation.shortening import Correct, shortened
 from firstevent.models.equation.tables import by_condition, significant
 from firstevent.models.formula.arithmetic import parse
 from firstevent.models.linear_predictor import LinearPredictor
@@ -65,13 +64,16 @@ def subdistribution_equation(model: LinearPredictor, cause: Cause, horizons: Flo
     return Equation(text, cause=cause, **{baseline: by_condition(tables)}, **_columns([model], [text, *tables]))
 
 
-def cause_specific_equation(models: Sequence[LinearPredictor], causes: Sequence[Cause], horizons: Floats) -> Equation:
+def cause_specific_equation(
+    models: Sequence[LinearPredictor], causes: Sequence[Cause], horizons: Floats, correct: Correct | None
+) -> Equation:
     """Cox models of all the causes, with short tables of their baseline hazards."""
     centres, references = np.array([[_centre(model), model.reference] for model in models]).T
     tables = {}
     for condition, strata in _joint_strata(models).items():
         times, jumps = merged_jumps([model.baseline for model in models], strata)
-        tables[condition] = shortened(times, jumps * np.exp(centres - references), horizons, references - centres + 0.1)
+        jumps *= np.exp(centres - references)
+        tables[condition] = shortened(times, jumps, horizons, references - centres + 0.1, correct)
 
     def by_time(values: Mapping[str, Any]) -> Any:
         own = {
@@ -79,12 +81,6 @@ def cause_specific_equation(models: Sequence[LinearPredictor], causes: Sequence[
         }
         return by_condition(own)
 
-    if (error := max(table.error for table in tables.values())) > 0.001:
-        warnings.warn(
-            f"the equation can differ from the model by up to {error:.2g} for those at the highest risk, because the "
-            "baseline rests on few events. Use save_model for the model itself",
-            stacklevel=3,
-        )
     steps = None
     if any(np.isfinite(table.steps).any() for table in tables.values()):
         steps = by_time({key: np.minimum(table.steps, 1e4) for key, table in tables.items()})

@@ -58,8 +58,9 @@ class Equation(IncidenceModel):
         By time, the number m of equal steps in which the hazards h of the interval up to it are taken, so that
         survival is ``(1 − h/m)^m`` and not ``exp(−h)``. A product limit from a small cohort needs this.
     recalibration : dict, optional
-        By horizon, ``[a, b]``: the risk's ``log(−log(1 − risk))`` is multiplied by b, and a is added. With a
-        predictor for each cause, a dict of them, and only the causes in it are then predicted.
+        By horizon, ``[a, b]``: the risk's ``log(−log(1 − risk))`` is multiplied by b, and a is added. With
+        ``[a, b, low, high]`` the risk is first held between those two. With a predictor for each cause, a dict of
+        them, and only the causes in it are then predicted.
     description : str, optional
         Where the equation comes from, and the units of time and of the columns.
 
@@ -138,7 +139,7 @@ class Equation(IncidenceModel):
         return causes
 
     def _read_recalibration(self) -> dict[Cause, Table]:
-        """The intercepts and slopes of the causes that have any."""
+        """The intercepts, slopes and bounds of the causes that have any."""
         if self.recalibration is None:
             return {}
         causes = self.causes_
@@ -278,9 +279,10 @@ class Equation(IncidenceModel):
         risks = self._uncorrected(predictors - apart, columns, self.time_grid_)
         risks = risks[:, [self.causes_.index(cause) for cause in self._lines]]
         for k, lines in enumerate(self._lines.values()):
-            intercept, slope = lines.at(self.time_grid_).T
+            intercept, slope, low, high = lines.at(self.time_grid_).T
             with np.errstate(divide="ignore"):
-                risks[:, k] = inverse_cloglog(intercept + slope * (cloglog(np.minimum(risks[:, k], 1)) + apart))
+                scale = np.clip(cloglog(np.minimum(risks[:, k], 1)) + apart, cloglog(low), cloglog(high))
+            risks[:, k] = inverse_cloglog(intercept + slope * scale)
         return valid_levels(risks)[:, :, count_before(np.append(0.0, self.time_grid_), times)]
 
     def _predict_between(self, X: Floats, index: int, start: Floats | None, end: Floats) -> Floats:
@@ -353,9 +355,12 @@ _AS_HAZARD = {
 
 def _read_lines(given: Any, name: str) -> Table:
     def line(value: Any, where: str) -> list[float]:
-        if not isinstance(value, list | tuple) or len(value) != 2 or _NUMBER(value[1], where) <= 0:
+        if not isinstance(value, list | tuple) or len(value) not in (2, 4) or _NUMBER(value[1], where) <= 0:
             raise InputError(f"{where} needs an intercept and a positive slope, such as [0.2, 0.9], got {value!r:.80}")
-        return [_NUMBER(each, where) for each in value]
+        bounds = [_PROBABILITY(each, where) for each in value[2:]] or [0.0, 1.0]
+        if bounds[0] > bounds[1]:
+            raise InputError(f"{where} needs the lower bound of the risks before the upper, got {value!r:.80}")
+        return [_NUMBER(value[0], where), float(value[1]), *bounds]
 
     table, *others = read_tables(given, name, line)
     if others or table.condition:

@@ -6,112 +6,175 @@ spread of imagined people. They stay close to the baseline, and none of them is 
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from firstevent.core.arrays import divide
+from firstevent.core.errors import NotEstimableError
 from firstevent.core.ties import count_through
-from firstevent.core.types import Floats
+from firstevent.core.types import Floats, Ints
 from firstevent.estimation.absolute_risk import product_limit_risks
 from firstevent.models.equation.tables import interval_risks, significant
 
-TOLERANCE = 7e-4
-N_PEOPLE = 400
+TOLERANCE, PROMISED = 7e-4, 1e-3
+"""The error among the imagined people at which no more rows are tried, and that above which a table is refused."""
 
-PLAIN_SIZES, SIZES = (1, 2, 3, 4, 6), (1, 2, 3, 4, 6, 8, 12, 16, 24)
+N_FITTED, N_WORST = 200, 100
+"""The imagined people to whom rows are fitted at first; and the worst served, who join them after each try."""
+
+PLAIN_SIZES, SIZES = (1, 2, 3, 4, 6), (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 """The numbers of rows that are tried before each horizon: first without steps, and then with them."""
+
+Correct = Callable[[int, Floats], Floats]
+"""Recalibrates risks of shape (n, causes), at the horizon with a given number."""
 
 
 @dataclass(frozen=True, eq=False)
 class ShortTable:
-    """At each of `times`, the causes' `cumulative` hazards and the `steps` of its interval, which may be infinite.
-
-    Attributes
-    ----------
-    error : the largest gap between its risks and the product limit's
-    """
+    """At each of `times`, the causes' `cumulative` hazards and the `steps` of its interval, which may be infinite."""
 
     times: Floats
     cumulative: Floats
     steps: Floats
-    error: float
 
 
-def shortened(times: Floats, jumps: Floats, horizons: Floats, highest: Floats) -> ShortTable:
-    """A short table whose risks at `horizons` are within `TOLERANCE` of those of a baseline, if there is one.
+def shortened(times: Floats, jumps: Floats, horizons: Floats, highest: Floats, correct: Correct | None) -> ShortTable:
+    """A short table whose risks at `horizons` are those of a baseline, or `NotEstimableError` if there is none.
 
     Parameters
     ----------
     times, jumps : when each step of the baseline comes, and the causes' hazards in it, of shape (steps, causes)
     highest : for each cause, the largest log relative hazard for which the tolerance has to hold
+    correct : a recalibration, if it is to hold for the corrected risks
     """
     stops, n_causes = count_through(times, horizons), len(highest)
-    depths = np.maximum(np.random.default_rng(0).uniform(-0.1, 1.1, (N_PEOPLE, n_causes)), 0)
+    n_people = min(250 * 2**n_causes, 4000)
+    depths = np.maximum(np.random.default_rng(0).uniform(-0.1, 1.1, (n_people, n_causes)), 0)
     spread = np.maximum(highest + np.log(jumps[: stops[-1]].sum(axis=0) + 1e-9) + 3, 5)  # down to a small hazard
     log_relative = highest - np.where(depths > 1, 30, depths * spread)
     wanted = product_limit_risks(jumps, log_relative, stops) if stops[-1] else np.zeros((*depths.shape, len(stops)))
-    span, rows, error = _Span(np.exp(log_relative), np.zeros(depths.shape), np.zeros(n_causes)), [], 0.0
+    risks, so_far, rows = np.zeros(depths.shape), np.zeros(n_causes), []
     for k, ((first, stop), ends) in enumerate(zip(pairwise([0, *stops]), pairwise([0.0, *horizons]), strict=True)):
-        cumulative, steps, gap = span.shortest(jumps[first:stop], wanted[:, :, k])
-        rises = cumulative - span.cumulative
+        people = _People(np.exp(log_relative), risks, wanted[:, :, k], correct and partial(correct, k))
+        cumulative, steps, error = _fewest_rows(people, jumps[first:stop], so_far)
+        if not error <= PROMISED:
+            raise NotEstimableError(
+                f"no short table of hazards gives this model's risks at {ends[1]:.12g} to within {PROMISED}: the best "
+                f"is off by {error:.2g} for those at the highest risk, whose risks turn on single events. Choose an "
+                "earlier horizon, merge causes or set a penalty; or use save_model for the model itself"
+            )
+        rises = cumulative - so_far
         rows.append((_times_of(rises.sum(axis=1), times[first:stop], jumps[first:stop], *ends), cumulative, steps))
-        span = _Span(span.relative, span.risks_after(np.diff(rises, axis=0, prepend=0), steps), cumulative[-1])
-        error = max(error, gap)
-    labels, cumulative, steps = (np.concatenate(each) for each in zip(*rows, strict=True))
-    return ShortTable(labels, cumulative, steps, error)
+        risks, so_far = people.risks_after(np.diff(rises, axis=0, prepend=0), steps), cumulative[-1]
+    return ShortTable(*(np.concatenate(each) for each in zip(*rows, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
-class _Span:
-    """The rows from one horizon to the next, given the people's `risks` and the `cumulative` hazards so far."""
+class _People:
+    """Their `relative` hazards, their `risks` at the last horizon and those `wanted` at the next, by cause."""
 
     relative: Floats
     risks: Floats
-    cumulative: Floats
+    wanted: Floats
+    correct: Callable[[Floats], Floats] | None
+
+    def __getitem__(self, rows: Ints) -> "_People":
+        return replace(self, relative=self.relative[rows], risks=self.risks[rows], wanted=self.wanted[rows])
+
+    def chances(self, rises: Floats, steps: Floats) -> Floats:
+        """The risks within each row, which has these `rises` in the hazards; of shape (rows, people, causes)."""
+        return interval_risks(rises[:, None] * self.relative, steps[:, None])
+
+    def reached(self, chances: Floats) -> Floats:
+        """The chance of being event-free at the start of each row."""
+        return np.cumprod(np.vstack([1 - self.risks.sum(axis=1), 1 - chances[:-1].sum(axis=2)]), axis=0)
 
     def risks_after(self, rises: Floats, steps: Floats) -> Floats:
-        """The people's risks after rows with these `rises` in the hazards."""
-        chances = interval_risks(rises[:, None] * self.relative, steps[:, None])
-        reached = np.cumprod(np.vstack([1 - self.risks.sum(axis=1), 1 - chances[:-1].sum(axis=2)]), axis=0)
-        return self.risks + np.einsum("ri,rik->ik", reached, chances)
+        """The risks after all the rows."""
+        chances = self.chances(rises, steps)
+        return self.risks + np.einsum("ri,rik->ik", self.reached(chances), chances)
 
-    def shortest(self, jumps: Floats, wanted: Floats) -> tuple[Floats, Floats, float]:
-        """The rounded cumulative hazards and steps of the fewest rows that give the `wanted` risks; and their error."""
-        if not jumps.any():
-            return self.cumulative[None], np.array([np.inf]), 0.0
-        reach = (1 - wanted.sum(axis=1)) * (self.relative**2 @ (jumps**2).sum(axis=0)) / 2
-        sizes = [(size, False) for size in PLAIN_SIZES if reach.max() < TOLERANCE] + [(size, True) for size in SIZES]
-        tried = []
-        for size, in_steps in sizes:
-            rises, steps = self._fitted(jumps, wanted, size, in_steps)
-            cumulative = significant(self.cumulative + np.cumsum(rises, axis=0), 4)
-            steps = np.where(steps < 1e4, significant(steps, 3), np.inf)
-            risks = self.risks_after(np.diff(cumulative, axis=0, prepend=self.cumulative[None]), steps)
-            tried.append((cumulative, steps, float(np.abs(risks - wanted).max())))
-            if tried[-1][2] <= TOLERANCE:
-                break
-        return min(tried, key=lambda each: each[2])
+    def gaps(self, risks: Floats) -> Floats:
+        """How far `risks` are from those wanted, once both are corrected."""
+        return self.correct(risks) - self.correct(self.wanted) if self.correct else risks - self.wanted
 
-    def _fitted(self, jumps: Floats, wanted: Floats, size: int, in_steps: bool) -> tuple[Floats, Floats]:
-        """The rises and steps of `size` rows. They start as the baseline's, over intervals that grow longer."""
+
+def _fewest_rows(people: _People, jumps: Floats, so_far: Floats) -> tuple[Floats, Floats, float]:
+    """The rounded cumulative hazards, on from those `so_far`, and the steps that give the wanted risks; their error."""
+    if not jumps.any():
+        return so_far[None], np.array([np.inf]), float(np.abs(people.gaps(people.risks)).max())
+    reach = (1 - people.wanted.sum(axis=1)) * (people.relative**2 @ (jumps**2).sum(axis=0)) / 2
+    sizes = [(size, False) for size in PLAIN_SIZES if reach.max() < TOLERANCE] + [(size, True) for size in SIZES]
+    fitted, tried = np.arange(N_FITTED), []
+    for size, in_steps in sizes:
+        rises, steps = _Rows(people[fitted], jumps, size, in_steps).fit()
+        cumulative = significant(so_far + np.cumsum(rises, axis=0), 5)
+        steps = np.where(steps < 1e4, significant(steps, 4), np.inf)
+        risks = people.risks_after(np.diff(cumulative, axis=0, prepend=so_far[None]), steps)
+        errors = np.abs(people.gaps(risks)).max(axis=1)
+        tried.append((cumulative, steps, float(errors.max())))
+        if errors.max() <= TOLERANCE:
+            break
+        fitted = np.union1d(fitted, np.argsort(errors)[-N_WORST:])
+    return min(tried, key=lambda each: each[2])
+
+
+class _Rows:
+    """Least squares for `size` rows. They start as the baseline's, over intervals that grow longer.
+
+    A row has a parameter for each cause's rise and one for its steps. All start at 1, and a ridge keeps them near it.
+    """
+
+    def __init__(self, people: _People, jumps: Floats, size: int, in_steps: bool) -> None:
+        sums = np.cumsum(np.vstack([0 * jumps[:1], jumps]), axis=0)
+        ends = len(jumps) * np.linspace(0, 1, size + 1) ** 1.4
+        start = np.diff([np.interp(ends, np.arange(len(sums)), column) for column in sums.T]).T
+        self._people, self._scale = people, start + 0.05 * np.outer(np.diff(ends) / len(jumps), sums[-1])
+        self._counts = np.maximum(np.diff(ends), 1) if in_steps else np.full(size, np.inf)
+
+    def fit(self) -> tuple[Floats, Floats]:
+        """The rises and the steps."""
         from scipy.optimize import least_squares
 
-        sums, ends = np.cumsum(np.vstack([0 * jumps[:1], jumps]), axis=0), len(jumps) * np.linspace(0, 1, size + 1) ** 2
-        start = np.diff([np.interp(ends, np.arange(len(sums)), column) for column in sums.T]).T
-        scale = start + 0.05 * np.outer(np.diff(ends) / len(jumps), sums[-1])
-        counts = np.maximum(np.diff(ends), 1)
+        start = np.ones(self._scale.size + len(self._scale))
+        return self._unpacked(
+            least_squares(self._residuals, start, self._jacobian, ftol=1e-3, max_nfev=40, tr_solver="lsmr").x
+        )
 
-        def unpacked(x: Floats) -> tuple[Floats, Floats]:
-            steps = 1 + (counts - 0.99) / x[start.size :] ** 2 if in_steps else np.full(size, np.inf)
-            return x[: start.size].reshape(start.shape) ** 2 * scale, steps
+    def _unpacked(self, beta: Floats) -> tuple[Floats, Floats]:
+        squares = beta.reshape(len(self._scale), -1) ** 2
+        return squares[:, :-1] * self._scale, 1 + (self._counts - 0.99) / squares[:, -1]
 
-        def residuals(x: Floats) -> Floats:
-            gaps = (self.risks_after(*unpacked(x)) - wanted).ravel() / TOLERANCE
-            return np.concatenate([gaps, x - 1])  # the second part keeps the rows near the baseline
+    def _residuals(self, beta: Floats) -> Floats:
+        gaps = self._people.gaps(self._people.risks_after(*self._unpacked(beta)))
+        return np.concatenate([gaps.ravel() / TOLERANCE, beta - 1])
 
-        x = np.ones(start.size + size * in_steps)
-        return unpacked(least_squares(residuals, x, ftol=1e-3, max_nfev=40).x)
+    def _jacobian(self, beta: Floats) -> Floats:
+        people = self._people
+        risks = people.risks_after(*self._unpacked(beta))
+        nudged = risks - 0.01 * np.minimum(risks, 1 - risks)
+        per_risk = divide(people.gaps(risks) - people.gaps(nudged), risks - nudged)
+        slopes = (self._slopes(beta) * per_risk).reshape(len(beta), -1)
+        return np.vstack([slopes.T / TOLERANCE, np.eye(len(beta))])
+
+    def _slopes(self, beta: Floats) -> Floats:
+        """The derivatives of the risks, of shape (rows, parameters of a row, people, causes).
+
+        If a row's chances c move by dc, the risks move by S·(dc − G·Σdc). S is the chance of reaching that row, and G
+        the risks from its end, ``G_r = c_{r+1} + (1 − Σc_{r+1})·G_{r+1}``.
+        """
+        people, size = self._people, len(self._scale)
+        chances = people.chances(*self._unpacked(beta))
+        later = np.zeros_like(chances)
+        for r in range(size - 2, -1, -1):
+            later[r] = chances[r + 1] + (1 - chances[r + 1].sum(axis=1, keepdims=True)) * later[r + 1]
+        nudges = 1e-7 * np.tile(np.eye(len(beta) // size), size)
+        moves = np.stack([people.chances(*self._unpacked(beta + nudge)) - chances for nudge in nudges], axis=1) / 1e-7
+        return people.reached(chances)[:, None, :, None] * (moves - later[:, None] * moves.sum(axis=3, keepdims=True))
 
 
 def _times_of(rises: Floats, times: Floats, jumps: Floats, start: float, end: float) -> Floats:

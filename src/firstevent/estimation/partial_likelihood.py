@@ -5,6 +5,7 @@ An iteration costs O(n·p²). Everything is in time order, and covariates are st
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -215,12 +216,26 @@ def _residuals(
         rows[events[e]] += weight[e] * (z[events[e]] - mean[e])
 
 
-def maximise(sets: RiskSets, design: Design, penalty: float | Floats, subject: str) -> PartialLikelihood:
-    """Maximise the likelihood by Newton's method, or raise `NotEstimableError` about `subject`, naming the columns."""
+def maximise(
+    sets: RiskSets, design: Design, penalty: float | Floats, subject: str, guess: Floats | None = None
+) -> PartialLikelihood:
+    """Maximise the likelihood by Newton's method, or raise `NotEstimableError` about `subject`, naming the columns.
+
+    A `guess` of the coefficients, in their own units, only saves steps: if it leads nowhere, they start again from 0.
+    """
+    if guess is not None:
+        with suppress(NotEstimableError):
+            return _maximise_from(guess * design.scale, sets, design, penalty, subject)
+    return _maximise_from(np.zeros(len(design.scale)), sets, design, penalty, subject)
+
+
+def _maximise_from(
+    beta: Floats, sets: RiskSets, design: Design, penalty: float | Floats, subject: str
+) -> PartialLikelihood:
     if not len(sets.events):
         raise NotEstimableError(f"{subject} cannot be fitted: there is no such event with a positive weight")
     p, n = len(design.scale), len(sets.timeline)
-    start = PartialLikelihood(sets, design, penalty, np.zeros(p))
+    start = PartialLikelihood(sets, design, penalty, beta)
     if start.value == -math.inf:
         culprit = "weights" if design.offset is None else "offsets or weights"
         raise NotEstimableError(f"{subject} cannot be fitted: the {culprit} differ by too many orders of magnitude")

@@ -238,7 +238,7 @@ def test_a_start_and_an_end_date(run, given, unit, days):
         (f"{PLAIN} --horizon nan", "--horizon needs"),
         (f"{PLAIN} --risk '[bold]x[/x]'", "'[bold]x[/x]'"),
         (f"{PLAIN} --risk 'risk_{{time}}'", "knows the fields"),
-        (f"{PLAIN} --censoring cox", "--censoring needs auto or marginal"),
+        (f"{PLAIN} --censoring cox", "--censoring needs one of"),
         (f"{PLAIN} --source mine", "--source needs one of"),
         (f"{PLAIN} --end age", "--end needs --start"),
         (f"{PLAIN} --start id --end age", "--time-unit"),

@@ -1,14 +1,14 @@
 """What every command does around its own work."""
 
-import dataclasses
 import gc
-import inspect
+import pkgutil
 import shlex
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from dataclasses import MISSING, fields, is_dataclass
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
 from typer.core import TyperCommand
 
@@ -54,38 +54,40 @@ class Command(TyperCommand):
         return flag if value is NO_VALUE or value is True else f"{flag} {shlex.quote(str(value))}"
 
 
-@contextmanager
-def loading() -> Iterator[None]:
-    """Import libraries in the block without searching their many objects for garbage, now or later."""
+def as_function(kind: Any, work: str) -> Callable[..., None]:
+    """A function whose parameters show Typer the options of the dataclass `kind`, and which hands them to `work`."""
+
+    def run(**values: Any) -> None:
+        _load(work)(_gathered(kind, values))
+
+    parameters = list(_parameters(kind))
+    vars(run)["__signature__"] = Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _parameters(kind: Any) -> Iterator[Parameter]:
+    for field in fields(kind):
+        if is_dataclass(field.type):
+            yield from _parameters(field.type)
+        else:
+            default = Parameter.empty if field.default is MISSING else field.default
+            annotation = Annotated[field.type, field.metadata["typer"]]  # type: ignore[name-defined]
+            yield Parameter(field.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _gathered(kind: Any, values: dict[str, Any]) -> Any:
+    return kind(**{f.name: _gathered(f.type, values) if is_dataclass(f.type) else values[f.name] for f in fields(kind)})
+
+
+def _load(name: str) -> Any:
+    """Import a function, without searching the many objects of its libraries for garbage, now or later."""
     was_on, before = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
-        yield
+        return pkgutil.resolve_name(name)
     finally:
         if len(sys.modules) > before:
             gc.freeze()
         if was_on:
             gc.enable()
-
-
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each dataclass that `command` takes, and gather them again for the call."""
-    parameters: list[inspect.Parameter] = []
-    groups = {}
-    for name, parameter in inspect.signature(command).parameters.items():
-        if isinstance(group := parameter.annotation, type) and dataclasses.is_dataclass(group):
-            groups[name] = group
-            parameters += inspect.signature(group).parameters.values()
-        else:
-            parameters.append(parameter)
-
-    def run(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
-        command(**values)
-
-    keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
-    vars(run)["__signature__"] = inspect.Signature(keywords)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    run.__name__, run.__doc__ = command.__name__, command.__doc__
-    return run

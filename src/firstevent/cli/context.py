@@ -7,7 +7,7 @@ import pandas as pd
 
 from firstevent.cli.options import ReportOptions
 from firstevent.cli.values import pairs, shares
-from firstevent.core.errors import InputError
+from firstevent.core.checks import check_choice
 from firstevent.core.outcome import Outcome
 from firstevent.files.column import Column
 from firstevent.files.event_codes import chosen_causes
@@ -25,10 +25,9 @@ class Context:
     """The options of a report, and the positions of the columns that they name."""
 
     def __init__(self, follow_up: FollowUp, options: ReportOptions) -> None:
-        if options.censoring not in ("auto", "marginal"):
-            raise InputError(f"--censoring needs auto or marginal, got {options.censoring!r}")
-        if options.source not in (None, *SOURCES):
-            raise InputError(f"--source needs one of {', '.join(SOURCES)}, got {options.source!r}")
+        check_choice(options.censoring, "censoring", ("auto", "marginal"))
+        if options.source is not None:
+            check_choice(options.source, "source", SOURCES)
         self.follow_up, self.options, inputs = follow_up, options, follow_up.inputs
         self.groups = int(options.groups) if options.groups.isdecimal() else shares([options.groups], "--groups")
         self.thresholds = shares(options.thresholds, "--threshold") or None

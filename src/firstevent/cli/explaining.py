@@ -7,14 +7,13 @@ from typing import Any
 import pandas as pd
 
 import firstevent as fe
-from firstevent.cli.options import FitOptions
+from firstevent.cli.options import Fit
 from firstevent.cli.terminal import say
 from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause
 from firstevent.plots.axes import as_file
-from firstevent.plots.chart import Chart
 from firstevent.plots.explaining import effect_chart
 from firstevent.plots.proportionality import schoenfeld_chart
 from firstevent.report.document import FileNames
@@ -23,21 +22,18 @@ from firstevent.report.report import COLUMN_WIDTHS
 MOST_FIGURES, DPI = 200, 600
 
 
-def importance_table(
-    model: Any, X: pd.DataFrame, y: Outcome, causes: Sequence[Cause], horizons: Sequence[float], seed: int
-) -> pd.DataFrame:
+def importance_table(model: Any, X: pd.DataFrame, y: Outcome, causes: Sequence[Cause], options: Fit) -> pd.DataFrame:
     """The permutation importance of each feature, for each cause and horizon."""
+    seed = options.seed
     tables = {
         (cause, horizon): fe.permutation_importance(model, X, y, cause=cause, horizon=horizon, random_state=seed).table
         for cause in causes
-        for horizon in horizons
+        for horizon in options.horizons or []
     }
     return pd.concat(tables, names=["cause", "horizon"]).reset_index(["cause", "horizon"])
 
 
-def figure_files(
-    model: Any, X: Any, y: Outcome, causes: Sequence[Cause], options: FitOptions, unit: str | None
-) -> dict[Path, bytes]:
+def figure_files(model: Any, X: Any, y: Outcome, causes: Sequence[Cause], options: Fit) -> dict[Path, bytes]:
     """The content of each figure, by its path."""
     X = X[0] if isinstance(X, Imputed) else X  # the people over whom risks are averaged
     effects = [(name, cause, horizon) for name in X for cause in causes for horizon in options.horizons or []]
@@ -45,19 +41,13 @@ def figure_files(
     if not 0 < (count := len(effects) + len(residuals)) <= MOST_FIGURES:
         remedy = "Give fewer features or horizons, or one --cause" if count else "Give --horizon, and some features"
         raise InputError(f"--figures needs from 1 to {MOST_FIGURES} figures to draw, got {count:,}. {remedy}")
-    charts: list[Chart] = [schoenfeld_chart(table, False, unit) for table in residuals]
-    names, kind = FileNames(), options.figure_format or "pdf"
-    titles = [chart.title for chart in charts]
+    unit, kind = options.outcome.time_unit, options.figure_format or "pdf"
+    charts = [(chart := schoenfeld_chart(table, False, unit), chart.title) for table in residuals]
     for name, cause, horizon in effects:
-        effect = fe.partial_effect(model, X, name, cause=cause, horizon=horizon, weight=y.weight)
-        charts.append(effect_chart(effect, unit))
-        titles.append(f"{charts[-1].title} against {name}")
-    return {
-        Path(str(options.figures), f"{names.of(title)}.{kind}"): as_file(
-            chart, kind, COLUMN_WIDTHS["single"] / 25.4, DPI
-        )
-        for title, chart in zip(titles, charts, strict=True)
-    }
+        chart = effect_chart(fe.partial_effect(model, X, name, cause=cause, horizon=horizon, weight=y.weight), unit)
+        charts.append((chart, f"{chart.title} against {name}"))
+    names, folder, inches = FileNames(), Path(str(options.figures)), COLUMN_WIDTHS["single"] / 25.4
+    return {folder / f"{names.of(title)}.{kind}": as_file(chart, kind, inches, DPI) for chart, title in charts}
 
 
 def _residuals(model: Any, causes: Sequence[Cause]) -> Iterator[pd.DataFrame]:

@@ -10,17 +10,7 @@ from firstevent.cli.context import Context, context_columns
 from firstevent.cli.explaining import figure_files, importance_table
 from firstevent.cli.imputing import Imputing
 from firstevent.cli.inputs import open_cohort
-from firstevent.cli.options import (
-    FileOptions,
-    FitOptions,
-    Folds,
-    ImputationOptions,
-    ModelOptions,
-    OutcomeOptions,
-    OutputOptions,
-    PredictOptions,
-    ReportOptions,
-)
+from firstevent.cli.options import CrossValidate, Fit, PredictOptions
 from firstevent.cli.outputs import Outputs, check_figures
 from firstevent.cli.plan import Plan
 from firstevent.cli.predicting import add_risks
@@ -36,30 +26,22 @@ from firstevent.files.event_codes import chosen_causes
 from firstevent.files.writing import table_format
 
 
-def run_fit(
-    file: str,
-    options: FitOptions,
-    seed: int,
-    design: ModelOptions,
-    imputation: ImputationOptions,
-    outcome: OutcomeOptions,
-    reading: FileOptions,
-) -> None:
-    """Fit a model to `file`, and save it."""
+def run_fit(options: Fit) -> None:
+    """Fit a model to a file, and save it."""
     paths = [options.out, *([] if options.equation is None else [options.equation])]
     risks = [] if options.predict is None else [options.predict_out or "risks.csv"]
     if "-" in [*paths, *risks]:
         raise InputError("--out, --equation and --predict-out need the name of a file, got -")
-    check_outputs([*paths, *risks], input_files(file, options.predict or file))
-    plan = Plan([options.model], design, options.censoring, random_state=seed)
+    check_outputs([*paths, *risks], input_files(options.file, options.predict or options.file))
+    plan = Plan([options.model], options.design, options.censoring, random_state=options.seed)
     model, causes = plan.models[options.model], [] if options.cause is None else [options.cause]
-    _check_fit(model, options, imputation)
+    _check_fit(model, options)
     with stage("Reading"):
-        follow_up = open_cohort(file, plan.names, [*causes, *plan.causes], outcome, reading, imputation.imputation)
+        follow_up = open_cohort(options, plan.names, [*causes, *plan.causes])
         features = plan.find(follow_up)
-        imputing = Imputing(follow_up, imputation, features)
+        imputing = Imputing(follow_up, options.imputation, features)
         X, y = plan.read(follow_up, features, others=imputing.positions, imputed=bool(imputing.m))
-    X = imputing.completed(X, y, seed)
+    X = imputing.completed(X, y, options.seed)
     follow_up.inputs.close()
     _choose_cause(model, options, chosen := chosen_causes(causes, y.causes))
     with stage("Fitting"):
@@ -67,8 +49,8 @@ def run_fit(
         equation = None if options.equation is None else model.equation(options.horizons)
     chosen = [cause for cause in chosen if cause in model.predicted_causes_]
     with stage("Explaining"):
-        importance = importance_table(model, X, y, chosen, options.horizons or [], seed) if options.importance else None
-        figures = {} if options.figures is None else figure_files(model, X, y, chosen, options, outcome.time_unit)
+        importance = importance_table(model, X, y, chosen, options) if options.importance else None
+        figures = {} if options.figures is None else figure_files(model, X, y, chosen, options)
     if options.figures is not None:
         make_folder(options.figures)
     with staged([*paths, *figures]) as drafts:
@@ -81,7 +63,7 @@ def run_fit(
             if not (intervals := bool(model.summary()["se"].notna().all())):
                 say("This model has no standard errors, so its risks get no intervals.")
             asked = PredictOptions(options.horizons, risks[0], causes)
-            add_risks(model, options.model, options.predict, asked, reading, intervals)
+            add_risks(model, options.model, options.predict, asked, options.reading, intervals)
     if hasattr(model, "summary"):
         _show_coefficients(model)
     if options.diagnostics:
@@ -92,7 +74,8 @@ def run_fit(
     say(f"Wrote {listing([*paths, *([f'the figures in {options.figures}'] if figures else [])])}")
 
 
-def _check_fit(model: Any, options: FitOptions, imputation: ImputationOptions) -> None:
+def _check_fit(model: Any, options: Fit) -> None:
+    imputation = options.imputation
     needs_horizon = bool(options.equation or options.predict or options.importance)
     if needs_horizon != bool(options.horizons) and (needs_horizon or options.figures is None):
         raise InputError("--equation, --predict and --importance need --horizon, which is only for them and --figures")
@@ -113,7 +96,7 @@ def _check_fit(model: Any, options: FitOptions, imputation: ImputationOptions) -
             raise InputError(f"{flag} needs --model cox or fine-gray")
 
 
-def _choose_cause(model: Any, options: FitOptions, chosen: list[Cause]) -> None:
+def _choose_cause(model: Any, options: Fit, chosen: list[Cause]) -> None:
     if "cause" in model.get_params():
         if len(chosen) > 1 and model.cause not in chosen:
             raise InputError(f"--model {options.model} needs exactly one --cause, among {chosen}")
@@ -151,60 +134,41 @@ def _show_table(table: pd.DataFrame, form: str = "{:.4g}") -> None:
     show(table.to_string(index=False, float_format=form.format) if len(table) else "The model has no terms.")
 
 
-def run_cross_validate(
-    file: str,
-    folds: Folds,
-    seed: int,
-    design: ModelOptions,
-    outcome: OutcomeOptions,
-    output: OutputOptions,
-    options: ReportOptions,
-    reading: FileOptions,
-    imputed: bool,
-) -> None:
+def run_cross_validate(options: CrossValidate) -> None:
     """Report on the out-of-fold risks of some models."""
-    outputs, causes = Outputs(output, [file]), folds.causes or []
-    _check_folds(folds, options, imputed)
-    plan = Plan(folds.models, design, show_progressbar=False)
+    outputs, causes = Outputs(options.output, [options.file]), options.causes or []
+    _check_folds(options)
+    plan = Plan(options.models, options.design, show_progressbar=False)
     with stage("Reading"):
-        follow_up = open_cohort(
-            file, [*plan.names, *context_columns(options)], [*causes, *plan.causes], outcome, reading
-        )
-        inputs, context = follow_up.inputs, Context(follow_up, options)
+        follow_up = open_cohort(options, [*plan.names, *context_columns(options.report)], [*causes, *plan.causes])
+        inputs, context = follow_up.inputs, Context(follow_up, options.report)
         X, y = plan.read(follow_up, plan.find(follow_up), [*context.complete, *context.covariates], context.by)
         arguments = context.arguments(y)
         if context.covariates:
-            arguments["censoring"] = fe.CoxCensoring(inputs.covariates(context.covariates), until=max(folds.horizons))
+            arguments["censoring"] = fe.CoxCensoring(inputs.covariates(context.covariates), until=max(options.horizons))
         inputs.close()
     chosen = chosen_causes(causes, y.causes)
     with stage("Estimating"):
-        if not folds.bootstrap:
-            cv = folds.cv or "10"
-            arguments |= {"cv": int(cv) if cv.isdecimal() else cv, "repeats": folds.repeats or 1}
-        report = (fe.bootstrap_validate if folds.bootstrap else fe.cross_validate)(
-            plan.for_causes(chosen),
-            X,
-            y,
-            cause=chosen,
-            horizon=folds.horizons,
-            n_jobs=folds.jobs,
-            scheduler=folds.scheduler,
-            random_state=seed,
-            **arguments,
-        )
+        arguments |= {"n_jobs": options.jobs, "scheduler": options.scheduler, "random_state": options.seed}
+        if not options.bootstrap:
+            cv = options.cv or "10"
+            arguments |= {"cv": int(cv) if cv.isdecimal() else cv, "repeats": options.repeats or 1}
+        study = fe.bootstrap_validate if options.bootstrap else fe.cross_validate
+        report = study(plan.for_causes(chosen), X, y, cause=chosen, horizon=options.horizons, **arguments)
     outputs.publish(report)
 
 
-def _check_folds(folds: Folds, options: ReportOptions, imputed: bool) -> None:
-    if folds.bootstrap and (folds.cv, folds.repeats, options.source) != (None, None, None):
+def _check_folds(options: CrossValidate) -> None:
+    report = options.report
+    if options.bootstrap and (options.cv, options.repeats, report.source) != (None, None, None):
         raise InputError("--bootstrap draws its own folds, so it cannot go with --cv, --repeats or --source")
-    if folds.cv is not None and folds.cv != "centre" and not (folds.cv.isdecimal() and int(folds.cv) >= 2):
-        raise InputError(f"--cv needs a number of folds, at least 2, or the word centre, got {folds.cv!r}")
-    if options.source not in (None, "cross-validated"):
-        raise InputError(f"--source is cross-validated for this command, got {options.source!r}")
-    if options.covariates and options.censoring == "marginal":
+    if options.cv is not None and options.cv != "centre" and not (options.cv.isdecimal() and int(options.cv) >= 2):
+        raise InputError(f"--cv needs a number of folds, at least 2, or the word centre, got {options.cv!r}")
+    if report.source not in (None, "cross-validated"):
+        raise InputError(f"--source is cross-validated for this command, got {report.source!r}")
+    if report.covariates and report.censoring == "marginal":
         raise InputError("--censoring-covariate adjusts for censoring here, so it cannot go with --censoring marginal")
-    if imputed:
+    if options.impute is not None:
         raise InputError(
             "cross-validate cannot use imputations: they have seen the outcomes of the people to be tested. "
             "Give --missing indicator, or a boosted model, which deal with gaps inside each fold"

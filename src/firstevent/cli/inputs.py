@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from firstevent.cli.options import FileOptions, OutcomeOptions
+from firstevent.cli.options import CrossValidate, FileOptions, Fit, Recalibrate, Validate
 from firstevent.cli.terminal import say
 from firstevent.core.arguments import current_voice
 from firstevent.files.follow_up import FollowUp, OutcomeColumns
@@ -23,15 +23,11 @@ def open_table(file: str, expected: Sequence[str], reading: FileOptions, **long:
 
 
 def open_cohort(
-    file: str,
-    expected: Sequence[str],
-    causes: Sequence[str],
-    outcome: OutcomeOptions,
-    reading: FileOptions,
-    imputation: str | None = None,
+    options: Validate | Fit | CrossValidate | Recalibrate, expected: Sequence[str], causes: Sequence[str]
 ) -> FollowUp:
-    """A table with an outcome. `causes` are those that the user has named."""
-    columns = OutcomeColumns(**{name: value for name, value in asdict(outcome).items() if value is not None})
-    long = {} if imputation is None else {"imputation": imputation, "id": outcome.id}
-    expected = [*columns.names.values(), *expected, *([] if imputation is None else [imputation])]
-    return FollowUp(open_table(file, expected, reading, **long), columns, causes)
+    """The command's table, with its outcome. `causes` are those that the user has named."""
+    columns = OutcomeColumns(**{name: value for name, value in asdict(options.outcome).items() if value is not None})
+    expected, long = [*columns.names.values(), *expected], {}
+    if isinstance(options, Validate | Fit) and (number := options.imputation.imputation) is not None:
+        expected, long = [*expected, number], {"imputation": number, "id": columns.id}
+    return FollowUp(open_table(options.file, expected, options.reading, **long), columns, causes)

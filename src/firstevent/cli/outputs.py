@@ -7,6 +7,7 @@ from typing import Any
 from firstevent.cli.options import OutputOptions
 from firstevent.cli.terminal import say, send, show
 from firstevent.cli.values import input_files
+from firstevent.core.checks import check_choice
 from firstevent.core.errors import InputError
 from firstevent.core.progress import stage
 from firstevent.core.words import listing
@@ -50,8 +51,7 @@ def check_figures(folder: str | None, kind: str | None) -> None:
     """Check the values of ``--figures`` and ``--figure-format``."""
     if folder is None and kind is not None:
         raise InputError("--figure-format needs --figures, the folder for them")
-    if kind not in (None, *FIGURE_FORMATS):
-        raise InputError(f"--figure-format needs one of {', '.join(FIGURE_FORMATS)}, got {kind!r}")
+    check_choice(kind or "pdf", "figure_format", FIGURE_FORMATS)
     if folder is not None and Path(folder).exists() and not Path(folder).is_dir():
         raise InputError(f"--figures needs a folder, but {folder} is a file")
 

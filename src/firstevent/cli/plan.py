@@ -20,7 +20,6 @@ from firstevent.files.event_codes import chosen_causes
 from firstevent.files.features import takes_missing
 from firstevent.files.follow_up import FollowUp
 from firstevent.files.inputs import split
-from firstevent.files.long_inputs import LongInputs, by_imputation
 from firstevent.models.formula import formula_columns
 from firstevent.models.registry import MODELS, model_class
 
@@ -97,9 +96,8 @@ class Plan:
             raise InputError(f"--categorical needs columns among the --features, got {strays[0]!r}")
         gaps_allowed = imputed or all(map(takes_missing, self.models.values()))
         y = follow_up.read([*complete, *([] if gaps_allowed else features)], [*features, *others])
-        if isinstance(inputs, LongInputs):
-            inputs.check_same(follow_up.positions.values())
-        X = by_imputation(inputs, lambda: inputs.covariates(features, categorical))
+        inputs.check_same(follow_up.positions.values())
+        X = inputs.by_imputation(lambda: inputs.covariates(features, categorical))
         if features:
             say("Features: " + _described(X[0] if isinstance(X, Imputed) else X))
         if self.formulas:

@@ -2,19 +2,19 @@
 
 import firstevent as fe
 from firstevent.cli.inputs import open_table
-from firstevent.cli.options import FileOptions, SizeOptions
+from firstevent.cli.options import SampleSize
 from firstevent.cli.terminal import show
 from firstevent.cli.values import pairs, shares
 from firstevent.core.errors import InputError
 from firstevent.files.risks import read_risks
 
 
-def run_sample_size(file: str, options: SizeOptions, reading: FileOptions) -> None:
-    """Print how many people a validation needs, given a sample of the risks in `file`."""
+def run_sample_size(options: SampleSize) -> None:
+    """Print how many people a validation needs, given a sample of the risks."""
     widths = {name: _width(text) for name, text in pairs(options.widths, "--width", "METRIC=WIDTH").items()}
     design = {"competing": _share(options.competing, "--competing"), "censored": _share(options.censored, "--censored")}
     threshold = shares(options.thresholds, "--threshold") or None
-    inputs = open_table(file, [options.risk], reading)
+    inputs = open_table(options.file, [options.risk], options.reading)
     inputs.read(positions := [inputs.table.find(options.risk, "--risk")])
     (risk,) = read_risks(inputs, positions, options.percent)
     inputs.close()

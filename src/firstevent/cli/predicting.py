@@ -9,7 +9,7 @@ import numpy as np
 
 import firstevent as fe
 from firstevent.cli.inputs import open_table
-from firstevent.cli.options import FileOptions, PredictOptions
+from firstevent.cli.options import FileOptions, Predict, PredictOptions
 from firstevent.cli.terminal import say, writing
 from firstevent.cli.values import input_files
 from firstevent.core.arguments import argument_called
@@ -30,13 +30,14 @@ from firstevent.models.predict import model_causes
 from firstevent.models.registry import model_name
 
 
-def run_predict(model_file: str, file: str, options: PredictOptions, reading: FileOptions) -> None:
-    """Write a copy of the table in `file`, with the risks that the saved model predicts."""
+def run_predict(command: Predict) -> None:
+    """Write a copy of a table, with the risks that a saved model predicts."""
+    model_file, file, options = command.model, command.file, command.risks
     table_format(options.out, "out")
     check_outputs([] if options.out == "-" else [options.out], input_files(model_file, file))
     model = fe.load_model(model_file)
     name = options.name or (Path(model_file).stem if model_name(model) == "equation" else model_name(model))
-    add_risks(model, name, file, options, reading)
+    add_risks(model, name, file, options, command.reading)
 
 
 def add_risks(

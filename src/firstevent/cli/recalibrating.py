@@ -4,7 +4,7 @@ import pandas as pd
 
 import firstevent as fe
 from firstevent.cli.inputs import open_cohort
-from firstevent.cli.options import FileOptions, OutcomeOptions, RecalibrateOptions
+from firstevent.cli.options import Recalibrate
 from firstevent.cli.terminal import say, show
 from firstevent.cli.values import input_files
 from firstevent.core.progress import stage
@@ -14,15 +14,13 @@ from firstevent.files.event_codes import chosen_causes
 from firstevent.files.features import Features
 
 
-def run_recalibrate(
-    model_file: str, file: str, options: RecalibrateOptions, outcome: OutcomeOptions, reading: FileOptions
-) -> None:
-    """Correct a saved model by the follow-up in `file`, and save the result."""
-    check_outputs([options.out], input_files(model_file, file))
+def run_recalibrate(options: Recalibrate) -> None:
+    """Correct a saved model by the follow-up in a file, and save the result."""
+    check_outputs([options.out], input_files(options.model, options.file))
     with stage("Reading"):
-        features = Features([inner := fe.load_model(model_file)])
+        features = Features([inner := fe.load_model(options.model)])
         causes = [] if options.cause is None else [options.cause]
-        follow_up = open_cohort(file, features.names, [*causes, *features.causes], outcome, reading)
+        follow_up = open_cohort(options, features.names, [*causes, *features.causes])
         follow_up.keep_out(used := features.find(follow_up.inputs), "model")
         y = follow_up.read(features.needed(follow_up.inputs), used)
         X = features.read(follow_up.inputs)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 import firstevent as fe
-from firstevent.cli.options import OutputOptions
+from firstevent.cli.options import Demo, Pool, Render
 from firstevent.cli.outputs import Outputs
 from firstevent.cli.terminal import say
 from firstevent.cli.values import named_by_file
@@ -16,9 +16,9 @@ _DEMO_CREDIT = (
 )
 
 
-def run_demo(output: OutputOptions) -> None:
+def run_demo(options: Demo) -> None:
     """Fit to one half of the Rotterdam cohort and validate on the other."""
-    outputs = Outputs(output)
+    outputs = Outputs(options.output)
     say(_DEMO_CREDIT)
     (X_train, y_train), (X, y) = _rotterdam("train"), _rotterdam("valid")
     say(f"Fitting cause-specific Cox models to {len(y_train):,} women, to predict five-year risks for the others.")
@@ -44,12 +44,11 @@ def _rotterdam(half: str) -> tuple[pd.DataFrame, Outcome]:
     return X, Outcome(y["duration"] / 365.25, event, "censored", causes=["recurrence", "death"])
 
 
-def run_pool(files: list[str], output: OutputOptions) -> None:
+def run_pool(options: Pool) -> None:
     """Pool the centres' own reports, each named after its file."""
-    outputs = Outputs(output, files)
-    outputs.publish(fe.pool({name: fe.Report.from_json(path) for name, path in named_by_file(files, "pool").items()}))
+    Outputs(options.output, options.files).publish(fe.pool(named_by_file(options.files, "pool")))
 
 
-def run_render(file: str, output: OutputOptions) -> None:
+def run_render(options: Render) -> None:
     """Write a saved report in other forms."""
-    Outputs(output, [file]).publish(fe.Report.from_json(file))
+    Outputs(options.output, [options.file]).publish(fe.Report.from_json(options.file))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, SupportsInt
 
 NO_VALUE: Any = object()
 
@@ -60,7 +60,7 @@ def is_offered(name: str) -> bool:
     return option is None or option(name, NO_VALUE) is not None
 
 
-def row_name(position: int, n_rows: int) -> str:
+def row_name(position: SupportsInt, n_rows: int) -> str:
     """The row at `position` among `n_rows` as the user knows it, such as ``line 9`` of a file."""
     row = current_voice().row
     return (row and row(int(position), n_rows)) or f"row {position} (counting from 0)"

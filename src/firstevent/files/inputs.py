@@ -95,6 +95,13 @@ class Inputs:
         self.columns = {j: column.where(~lacking, rows) for j, column in self.columns.items()}
         return ~lacking
 
+    def check_same(self, positions: Iterable[int]) -> None:
+        """Raise unless the columns at `positions` are the same in every imputation. Here there are none."""
+
+    def by_imputation(self, read: Callable[[], pd.DataFrame]) -> Any:
+        """The table that `read` makes of `columns`; from a long table, one for each imputation."""
+        return read()
+
     def note(self, sentence: str) -> None:
         """Say something now, and again in the report."""
         self.notes.append(sentence)

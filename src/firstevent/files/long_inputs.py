@@ -21,7 +21,7 @@ from firstevent.files.inputs import Inputs
 
 
 class LongInputs(Inputs):
-    """Its `columns` are those of the first imputation, and `imputed` gives what differs between imputations.
+    """Its `columns` are those of the first imputation, and `by_imputation` gives what differs between imputations.
 
     `imputation` is the column that numbers them. Rows are matched by mice's or Stata's own identifier, or else by the
     column `id` if that names each row once, or else by their order.
@@ -68,7 +68,7 @@ class LongInputs(Inputs):
                     f"If the people are in another order, name their identifier with {argument('id')}"
                 )
 
-    def imputed(self, read: Callable[[], pd.DataFrame]) -> Imputed:
+    def by_imputation(self, read: Callable[[], pd.DataFrame]) -> Imputed:
         """Split by imputation the table that `read` makes of `columns`, which then hold all the imputations."""
         first, self.columns = self.columns, self._columns_at(self._rows.ravel())
         stacked, self.columns = read(), first
@@ -88,8 +88,3 @@ class LongInputs(Inputs):
         every = self._long[self._number].rows
         chosen = Rows(every.source, rows if every.positions is None else every.positions[rows])
         return {j: replace(column, cells=column.cells.take(rows), rows=chosen) for j, column in self._long.items()}
-
-
-def by_imputation(inputs: Inputs, read: Callable[[], pd.DataFrame]) -> Any:
-    """The table that `read` makes of the columns of `inputs`; for a long table, one for each imputation."""
-    return inputs.imputed(read) if isinstance(inputs, LongInputs) else read()

@@ -157,7 +157,12 @@ def _sum_risk_sets(
     for j in range(len(b)):
         column, sums = b[j], out[j]
         ending[:] = 0.0
-        for i in range(len(last)):
+        quarter = len(last) // 4  # neighbours share an interval and would wait for each other, so take four far apart
+        for step in range(quarter):
+            for part in range(4):
+                row = np.uint64(part * quarter + step)
+                ending[last[row]] += a[row] * column[row]
+        for i in range(4 * quarter, len(last)):
             ending[last[i]] += a[i] * column[i]
         for i in range(len(first)):
             ending[first[i]] -= a[i] * column[i]

@@ -24,6 +24,7 @@ from firstevent.metrics.recalibration import Recalibration, check_method, recali
 from firstevent.metrics.sample import Sample
 from firstevent.models.aalen_johansen import AalenJohansen
 from firstevent.models.base import IncidenceModel, RiskModel, check_follow_up
+from firstevent.models.cox import CauseSpecificCox
 from firstevent.models.curves import gives_curves, own_model, predict_curves
 from firstevent.models.equation.corrected import corrected_equation
 from firstevent.models.equation.model import Equation
@@ -36,7 +37,7 @@ MAX_ANCHORS, EVENTS_PER_ANCHOR = 10, 100
 PACE_ROWS, KOLMOGOROV = 5000, 1.22  # the critical value is that of level 0.1
 
 HIGHEST_RISK = 1 - 1e-9
-"""Our own models' risks are not worked out closer to 1, so any higher one is corrected as this is."""
+"""A Cox model's risks are not worked out closer to 1 than this."""
 
 
 class Recalibrated(IncidenceModel):
@@ -266,13 +267,19 @@ class Recalibrated(IncidenceModel):
             try:
                 sample = Sample(Status(y, cause, float(times[j]), model), y.timeline.sort(risks[:, j]))
                 found = recalibration_of(sample, self.method)
-                highest = min(found.bounds[1], HIGHEST_RISK if own_model(self.model) else 1.0)
-                learnt[j] = replace(found, bounds=(found.bounds[0], highest))
+                learnt[j] = replace(found, bounds=(found.bounds[0], min(found.bounds[1], self._highest(risks[:, j]))))
             except NotEstimableError as error:
                 reasons.append(error)
         if not learnt:
             raise reasons[-1]
         return [learnt[min(learnt, key=lambda i: abs(i - j))] for j in range(len(self.anchors_))]
+
+    def _highest(self, risks: Floats) -> float:
+        """The old risk above which all are corrected alike, so that no correction rests on how a risk was rounded."""
+        inner = own_model(self.model)
+        if inner is None:
+            return 1.0
+        return HIGHEST_RISK if isinstance(inner, CauseSpecificCox) else max(HIGHEST_RISK, float(risks.max()))
 
     def _pace_grid(self) -> Floats:
         return np.unique(np.concatenate([[0.0], self.time_grid_, self.anchors_]))

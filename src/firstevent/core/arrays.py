@@ -5,6 +5,11 @@ import numpy as np
 from firstevent.core.types import Floats, Ints
 
 
+def row_blocks(n: int, size: int = 16_384) -> list[slice]:
+    """Consecutive runs of `n` rows, by default short enough for temporaries to stay in the processor's cache."""
+    return [slice(start, start + size) for start in range(0, n, size)]
+
+
 def divide(a: Floats | float, b: Floats) -> Floats:
     """``a / b``, and 0 where `b` is not positive."""
     return np.divide(a, b, out=np.zeros(np.broadcast(a, b).shape), where=b > 0)

@@ -218,5 +218,5 @@ def joint_p_value(estimates: Sequence[Estimate], null: Sequence[float]) -> float
     """Test that the estimates, on the same people, all have their `null` values."""
     y = estimates[0].y
     gap = np.array([estimate.value for estimate in estimates]) - null
-    variance = y.timeline.covariance(np.array([estimate.sorted_influence for estimate in estimates]))
+    variance = y.timeline.covariance([estimate.sorted_influence for estimate in estimates])
     return joint_wald_p_value(y.timeline, gap, variance)

@@ -27,6 +27,8 @@ def has_dominant_weights(timeline: Timeline) -> bool:
 
     A quarter is enough if the typical weight dwarfs the lower quartile, as when all cases and a few others are drawn.
     """
+    if not timeline.is_weighted:
+        return False
     weight = timeline.weight
     kept = effective_people(timeline) / np.count_nonzero(weight)
     if not 0.5 <= kept < 0.75:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firstevent.core.arguments import argument
-from firstevent.core.arrays import kish_size, sums_by, tail_sums
+from firstevent.core.arrays import kish_size, row_blocks, sums_by, tail_sums
 from firstevent.core.checks import check_time
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
@@ -88,6 +88,11 @@ class Timeline:
         return result
 
     @cached_property
+    def is_weighted(self) -> bool:
+        """Whether any case weight differs from 1."""
+        return bool((self.weight != 1).any())
+
+    @cached_property
     def starts(self) -> Ints:
         """The first position of each distinct time, then the number of rows."""
         return np.flatnonzero(np.concatenate([[True], self.time[1:] != self.time[:-1], [True]]))
@@ -127,10 +132,13 @@ class Timeline:
             return np.column_stack([self.unit_sums(column) for column in values.T])
         return sums_by(self.cluster, values, self.n_units)
 
-    def covariance(self, influence: Floats) -> Floats:
+    def covariance(self, influence: Floats | list[Floats]) -> Floats:
         """The covariance of several statistics, from a row of influence values for each."""
-        sums = self.unit_sums(influence.T)
-        return sums.T @ sums
+        sums, total = [self.unit_sums(row) for row in influence], np.zeros((len(influence),) * 2)
+        for rows in row_blocks(self.n_units):
+            block = np.array([each[rows] for each in sums]).reshape(len(sums), -1)
+            total += block @ block.T
+        return total
 
     def count_people(self, marked: Bools) -> int:
         """Count the people who have any of the `marked` rows."""

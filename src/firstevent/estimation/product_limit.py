@@ -31,7 +31,7 @@ class ProductLimit(Weighting):
         self.timeline, self.horizon, self.stop = timeline, horizon, timeline.stop(horizon)
         self.group = np.zeros(len(timeline), np.int16) if group is None else group
         self.weight = timeline.weight_entered(horizon)
-        self._n_groups = n_groups
+        self._n_groups, self._is_weighted = n_groups, timeline.is_weighted or timeline.entry is not None
 
     @cached_property
     def _swept(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -70,7 +70,7 @@ class ProductLimit(Weighting):
     @cached_property
     def ipcw(self) -> Floats:
         """The share of its group that each row stands for."""
-        return self.share * self.weight
+        return self.share * self.weight if self._is_weighted else self.share
 
     @property
     def undecided(self) -> Floats:
@@ -110,8 +110,7 @@ class ProductLimit(Weighting):
     def influence(self, gradient: Floats) -> Floats:
         """The influence values of ``gradient @ ipcw``; with groups, each row's influence on its own group."""
         result = self.derivative(gradient)
-        result *= self.weight
-        return result
+        return np.multiply(result, self.weight, out=result) if self._is_weighted else result
 
     def pair_weights(self) -> PairWeights:
         """Everyone at risk just after a case is a comparator, and weighs as the case does per unit of case weight."""

@@ -60,8 +60,6 @@ class Status:
         """The same cases under other weights."""
         other = Status(self.y, self.cause, self.horizon, censoring)
         vars(other)["case"] = self.case  # what the weights do not affect is shared, to save memory
-        if self.timeline.entry is None:
-            vars(other)["population"] = self.population
         return other
 
     @property
@@ -108,18 +106,18 @@ class Status:
         case[: self.stop] = self.timeline.code[: self.stop] == self.y.cause_code(self.cause)
         return case
 
-    @cached_property
+    @property
     def population(self) -> Floats:
         """Each row's share in a mean of predictions. Late entrants are survivors, so they weigh as outcomes do."""
         return self.timeline.weight / len(self.y) if self.timeline.entry is None else self.ipcw
 
     def population_mean(self, values: Floats) -> tuple[float, Floats]:
         """The mean of something known for everyone, such as a prediction, and its influence values."""
-        mean = float(self.population @ values)
-        centred = values - mean
+        population = self.population
+        mean = float(population @ values)
         if self.timeline.entry is not None:
-            return mean, self.weighting.influence(centred)
-        return mean, np.multiply(self.population, centred, out=centred)
+            return mean, self.weighting.influence(values - mean)
+        return mean, np.multiply(population, values - mean, out=population)
 
     @cached_property
     def risk(self) -> float:

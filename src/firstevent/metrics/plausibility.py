@@ -10,6 +10,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.precision import PROBABILITY_SLACK
 from firstevent.core.predictions import Key
 from firstevent.core.types import Floats
+from firstevent.estimation.groups import Groups
 from firstevent.estimation.status import Status
 from firstevent.metrics.grouped import calibration_table, reported_groups
 from firstevent.metrics.sample import Sample
@@ -44,10 +45,12 @@ def coherence(key: Key, risks: Mapping[Key, Floats]) -> pd.DataFrame:
 
 def net_risks(sample: Sample) -> pd.DataFrame:
     """In five groups of risk, the cumulative incidence beside the net risk: one minus Kaplan–Meier."""
-    y, cause, horizon = sample.status.y, sample.status.cause, sample.status.horizon
-    alone = y.replace(event=y.code == y.cause_code(cause), censored=0, causes=[1])
-    risk = alone.timeline.sort(y.timeline.unsort(sample.risk))
-    samples = sample.under(Status(y, cause, horizon, None)), Sample(Status(alone, 1, horizon, None), risk)
-    crude, net = (calibration_table(reported_groups(each, 5), each.risk) for each in samples)
+    status, y = sample.status.marginal, sample.status.y
+    groups = reported_groups(sample.under(status), 5)
+    crude, group = calibration_table(groups, sample.risk), groups.group
+    del groups
+    alone = y.replace(event=y.code == y.cause_code(status.cause), censored=0, causes=[1])
+    group, risk = (alone.timeline.sort(y.timeline.unsort(each)) for each in (group, sample.risk))
+    net = calibration_table(Groups(Status(alone, 1, status.horizon), group, len(crude)), risk)
     columns = crude[["group", "n", "mean_predicted", "observed", "difference", "se"]]
     return columns.assign(net=net["observed"], net_difference=net["difference"], net_se=net["se"]).dropna()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.types import Floats
 from firstevent.estimation.newton import NoMaximumError, maximise
@@ -14,7 +15,6 @@ Family = Callable[[Floats, Floats], tuple[Floats, Floats, Floats, Floats]]
 """Maps linear predictors and responses to each row's log likelihood, its derivative, minus its second derivative,
 and a positive stand-in for the last, which is that same array if the log likelihood is concave."""
 
-_BLOCK = 16_384  # rows at a time, so that temporaries stay in the processor's cache
 _PILOT_ROWS = 20_000
 
 
@@ -78,7 +78,7 @@ class Fit:
 def regress(
     family: Family,
     response: Floats,
-    design: Floats,
+    design: Floats | list[Floats],
     weight: Floats,
     offset: Floats | None,
     starts: Sequence[Floats],
@@ -91,7 +91,7 @@ def regress(
     n = len(response)
     if n > 5 * _PILOT_ROWS:  # a fit to a few of the rows saves about half of the passes over all
         rows = slice(None, None, n // _PILOT_ROWS)
-        few = response[rows].copy(), design[:, rows].copy(), weight[rows] * (n // _PILOT_ROWS)
+        few = response[rows].copy(), np.array([term[rows] for term in design]), weight[rows] * (n // _PILOT_ROWS)
         with suppress(NotEstimableError):
             starts = [regress(family, *few, None if offset is None else offset[rows], starts, what).beta, *starts]
     row_scores = np.empty(n)  # shared by all evaluations, of which the solver returns the last
@@ -99,8 +99,9 @@ def regress(
     def at(beta: Floats) -> Fit:
         value, score = 0.0, np.zeros(len(beta))
         observed, expected = np.zeros((2, len(beta), len(beta)))
-        for rows in (slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)):
-            terms, weighted = design[:, rows], design[:, rows] * weight[rows]
+        for rows in row_blocks(n):
+            terms = np.array([term[rows] for term in design])
+            weighted = terms * weight[rows]
             eta = np.dot(beta, terms) if offset is None else offset[rows] + np.dot(beta, terms)
             values, row_scores[rows], curvature, stand_in = family(eta, response[rows])
             value += float(weight[rows] @ values)

@@ -58,6 +58,7 @@ def scores_of(
     }
     if sample.is_ranking:
         statistics = {name: statistics[name] for name in OF_RANKINGS}
+    summaries, curve = ({}, None) if sample.is_ranking else _curve_scores(sample, limits)  # first: it takes most memory
     scores: dict[str, Score] = {}
     for name, statistic in statistics.items():
         try:
@@ -68,13 +69,15 @@ def scores_of(
             scores[name] = str(error)
         if name == "slope":
             line.cache_clear()
-    if sample.is_ranking:
-        return scores, None
+    return scores | summaries, curve
+
+
+def _curve_scores(sample: Sample, limits: bool) -> tuple[dict[str, Score], SmoothCurve | None]:
     try:
         curve = SmoothCurve(sample)
     except NotEstimableError as error:
-        return scores | dict.fromkeys(SUMMARIES, str(error)), None
-    return {**scores, **(curve.errors() if limits else dict(zip(SUMMARIES, curve.summaries, strict=True)))}, curve
+        return dict.fromkeys(SUMMARIES, str(error)), None
+    return {**curve.errors()} if limits else dict(zip(SUMMARIES, curve.summaries, strict=True)), curve
 
 
 def figures(score: Score) -> dict[str, float]:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.checks import check_choice, check_count, probabilities
 from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.intervals import critical_value, joint_wald_p_value
@@ -40,7 +41,6 @@ clearly not a line, or the cases are many, "auto" takes knots at these quantiles
 
 _LINK_OF_METHOD = {"spline": "logit", "fine-gray": "cloglog"}
 _ERROR_POINTS = 100
-_BLOCK = 16_384  # rows at a time, so that the spline's terms are not held for everyone twice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,8 +166,7 @@ class SmoothCurve:
         self._fit(x, [self._fine_knots(), *choices] if cases > CASES_FOR_ALWAYS_FINE else choices, method)
         if CASES_FOR_FINE < cases <= CASES_FOR_ALWAYS_FINE and self._is_curved():
             self._fit(x, [self._fine_knots(), self._knots], method)
-        blocks = (x[start : start + _BLOCK] for start in range(0, len(x), _BLOCK))
-        self.fitted = np.concatenate([self._inverse(self.coef @ self._spline(block)) for block in blocks])
+        self.fitted = np.concatenate([self._inverse(self.coef @ self._spline(x[rows])) for rows in row_blocks(len(x))])
 
     def _fit(self, x: Floats, choices: list[Floats], method: str) -> None:
         """Take the first of the `choices` of knots that can be fitted."""
@@ -175,7 +174,7 @@ class SmoothCurve:
         for placed in choices:
             self._knots = placed
             try:
-                self.coef, self.covariance = fit(self._spline(x))
+                self.coef, self.covariance = fit(x)
                 return
             except NotEstimableError:  # a stretch between knots may have only cases, or none
                 if placed is choices[-1]:
@@ -226,21 +225,25 @@ class SmoothCurve:
         """The terms of the spline at the transformed risks `x`."""
         return self._spline(self._standardised(x))
 
-    def _logistic(self, design: Floats) -> tuple[Floats, Floats]:
-        """The coefficients and their covariance. To save memory, `design` is overwritten."""
-        status = self.sample.status
+    def _logistic(self, x: Floats) -> tuple[Floats, Floats]:
+        """The coefficients and their covariance. Each term has an array of its own, which its influence replaces."""
+        status, design = self.sample.status, [np.empty(len(x)) for _ in self._knots]
+        for rows in row_blocks(len(x)):
+            for term, values in zip(design, self._spline(x[rows]), strict=True):
+                term[rows] = values
         start = np.zeros(len(design))  # a damped identity: near the answer for good risks, and safe for bad ones
         start[0], start[1:2] = logit(status.risk), min(self._spread, 1.0)
         fit = regress(binomial_logit, status.case, design, status.ipcw, None, [start], "the smooth calibration curve")
-        design *= fit.row_scores
         coef, inverse = fit.beta, np.linalg.inv(fit.observed)
-        del fit
         for term in design:
-            term[:] = status.weighting.influence(term)
+            term *= fit.row_scores
+        del fit, term
+        for j in range(len(design)):
+            design[j] = status.weighting.influence(design[j])
         return coef, inverse @ status.timeline.covariance(design) @ inverse
 
-    def _fine_gray(self, design: Floats) -> tuple[Floats, Floats]:
-        status = self.sample.status
+    def _fine_gray(self, x: Floats) -> tuple[Floats, Floats]:
+        status, design = self.sample.status, self._spline(x)
         if len(design) == 1:
             raise NotEstimableError("method='fine-gray' needs risks that differ, but everyone has the same risk")
         names = [f"spline term {j}" for j in range(1, len(design))]

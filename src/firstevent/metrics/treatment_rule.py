@@ -71,9 +71,9 @@ class TreatmentRule:
 
     def without_influence(self) -> "TreatmentRule":
         """The same rule in constant memory."""
-        sums = [self.status.timeline.unit_sums(each) for share in self.shares if (each := share.sorted_influence).size]
+        known = [share.sorted_influence for share in self.shares if share.sorted_influence.size]
         covariance = np.zeros((3, 3))
-        covariance[: len(sums), : len(sums)] = [[a @ b for b in sums] for a in sums]
+        covariance[: len(known), : len(known)] = self.status.timeline.covariance(known)
         s, f1, f0 = (share.without_influence() for share in self.shares)
         return TreatmentRule(self.status, self.threshold, (s, f1, f0), covariance)
 

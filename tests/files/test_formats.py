@@ -6,6 +6,7 @@ import io
 import zipfile
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -113,8 +114,7 @@ def test_dates_in_any_display_format(writer, shown_as, stored, meant):
     assert pd.isna(seen[1])
 
 
-@pytest.mark.parametrize("version", [5, 8])
-@pytest.mark.parametrize("lost", [3, 80, 24 * 10 + 8, 400])
+@pytest.mark.parametrize(("version", "lost"), [*product([5, 8], [3, 80, 24 * 10 + 8, 400]), (8, 24 * 10)])
 def test_a_transport_file_that_is_cut_off(tmp_path, version, lost):
     frame = pd.DataFrame(np.arange(300.0).reshape(100, 3) + 0.5, columns=["a", "b", "c"])
     pyreadstat.write_xport(frame, "whole.xpt", file_format_version=version)

@@ -171,3 +171,10 @@ def test_a_copy_needs_a_value_for_each_row_and_a_new_name(tmp_path):
         fe.copy_table(path, tmp_path / "out.csv", {"risk": np.zeros(3)})
     with pytest.raises(fe.InputError, match="already has a column 'a'"):
         fe.copy_table(path, tmp_path / "out.csv", {"A": np.zeros(2)})
+
+
+def test_a_formula_after_a_line_break_and_markup_stay_text(tmp_path):
+    fe.write_table({"note": ["=\nSUM(A1)", "-1\n+cmd|x"]}, tmp_path / "t.csv")
+    assert pd.read_csv(tmp_path / "t.csv")["note"].str[0].tolist() == ["'", "'"]
+    fe.write_table({"note": ["<r><t>a & b</t></r>", "c"]}, tmp_path / "t.xlsx")
+    assert fe.read_table(tmp_path / "t.xlsx")["note"].tolist() == ["<r><t>a & b</t></r>", "c"]

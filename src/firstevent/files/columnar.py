@@ -9,11 +9,7 @@ import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS, MAX_UNPACKED_BYTES
-from firstevent.files.cells import (
-    decoded,
-    is_text,
-    widened_cells,
-)
+from firstevent.files.cells import decoded, is_text, widened_cells
 from firstevent.files.packing import Content, content_of, unpacking_limit
 from firstevent.files.source import Source
 

@@ -11,9 +11,7 @@ from firstevent.core.arguments import argument
 from firstevent.core.dated import PLACEHOLDERS, parsed_seconds
 from firstevent.core.errors import InputError
 from firstevent.core.types import Floats
-from firstevent.files.cells import (
-    factorised,
-)
+from firstevent.files.cells import factorised
 from firstevent.files.column import Column
 
 _DAYS = [

@@ -45,7 +45,7 @@ def delimited_source(data: Content, expected: Sequence[str], encoding: str | Non
 
 
 def _as_utf8(data: Content, encoding: str | None) -> tuple[Content, list[str]]:
-    if not encoding and np.frombuffer(data, np.int8).min(initial=1) > 0:  # ASCII is UTF-8 already
+    if not encoding and np.frombuffer(data, np.int8).min(initial=1) > 0:  # ASCII needs no decoding, and so no copy
         return data, []
     import chardet
 

@@ -13,9 +13,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_EVENT_CODES
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause
-from firstevent.files.cells import (
-    as_text,
-)
+from firstevent.files.cells import as_text
 from firstevent.files.column import MISSING, Column
 from firstevent.files.inputs import spelt_as, split
 from firstevent.files.spelling import as_label, folded

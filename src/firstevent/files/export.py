@@ -11,20 +11,11 @@ import pyarrow.compute as pc
 
 from firstevent.core.errors import InputError
 from firstevent.core.words import plural
-from firstevent.files.cells import (
-    as_text,
-    decoded,
-    factorised,
-    holds_any,
-    text_bytes,
-    widened_cells,
-)
-
-_FORMULA = r"^(\s*(?:[=@].|[+-].*[(|!]))"
-"""The start of text that a spreadsheet would run. Signed numbers and labels such as ``+`` or ``-/-`` are not."""
+from firstevent.files.cells import as_text, decoded, factorised, holds_any, text_bytes, widened_cells
+from firstevent.files.spelling import FORMULA
+from firstevent.files.xlsx import SHEET_COLUMNS, SHEET_ROWS, write_text_cell
 
 _BATCH_CELLS = 2**17  # few enough to stay in the processor's cache
-_SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
 _FIRST_DAY, _LAST_DAY = datetime(1900, 3, 1), datetime(9999, 12, 31, 23, 59, 59)
 """Spreadsheets disagree about earlier days, and have no later ones."""
 
@@ -50,8 +41,8 @@ def _fields(cells: pa.ChunkedArray, separator: str) -> tuple[pa.ChunkedArray, in
     special = f'"\r\n{separator}'
     if not holds_any(cells, special + "=@(|!"):
         return cells, 0
-    if formulas := pc.sum(pc.match_substring_regex(cells, _FORMULA)).as_py() or 0:
-        cells = pc.replace_substring_regex(cells, _FORMULA, r"'\1")
+    if formulas := pc.sum(pc.match_substring_regex(cells, FORMULA)).as_py() or 0:
+        cells = pc.replace_substring_regex(cells, FORMULA, r"'\1")
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells), formulas
 
@@ -75,9 +66,9 @@ def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
     """Write `table` as one sheet. What a workbook has no exact type for is written as text."""
     import xlsxwriter
 
-    if len(table) > _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:
+    if len(table) > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
         raise InputError(
-            f"a workbook holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, got {len(table):,} of "
+            f"a workbook holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, got {len(table):,} of "
             f"{table.num_columns:,}; write a .csv or .parquet file"
         )
     content = io.BytesIO()  # so that a full disk is met by a plain write
@@ -88,8 +79,7 @@ def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
         for j, (name, cells) in enumerate(zip(table.column_names, table.columns, strict=True)):
             for row, value in enumerate([name, *_sheet_values(widened_cells(decoded(cells)), name)]):
                 if isinstance(value, str):
-                    if value and sheet.write_string(row, j, value):
-                        raise InputError(f"column {name!r} has more text than a workbook's cell holds; write CSV")
+                    write_text_cell(sheet, row, j, value, f"column {name!r}")
                 elif isinstance(value, timedelta):
                     sheet.write_number(row, j, value / timedelta(days=1), formats[timedelta])
                 elif value is not None:

@@ -13,9 +13,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
 from firstevent.core.imputed_rows import PERSON_COLUMNS, long_rows
 from firstevent.core.types import Bools, Ints
-from firstevent.files.cells import (
-    as_bools,
-)
+from firstevent.files.cells import as_bools
 from firstevent.files.column import Column, Rows
 from firstevent.files.inputs import Inputs
 

@@ -16,9 +16,7 @@ import pyarrow.compute as pc
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.files.atomic import PathLike
-from firstevent.files.cells import (
-    holds_any,
-)
+from firstevent.files.cells import holds_any
 from firstevent.files.column import Column
 from firstevent.files.dates import seconds
 from firstevent.files.formats import Layout

@@ -7,6 +7,9 @@ from typing import TypeAlias
 
 Label: TypeAlias = int | float | str
 
+FORMULA = r"(?s)^(\s*(?:[=@].|[+-].*[(|!]))"
+"""The start of text that a spreadsheet would run. Signed numbers and labels such as ``+`` or ``-/-`` are not."""
+
 _INVISIBLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u200b\ufeff]+")
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]00?)?")
 _NUMBER = re.compile(r"[+-]?\d{1,18}([.,]\d*)?(e[+-]?\d\d?)?")

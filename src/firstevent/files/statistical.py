@@ -59,7 +59,7 @@ def statistical_source(data: bytes, suffix: str, encoding: str | None) -> Source
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
         raise InputError(f"it is damaged, or not a {suffix} file ({error})") from None
     if suffix == ".xpt":
-        _check_transport(data, len(frame) * sum(metadata.variable_storage_width.values()))
+        _check_transport(data, len(frame), sum(metadata.variable_storage_width.values()))
     names, labelled = list(frame.columns), metadata.variable_value_labels
 
     def column(name: str) -> pa.ChunkedArray:
@@ -89,10 +89,12 @@ def _temporal(values: pd.Series, name: str, kind: pa.DataType, unit: float, orig
     return pa.chunked_array([pa.array(microseconds, _MOMENT if kind == _DATE else kind, mask=missing)])
 
 
-def _check_transport(data: bytes, row_bytes: int) -> None:
-    """A SAS transport file does not count its rows, but it ends with a whole one, and blanks up to a multiple of 80."""
+def _check_transport(data: bytes, n_rows: int, row_bytes: int) -> None:
+    """A SAS transport file ends with a whole row, and blanks up to a multiple of 80. Only version 8 counts its rows."""
     if data.count(b"HEADER RECORD*******MEMB") > 1:
         raise InputError("it holds several data sets. Export the one that is needed on its own")
-    first_row = data.find(b"HEADER RECORD*******OBS") + 80
-    if len(data) % 80 or data[first_row + row_bytes :].strip(b" \0"):
-        raise InputError("it is cut off in the middle of a record, so people are missing. Copy or export it again")
+    header = data.find(b"HEADER RECORD*******OBS")
+    stated, body = data[header + 48 : header + 63].strip(), data[header + 80 :]
+    is_short = stated.isdigit() and len(body) < int(stated) * row_bytes
+    if is_short or len(data) % 80 or body[n_rows * row_bytes :].strip(b" \0"):
+        raise InputError("it is cut off, so people are missing. Copy or export it again")

@@ -1,13 +1,16 @@
-"""What an .xlsx file says about its cells that their values do not show."""
+"""What an .xlsx file says about its cells that their values do not show, and how text is kept text in one."""
 
 import io
 import re
 import zipfile
+from typing import Any
 from xml.etree import ElementTree
 
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_SHEET_CELLS
 from firstevent.files.packing import ZIP
+
+SHEET_ROWS, SHEET_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767
 
 _BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 _FORMULA = re.compile(rb"<c r=\"([A-Z]+)(\d+)\"([^<>]*)><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v>([^<]*))?")
@@ -52,6 +55,16 @@ def refuse_far_cells(data: bytes) -> None:
             far = set(re.findall(rb"<c r=\"([A-Z]{2,3})\d+\"[^<>/]*>", text))
             if rows and far and (size := int(rows[-1]) * (max(map(_position, far)) + 1)) > MAX_SHEET_CELLS:
                 raise InputError(f"a sheet spans {size:,} cells, over the limit of {MAX_SHEET_CELLS:,}. Delete strays")
+
+
+def write_text_cell(sheet: Any, row: int, column: int, text: str, owner: str, look: Any = None) -> None:
+    """Write `text`, which is from `owner`, so that it becomes neither a formula, a link, a number nor markup."""
+    if len(text) > LONGEST_TEXT:
+        raise InputError(f"a workbook's cell holds {LONGEST_TEXT:,} characters, but {owner} has {len(text):,} in one")
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for markup of its own
+        text += " "
+    if text or look:
+        sheet.write_string(row, column, text, look)
 
 
 def _archive(data: bytes) -> zipfile.ZipFile | None:

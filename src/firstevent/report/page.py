@@ -6,6 +6,7 @@ import base64
 import csv
 import io
 import math
+import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from firstevent.core.words import printable
+from firstevent.files.spelling import FORMULA
 from firstevent.plots.svg import as_svg
 from firstevent.report.contents import Contents, Row
 from firstevent.report.document import Figure, FileNames, labelled_rows
@@ -87,7 +89,7 @@ def _csv_cells(cells: Iterable[Any]) -> list[Any]:
     for cell in cells:
         if isinstance(cell, float):
             cell = "" if math.isnan(cell) else f"{cell:.8g}"
-        elif isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        elif isinstance(cell, str) and re.match(FORMULA, cell):
             cell = f"'{cell}"
         written.append(cell)
     return written

@@ -11,11 +11,12 @@ import xlsxwriter
 
 from firstevent.core.errors import InputError
 from firstevent.core.words import printable
+from firstevent.files.xlsx import SHEET_ROWS, write_text_cell
 from firstevent.report.contents import Contents, known
 from firstevent.report.document import Block, Facts, Finding, Items, Paragraph, Part, Table, walk
 from firstevent.report.outline import outline
 
-MOST_ROWS, LONGEST_TEXT, LONGEST_NAME = 1_048_575, 32_767, 31
+LONGEST_NAME = 31
 N_COLUMNS, COLUMN_WIDTH, LINE_HEIGHT = 8, 26, 15
 FIRST_SHEET = "Report"
 
@@ -41,19 +42,12 @@ def _sheet_name(name: str, taken: set[str]) -> str:
 
 
 def _text(sheet: Any, row: int, column: int, text: str, look: Any = None) -> None:
-    if len(text) > LONGEST_TEXT:
-        raise InputError(
-            f"a workbook's cell holds {LONGEST_TEXT:,} characters, but the report has a text of {len(text):,}"
-        )
-    text = printable(text)
-    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for markup of its own
-        text += " "
-    sheet.write_string(row, column, text, look)
+    write_text_cell(sheet, row, column, printable(text), "the report", look)
 
 
 def _table_sheet(sheet: Any, name: str, rows: list[dict[str, Any]], bold: Any) -> None:
-    if len(rows) > MOST_ROWS:
-        raise InputError(f"a workbook's sheet holds {MOST_ROWS:,} rows, but the table {name!r} has {len(rows):,}")
+    if len(rows) > SHEET_ROWS:
+        raise InputError(f"a workbook's sheet holds {SHEET_ROWS:,} rows, but the table {name!r} has {len(rows):,}")
     for j, column in enumerate(rows[0]):
         _text(sheet, 0, j, column, bold)
         longest = max(len(column), *(len(row[column]) if isinstance(row[column], str) else 9 for row in rows))

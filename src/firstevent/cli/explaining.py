@@ -14,8 +14,7 @@ from firstevent.core.imputed import Imputed
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause
 from firstevent.plots.axes import as_file
-from firstevent.plots.explaining import effect_chart
-from firstevent.plots.proportionality import schoenfeld_chart
+from firstevent.plots.explaining import effect_chart, schoenfeld_chart
 from firstevent.report.document import FileNames
 from firstevent.report.report import COLUMN_WIDTHS
 

@@ -12,19 +12,8 @@ import numpy as np
 
 from firstevent.core.words import printable
 from firstevent.plots.chart import GREY, INK, LIGHT_GREY, Axis, Band, Bars, Chart, Counts, Line, Mark, Points, Segments
-from firstevent.plots.layout import (
-    BELOW_AXIS,
-    LINE,
-    SMALL,
-    STRIP,
-    TITLE_SIZE,
-    Layout,
-    lay_out,
-    name_gap,
-    shortened,
-    thinned,
-    wrapped,
-)
+from firstevent.plots.layout import BELOW_AXIS, LINE, SMALL, STRIP, TITLE_SIZE, Layout, lay_out, name_gap, thinned
+from firstevent.plots.text import shortened, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -57,14 +46,12 @@ def draw(chart: Chart, ax: Axes | None = None) -> Axes:
                 place |= {"bbox_to_anchor": (0, 0), "borderaxespad": BELOW_AXIS}
         _legend(ax, chart.legend, labels, font, labelspacing=0.25, frameon=True, edgecolor="none", **place)
     _make_room(ax, chart, font)
+    written = _counts(ax, chart.counts, font) if chart.counts else []
+    _keep_on_page(ax)
+    for text in written:  # only now is the width known, and so how many columns fit
+        text.remove()
     if chart.counts:
-        written = _counts(ax, chart.counts, font)
-        _keep_on_page(ax)
-        for text in written:  # only now is the width known, and so how many columns fit
-            text.remove()
         _counts(ax, thinned(chart.counts, 0.9 * _width(ax, chart) / font / SMALL), font)
-    else:
-        _keep_on_page(ax)
     return ax
 
 

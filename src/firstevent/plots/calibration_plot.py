@@ -3,36 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from firstevent.core.types import Bools, Floats
+from firstevent.core.types import Floats
 from firstevent.metrics.grouped import GroupedCalibration, is_sparse
 from firstevent.metrics.smooth import SmoothCalibration
 from firstevent.plots.axes import draw
-from firstevent.plots.chart import (
-    DOTTED,
-    GREY,
-    Axis,
-    Band,
-    Chart,
-    Counts,
-    Line,
-    Mark,
-    Points,
-    Segments,
-    Series,
-    count_text,
-    extent,
-    identity,
-    linear_axis,
-    percent_tick,
-    round_step,
-)
-from firstevent.plots.results import as_series, common_target, named
+from firstevent.plots.chart import DOTTED, GREY, Axis, Band, Chart, Counts, Line, Mark, Points, Segments, reference
+from firstevent.plots.scales import count_text, extent, highest, linear_axis, percent_tick, round_step
+from firstevent.plots.series import Series, as_series, common_target, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,11 +26,7 @@ CROWDED = 0.2
 
 
 def calibration(
-    result: GroupedCalibration | SmoothCalibration | Mapping[Any, GroupedCalibration | SmoothCalibration],
-    ax: Axes | None = None,
-    *,
-    smooth: SmoothCalibration | None = None,
-    time_unit: str | None = None,
+    result: Any, ax: Axes | None = None, *, smooth: SmoothCalibration | None = None, time_unit: str | None = None
 ) -> Axes:
     """Draw observed against predicted risk, with the predictions' distribution above and group sizes beneath.
 
@@ -104,14 +83,14 @@ def calibration_chart(
     """Groups and smooth curves. Those of one name have their bands; with several names the bands would hide all."""
     axis = axis or risk_axis(groups, curves)
     alone = len({each.name for each in (*groups, *curves)}) == 1
-    marks: list[Mark] = [identity(axis.end)]
+    marks: list[Mark] = [reference([0, axis.end], [0, axis.end])]
     for each in groups:
         joined = not alone and each.name not in {curve.name for curve in curves}
         marks += _group_marks(each, f"{level:.0%}" if alone else None, joined)
     for each in curves:
         label = "Smooth curve" if alone else "" if each.name in {group.name for group in groups} else each.name
         marks += _curve_marks(each, axis, label, f"{level:.0%}" if alone or not groups else None, alone)
-    if any(_sparse(each).any() for each in groups):
+    if any(is_sparse(each.table).any() for each in groups):
         marks.append(Points([], [], hollow=True, colour=GREY, label="Sparse group"))
     scale = " (square-root scale)" if axis.scale == "sqrt" else ""
     bars = [each.columns("low", "high", "n") for each in histograms]
@@ -134,11 +113,11 @@ def calibration_chart(
 def risk_axis(groups: Sequence[Series], curves: Sequence[Series] = ()) -> Axis:
     """An axis that holds every group, with its interval unless it is sparse; without groups, all of the curves."""
     reach = [column for each in groups for column in each.columns("mean_predicted", "observed")]
-    reach += [each.columns("upper")[0][~_sparse(each)] for each in groups]
-    highest = 1.03 * extent(reach or [each.table["predicted"] for each in curves], 0)[1]
-    highest = highest if highest > 1e-100 else 1.0
-    step = round_step(highest, 12)
-    top = min(float(f"{math.ceil(highest / step) * step:.12g}"), 1.0)
+    reach += [each.columns("upper")[0][~is_sparse(each.table)] for each in groups]
+    end = 1.03 * highest(reach or [each.table["predicted"] for each in curves])
+    end = end if end > 1e-100 else 1.0
+    step = round_step(end, 12)
+    top = min(float(f"{math.ceil(end / step) * step:.12g}"), 1.0)
     centres = np.concatenate([np.empty(0), *(each.columns("mean_predicted")[0] for each in groups)])
     centres = centres[np.isfinite(centres)]
     if len(centres) < 4 or np.median(centres) > CROWDED * top:
@@ -151,14 +130,10 @@ def risk_axis(groups: Sequence[Series], curves: Sequence[Series] = ()) -> Axis:
     return Axis("", 0, top, {tick: percent_tick(tick) for tick in [0.0, *ticks[::-1]]}, "sqrt")
 
 
-def _sparse(groups: Series) -> Bools:
-    return np.asarray(is_sparse(groups.table), bool)
-
-
 def _group_marks(groups: Series, level: str | None, joined: bool) -> list[Mark]:
     """With a `level`, the legend explains the marks; without one, it names the series."""
     x, observed, lower, upper = groups.columns("mean_predicted", "observed", "lower", "upper")
-    sparse, colour = _sparse(groups), groups.colour
+    sparse, colour = is_sparse(groups.table), groups.colour
     label, opacity = (f"Group, {level} interval", 1.0) if level else (groups.name, 0.55)
     marks: list[Mark] = [
         Points(x[~sparse], observed[~sparse], groups.marker, colour=colour, label=label),
@@ -184,17 +159,13 @@ def _curve_marks(curve: Series, axis: Axis, label: str, level: str | None, expla
     edges = np.concatenate([[0], breaks, [len(x)]])
     alone, reach = edges[:-1][np.diff(edges) == 1], 0.012 * axis.end
     marks: list[Mark] = [
-        Line(along, broken("observed"), label=label, **curve.look),
+        Line(along, broken("observed"), curve.dashes, colour=colour, label=label),
         Segments(x[alone] - reach, observed[alone], x[alone] + reach, observed[alone], colour=colour),
     ]
     if level:
-        name = f"{level} pointwise band" * explained
-        marks.append(Band(along, broken("lower"), broken("upper"), 0.24, colour=colour, label=name))
-    if level and explained and "band_lower" in curve.table:
-        # The two strips lie beside the pointwise band, not under it, so each band has the shade of its legend.
-        name = f"{level} simultaneous band"
-        marks.append(Band(along, broken("band_lower"), broken("lower"), 0.09, colour=colour, label=name))
-        marks.append(Band(along, broken("upper"), broken("band_upper"), 0.09, colour=colour))
+        names = ["lower", "upper", *(["band_lower", "band_upper"] if explained and "band_lower" in curve.table else [])]
+        labels = f"{level} pointwise band" * explained, f"{level} simultaneous band"
+        marks += curve.nested_bands(along, list(map(broken, names)), *labels)
     return marks
 
 
@@ -208,7 +179,7 @@ def _histogram(bins: Series, axis: Axis, label_from: float, opacity: float) -> B
     low, high, n = bins.columns("low", "high", "n")
     density = n * (high - low).min() / (high - low)  # a report joins the bars of very few people
     under_label = density[(axis.share(high) > label_from) & (low < axis.end)]
-    tallest = max(extent([density], 0)[1], extent([under_label, [0]], 0)[1] / 0.45, 1)
+    tallest = max(highest([density]), highest([under_label, [0]]) / 0.45, 1)
     height = np.where(n > 0, np.maximum(density / tallest, 0.04), 0)
     edges = np.append(low, high[-1])
     return Band(edges, np.zeros(len(edges)), np.append(height, 0), opacity, step=True, colour=bins.colour)
@@ -216,11 +187,8 @@ def _histogram(bins: Series, axis: Axis, label_from: float, opacity: float) -> B
 
 def _counts(groups: Series) -> Counts:
     rows = dict(zip(("People", "Events", "At risk"), groups.columns("n", "n_events", "n_at_risk"), strict=True))
-    count = len(rows["People"])
-    if count > MOST_GROUPS_LISTED:
-        spans = {name: extent([cells], 0) for name, cells in rows.items()}
-        return Counts(
-            [0.5], {name: [f"{low:,.0f} to {high:,.0f} in each group"] for name, (low, high) in spans.items()}
-        )
+    if (count := len(rows["People"])) > MOST_GROUPS_LISTED:
+        spans = {name: ["{:,.0f} to {:,.0f} in each group".format(*extent([cells], 0))] for name, cells in rows.items()}
+        return Counts([0.5], spans)
     cells = {name: list(map(count_text, column)) for name, column in rows.items()}
     return Counts(((np.arange(count) + 0.5) / count).tolist(), {"Group": [str(j + 1) for j in range(count)], **cells})

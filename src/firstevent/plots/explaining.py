@@ -1,24 +1,29 @@
-"""What a model does with its predictors: the risk against one of them, and their importance."""
+"""What a model does with its predictors: the risk against one, their importance, and their effects over time."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from firstevent.core.errors import InputError
-from firstevent.core.words import target_name
+from firstevent.core.types import Cause
+from firstevent.core.words import cause_name, target_name
 from firstevent.metrics.result import TableResult
 from firstevent.plots.axes import draw
-from firstevent.plots.chart import Band, Chart, Line, Mark, Series, extent, linear_axis, numbered, percent_tick
+from firstevent.plots.chart import DASHED, INK, Band, Chart, Line, Mark, Points
 from firstevent.plots.panels import forest_chart
+from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick, time_axis
+from firstevent.plots.series import Series, numbered
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from firstevent.models.explanation import PartialEffect
 
-MOST_VARIABLES = 30
+MOST_VARIABLES, MOST_RESIDUALS, _PALE = 30, 600, "#B4BAC4"
 
 
 def effect(
@@ -85,7 +90,7 @@ def effect_chart(result: PartialEffect, unit: str | None) -> Chart:
     marks: list[Mark] = []
     for each in numbered({name: part.sort_values("value") for name, part in tables.items()}):
         value, mean, low, high = each.columns("value", "risk", "p10", "p90")
-        marks.append(Line(value, mean, label=each.name, marker=each.marker * (len(value) <= 10), **each.look))
+        marks.append(each.line(value, mean, marked=len(value) <= 10))
         if result.by is None and (high > low).any():
             marks.append(Band(value, low, high, label="Middle 80% of people"))
     return Chart(title, linear_axis(result.variable, *extent([table["value"]], 0.02)), risk, marks)
@@ -127,3 +132,78 @@ def importance(result: TableResult, ax: Axes | None = None, *, time_unit: str | 
     if len(table) < len(result.table):
         title += f": the first {len(table)} of {len(result.table):,} variables"
     return draw(forest_chart(title, list(map(str, table["variable"])), [Series("", 0, table)], axis, 0.0), ax)
+
+
+def schoenfeld(
+    residuals: pd.DataFrame,
+    *,
+    cause: Cause | None = None,
+    term: str | None = None,
+    points: bool = True,
+    ax: Axes | None = None,
+    time_unit: str | None = None,
+) -> Axes:
+    """Draw one term's scaled Schoenfeld residuals against time, with a smooth curve through them.
+
+    The curve estimates the log hazard ratio at each time. Under proportional hazards it stays near the fitted line.
+
+    Parameters
+    ----------
+    residuals : DataFrame
+        From a Cox or Fine–Gray model's ``schoenfeld_residuals``.
+    cause, term : optional
+        Which to draw. Each may be left out if the table holds only one.
+    points : bool
+        Show the residuals, or up to 600 evenly spaced ones. Each is one patient's; without them the curve is larger.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    time_unit : str, optional
+        For the label of the axis.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    References
+    ----------
+    Grambsch and Therneau, Biometrika 1994;81:515.
+
+    Examples
+    --------
+    >>> X, y = fe.datasets.load_mgus2(return_X_y=True)
+    >>> residuals = fe.CauseSpecificCox().fit(X, y).schoenfeld_residuals()
+    >>> fe.plots.schoenfeld(residuals, cause=2, term="age", time_unit="months").get_ylabel()
+    'Log hazard ratio'
+    """
+    if "residual" not in getattr(residuals, "columns", ()):
+        arrived = type(residuals).__name__
+        raise InputError(f"residuals needs the table from a model's schoenfeld_residuals(), got {arrived}")
+    return draw(schoenfeld_chart(_one(_one(residuals, "cause", cause), "term", term), points, time_unit), ax)
+
+
+def schoenfeld_chart(table: pd.DataFrame, points: bool, time_unit: str | None) -> Chart:
+    """The residuals of one cause and term."""
+    shown = table.iloc[np.linspace(0, len(table) - 1, min(len(table), MOST_RESIDUALS)).round().astype(int)]
+    x, coef = shown["transformed_time"].to_numpy(), table["coef"].iloc[0]
+    marks = [
+        Band(x, shown["lower"], shown["upper"], 0.25),
+        Line(x[[0, -1]], [coef, coef], DASHED, 1.2, colour=INK, label="Fitted"),
+        Line(x, shown["smooth"], label="Smoothed"),
+        *([Points(x, shown["residual"], ".", colour=_PALE, label="Residual")] if points else []),
+    ]
+    heights = extent([shown["lower"], shown["upper"], [coef], shown["residual"] if points else []])
+    across = time_axis(time_unit, *extent([x], 0.02))
+    if not np.array_equal(x, shown["time"]):
+        evenly = np.interp(np.linspace(x[0], x[-1], 13)[1::2], x, shown["time"])
+        times = np.unique([float(f"{time:.2g}") for time in evenly])
+        across = replace(across, ticks={float(np.interp(t, shown["time"], x)): plain_tick(t) for t in times.tolist()})
+    title = f"Effect of {table['term'].iloc[0]} on {cause_name(table['cause'].iloc[0])} over time"
+    return Chart(title, across, linear_axis("Log hazard ratio", *heights), marks)
+
+
+def _one(table: pd.DataFrame, name: str, wanted: Any) -> pd.DataFrame:
+    labels = table[name].astype(str)
+    offered = labels.unique().tolist()
+    if str(wanted) not in offered and not (wanted is None and len(offered) == 1):
+        raise InputError(f"{name} needs one of {offered[:30]}, got {wanted!r}")
+    return table if wanted is None else table[labels == str(wanted)]

@@ -1,90 +1,28 @@
-"""Durations, accuracy and the numbers in each state, against time."""
+"""How well a model predicts at each time: its calibration, its scores and its accuracy."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
-from firstevent.core.outcome import as_outcome, case_weights
+from firstevent.core.estimate import Estimate
 from firstevent.core.words import cause_name
-from firstevent.metrics.accuracy import EVENT_FREE, AccuracyInTime
+from firstevent.metrics.accuracy import AccuracyInTime
 from firstevent.plots.axes import draw
-from firstevent.plots.chart import (
-    COLOURS,
-    GREY,
-    INK,
-    Bars,
-    Chart,
-    Line,
-    Mark,
-    Series,
-    extent,
-    linear_axis,
-    numbered,
-    percent_tick,
-    time_label,
-)
-from firstevent.plots.results import named
+from firstevent.plots.chart import Chart, Mark, reference
+from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick, time_axis
+from firstevent.plots.series import MOST_BANDS, Series, as_series, named, numbered
+from firstevent.resampling.in_time import CalibrationInTime
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_MARKERS = 25
-_CENSORED = "#B6BCC6"
-
-
-def durations(result: Any, ax: Axes | None = None, *, bins: int = 40, time_unit: str | None = None) -> Axes:
-    """Draw a histogram of an outcome's durations, stacked by how follow-up ended.
-
-    Sampling weights are scaled to average 1. The bars describe the rows as recorded, whenever they entered; they
-    estimate no risk.
-
-    Parameters
-    ----------
-    result : Outcome or table, or a dict of them by name
-        Several stand side by side in each bin, each paler than the one before.
-    ax : matplotlib.axes.Axes, optional
-        By default, those of a new figure.
-    bins : int
-        The number of bins.
-    time_unit : str, optional
-        For the axis.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> fe.plots.durations(fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), bins=2).get_title()
-    'How and when follow-up ended'
-    """
-    is_one = isinstance(result, Mapping) and {"duration", "event"} <= set(result)
-    outcomes = {name: as_outcome(y) for name, y in ({"": result} if is_one else named(result)).items()}
-    end = max(y.duration.max() for y in outcomes.values()) or 1.0
-    edges = np.linspace(0, end, check_count(bins, "bins", 1, 1000) + 1)
-    width = edges[1] / len(outcomes)
-    causes = dict.fromkeys(cause for y in outcomes.values() for cause in y.causes)
-    colours = dict(zip(causes, cycle(COLOURS)))
-    entries = [*((cause_name(cause), colour) for cause, colour in colours.items()), ("censored", _CENSORED)]
-    marks: list[Mark] = [Bars([], 0, [], [], colour=colour, label=label) for label, colour in entries]
-    top = 0.0
-    for number, (name, y) in enumerate(outcomes.items()):
-        opacity, low = 1 - number / len(outcomes), np.zeros(bins)
-        weight = case_weights(y)
-        for code, colour in [*enumerate((colours[cause] for cause in y.causes), start=1), (0, _CENSORED)]:
-            high = low + np.histogram(y.duration, edges, weights=weight * (y.code == code))[0]
-            marks.append(Bars(edges[:-1] + number * width, 0.94 * width, low, high, opacity, colour=colour))
-            low, top = high, max(top, high.max())
-        marks.append(Bars([], 0, [], [], opacity, colour=INK, label=name))
-    x, counts = linear_axis(time_label(time_unit, "Duration"), 0, end), linear_axis("People", 0, 1.03 * top)
-    return draw(Chart("How and when follow-up ended", x, counts, marks, corner="upper right"), ax)
+SCORE_NAMES = {"auc": "AUC", "brier": "Brier score", "scaled_brier": "Scaled Brier score", "c_index": "C-index"}
 
 
 def accuracy_in_time(
@@ -121,20 +59,18 @@ def accuracy_chart(title: str, series: Sequence[Series], column: str, unit: str 
     marks = []
     for each in series:
         time, value = each.ascending("horizon", column)
-        marks.append(Line(time, value, marker=each.marker * (len(time) <= MOST_MARKERS), label=each.name, **each.look))
-    x = linear_axis(time_label(unit), *extent(mark.x for mark in marks))
+        marks.append(each.line(time, value, marked=len(time) <= MOST_MARKERS))
+    x = time_axis(unit, *extent(mark.x for mark in marks))
     return Chart(title, x, linear_axis("Accuracy", *extent(mark.y for mark in marks), percent_tick), marks)
 
 
-def event_counts(
-    result: pd.DataFrame | Mapping[Any, pd.DataFrame], ax: Axes | None = None, *, time_unit: str | None = None
-) -> Axes:
-    """Draw the number of people in each state against time. Each state has a colour, and each table its dashes.
+def scores_in_time(result: Any, ax: Axes | None = None, *, time_unit: str | None = None) -> Axes:
+    """Draw one score, such as the AUC or the Brier score, against the horizon.
 
     Parameters
     ----------
-    result : DataFrame, or a dict of them by name
-        Tables from `event_counts_in_time`, such as ``{"observed": …, "predicted": …}``.
+    result : dict or DataFrame, or a dict of them by name
+        ``{horizon: Estimate}``, or a table of ``horizon``, ``metric``, ``value``, ``lower`` and ``upper``.
     ax : matplotlib.axes.Axes, optional
         By default, those of a new figure.
     time_unit : str, optional
@@ -146,23 +82,87 @@ def event_counts(
 
     Examples
     --------
-    >>> counts = fe.event_counts_in_time(fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), [1, 2, 3])
-    >>> fe.plots.event_counts(counts).get_title()
-    'People in each state'
+    >>> y, risk = fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), [0.6, 0.4, 0.3, 0.1]
+    >>> scores = {time: fe.brier_score(y, risk, cause=1, horizon=time) for time in (1, 3)}
+    >>> fe.plots.scores_in_time(scores).get_ylabel()
+    'Brier score'
     """
-    tables = named(result, pd.DataFrame)
-    for table in tables.values():
-        if not {"time", "event", "count"} <= set(table):
-            raise InputError(f"event_counts needs columns 'time', 'event' and 'count', got {list(table)}")
-    causes = dict.fromkeys(state for table in tables.values() for state in table["event"] if state != EVENT_FREE)
-    colours = {EVENT_FREE: GREY} | dict(zip(causes, cycle(COLOURS)))
-    marks = [Line([], [], width=4, colour=colour, label=cause_name(state)) for state, colour in colours.items()]
-    for each in numbered(tables):
-        dashes = each.look["dashes"]
-        for state, curve in each.table.sort_values("time").groupby("event", sort=False):
-            marker = each.marker * (len(curve) == 1)
-            marks.append(Line(curve["time"], curve["count"], dashes, marker=marker, colour=colours[state]))
-        marks.append(Line([], [], dashes, colour=INK, label=each.name))
-    x = linear_axis(time_label(time_unit), *extent(mark.x for mark in marks))
-    y = linear_axis("People not yet censored", 0, extent(mark.y for mark in marks)[1])
-    return draw(Chart("People in each state", x, y, marks), ax)
+    is_one = isinstance(result, Mapping) and any(isinstance(each, Estimate) for each in result.values())
+    results = {"": result} if is_one else named(result, (Mapping, pd.DataFrame))
+    tables = {name: _score_table(each) for name, each in results.items()}
+    kinds = sorted({kind for table in tables.values() for kind in table["metric"]})
+    if len(kinds) != 1:
+        raise InputError(f"scores_in_time needs scores of one kind, got {kinds}")
+    score = SCORE_NAMES.get(kinds[0], kinds[0])
+    return draw(scores_chart(f"{score} over time", numbered(tables), score, time_unit), ax)
+
+
+def scores_chart(title: str, scores: Sequence[Series], score: str, unit: str | None) -> Chart:
+    """Each table's ``value`` against its ``horizon``."""
+    marks: list[Mark] = []
+    reach = []
+    for each in scores:
+        time, value, lower, upper = each.ascending("horizon", "value", "lower", "upper")
+        marks.append(each.line(time, value, marked=True))
+        reach.append(value)
+        if len(scores) <= MOST_BANDS:
+            marks.append(each.band(time, lower, upper, 0.13))
+            reach += [lower, upper]
+    x = time_axis(unit, *extent(each.table["horizon"] for each in scores), "Horizon")
+    return Chart(title, x, linear_axis(score, *extent(reach)), marks)
+
+
+def _score_table(scores: Any) -> pd.DataFrame:
+    if isinstance(scores, pd.DataFrame):
+        return scores
+    rows = [(horizon, each.kind, each.value, each.lower, each.upper) for horizon, each in scores.items()]
+    return pd.DataFrame(rows, columns=["horizon", "metric", "value", "lower", "upper"])
+
+
+def calibration_in_time(result: Any, ax: Axes | None = None, *, time_unit: str | None = None) -> Axes:
+    """Draw the observed incidence less the mean prediction against time, with its bands.
+
+    Parameters
+    ----------
+    result : CalibrationInTime, or a dict of them by name
+        What `firstevent.calibration_in_time` returns.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    time_unit : str, optional
+        For the axis.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> y = fe.Outcome([1, 2, 3, 4, 5, 6], [1, 2, 1, 0, 1, 0])
+    >>> curves = fe.Curves(np.tile([0.1, 0.3, 0.5], (6, 1)), [1, 3, 5], causes=[1])
+    >>> fe.plots.calibration_in_time(fe.calibration_in_time(y, curves, cause=1)).get_title()
+    'Calibration over time: cause 1'
+    """
+    results = named(result, CalibrationInTime)
+    if len(causes := list(dict.fromkeys(each.cause for each in results.values()))) > 1:
+        raise InputError(f"one plot needs results for one cause, got {causes}")
+    series = as_series(results)
+    return draw(calibration_in_time_chart(f"Calibration over time: {cause_name(causes[0])}", series, time_unit), ax)
+
+
+def calibration_in_time_chart(title: str, gaps: Sequence[Series], unit: str | None) -> Chart:
+    """Each table's ``difference``. A lone one has both its bands, and a few have their simultaneous ones."""
+    x = time_axis(unit, *extent((each.table["time"] for each in gaps), 0))
+    lines, bands = [reference([x.start, x.end], [0, 0])], []
+    for each in gaps:
+        time, gap, *limits = each.columns("time", "difference", "lower", "upper")
+        lines.append(each.line(time, gap, "Observed − predicted"))
+        if has_band := bool("band_lower" in each.table and np.isfinite(each.columns("band_lower")[0]).any()):
+            limits += each.columns("band_lower", "band_upper")
+        if len(gaps) == 1:
+            bands += each.nested_bands(time, limits, "Pointwise band", "Simultaneous band")
+        elif len(gaps) <= MOST_BANDS:
+            label = f"{'Simultaneous' if has_band else 'Pointwise'} band" * (each is gaps[0])
+            bands.append(each.band(time, limits[-2], limits[-1], 0.1, label))
+    reach = [*(line.y for line in lines), *(end for band in bands for end in (band.low, band.high))]
+    y = linear_axis("Observed − predicted, points", *extent(reach), lambda share: plain_tick(100 * share))
+    return Chart(title, x, y, [*lines, *bands])

@@ -8,19 +8,9 @@ from typing import TYPE_CHECKING, Any
 from firstevent.core.errors import InputError
 from firstevent.metrics.result import TableResult
 from firstevent.plots.axes import draw
-from firstevent.plots.chart import (
-    Band,
-    Chart,
-    Line,
-    Mark,
-    Segments,
-    Series,
-    extent,
-    identity,
-    linear_axis,
-    percent_tick,
-)
-from firstevent.plots.results import as_series, common_target, named
+from firstevent.plots.chart import Chart, Mark, Segments, reference
+from firstevent.plots.scales import highest, linear_axis, percent_tick
+from firstevent.plots.series import Series, as_series, common_target, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,36 +43,30 @@ def instability(result: Any, ax: Axes | None = None) -> Axes:
     >>> fe.plots.instability(rows).get_ylabel()
     'Risk from a refit'
     """
-    given: dict[str, Any] = named(result if isinstance(result, Mapping) else _by_model(result))
-    results = {name: _only(each) for name, each in given.items()}
+    results = _by_model(result) if not isinstance(result, Mapping) else {k: _only(v) for k, v in named(result).items()}
     common_target(results.values())
-    series = as_series(results)
-    return draw(instability_chart("Risks from refits to bootstrap samples", series), ax)
+    return draw(instability_chart("Risks from refits to bootstrap samples", as_series(results)), ax)
 
 
 def instability_chart(title: str, series: Sequence[Series]) -> Chart:
     """The median of the refits' risks, with their middle 50% and 95%."""
-    top = min(1.05 * extent((each.table[name] for each in series for name in ("predicted", "upper")), 0)[1], 1.0) or 1.0
-    lines: list[Mark] = [identity(top)]
+    top = min(1.05 * highest(each.table[name] for each in series for name in ("predicted", "upper")), 1.0) or 1.0
+    lines: list[Mark] = [reference([0, top], [0, top])]
     ranges: list[Mark] = []
     for each in series:
         x, median = each.columns("predicted", "median")
-        lines.append(Line(x, median, marker=each.marker, label=each.name or "Median", **each.look))
+        lines.append(each.line(x, median, "Median", marked=True))
         for share, suffix, opacity in [("50%", "_quartile", 0.35), ("95%", "", 0.15)]:
             low, high = each.columns(f"lower{suffix}", f"upper{suffix}")
-            look: dict[str, Any] = {"colour": each.colour, "label": f"Middle {share} of refits" * (each is series[0])}
-            wide = len(x) > 1
-            ranges.append(
-                Band(x, low, high, opacity, **look) if wide else Segments(x, low, x, high, 10, opacity, **look)
-            )
+            label = f"Middle {share} of refits" * (each is series[0])
+            bar = Segments(x, low, x, high, 10, opacity, colour=each.colour, label=label)
+            ranges.append(each.band(x, low, high, opacity, label) if len(x) > 1 else bar)
     labels = "Risk from the model fitted to everyone", "Risk from a refit"
     across, up = (linear_axis(label, 0, top, percent_tick) for label in labels)
     return Chart(title, across, up, lines + ranges, aspect=1, corner="upper left")
 
 
 def _by_model(result: Any) -> dict[str, TableResult]:
-    if isinstance(result, TableResult) and "median" in result.table:
-        return {"": result}
     table = getattr(result, "tables", {}).get("instability", result)
     if not {"model", "cause", "horizon", "median"} <= set(getattr(table, "columns", ())) or table.empty:
         raise InputError(

@@ -1,57 +1,17 @@
-"""Where the parts of a chart go, in units of the font's size. Text is measured by rule, so no font is loaded."""
+"""Where the parts of a chart go, in units of the font's size."""
 
 from __future__ import annotations
 
 import math
-import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
 
-from firstevent.core.words import printable
 from firstevent.plots.chart import Chart, Counts, Mark
+from firstevent.plots.text import shortened, text_width, wrapped
 
 LINE, TITLE_SIZE, SMALL, STRIP, SWATCH = 1.35, 1.08, 0.95, 2.0, 2.4
 NARROWEST_PLOT = 14
 BELOW_AXIS = 3.3
 """The room for the ticks and the label of the horizontal axis."""
-
-
-@lru_cache(4096)
-def text_width(text: str) -> float:
-    """A little more than the width of `text` in the usual sans-serif fonts."""
-    return sum(_letter_width(letter) for letter in text)
-
-
-def _letter_width(letter: str) -> float:
-    if letter in " .,:;'|!ijlI":
-        return 0.31
-    if letter in "()-/frt":
-        return 0.4
-    if letter in "%mwMW@—…" or unicodedata.east_asian_width(letter) in "WF":
-        return 0.98
-    return 0.72 if letter.isupper() or letter in "−=<>+≤" else 0.63
-
-
-def shortened(text: str, width: float) -> str:
-    """`text`, less its middle if it is wider than `width`, since long names often differ only at the end."""
-    text = printable(text)
-    if text_width(text) <= width:
-        return text
-    kept = min(len(text) // 2, int(width / 0.6))
-    while kept > 1 and text_width(f"{text[:kept]}…{text[-kept:]}") > width:
-        kept -= 1
-    return f"{text[:kept]}…{text[-kept:]}"
-
-
-def wrapped(text: str, width: float) -> list[str]:
-    """`text` in lines no wider than `width`."""
-    lines: list[str] = []
-    for word in printable(text).split():
-        if lines and text_width(f"{lines[-1]} {word}") <= width:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(shortened(word, width))
-    return lines
 
 
 def thinned(counts: Counts, width: float) -> Counts:
@@ -93,7 +53,8 @@ def lay_out(chart: Chart, width: float) -> Layout:
     left = max(map(text_width, y_ticks), default=0) + (2.4 if chart.y.label else 1.0)
     counts = chart.counts
     if counts:
-        counts = Counts(counts.at, _named_rows(counts, 0.25 * width))
+        rows = {shortened(name, 0.25 * width): cells for name, cells in counts.rows.items()}
+        counts = Counts(counts.at, rows) if len(rows) == len(counts.rows) else counts
         left = max(left, SMALL * max(map(text_width, counts.rows)) + name_gap(counts) + 0.2)
     right = SMALL * max(map(text_width, chart.beside)) + 0.8 if chart.beside else 1.7
     plot_width = max(width - left - right, 0.2 * width)
@@ -114,9 +75,3 @@ def name_gap(counts: Counts) -> float:
     """The room between the names of the rows and the plot's left edge, where a first column may stand."""
     overhang = SMALL * max(text_width(cells[0]) for cells in counts.rows.values()) / 2
     return 0.4 + max(overhang - NARROWEST_PLOT * counts.at[0], 0)
-
-
-def _named_rows(counts: Counts, width: float) -> dict[str, list[str]]:
-    names = [shortened(name, width) for name in counts.rows]
-    names = names if len(set(names)) == len(names) else list(counts.rows)
-    return {name: list(cells) for name, cells in zip(names, counts.rows.values(), strict=True)}

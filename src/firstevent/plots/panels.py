@@ -8,24 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from firstevent.plots.chart import (
-    DASHED,
-    GREY,
-    INK,
-    Axis,
-    Bars,
-    Chart,
-    Line,
-    Mark,
-    Points,
-    Segments,
-    Series,
-    extent,
-    linear_axis,
-    percent_tick,
-    plain_tick,
-)
-from firstevent.plots.layout import shortened
+from firstevent.plots.chart import GREY, INK, Axis, Bars, Chart, Line, Mark, Points, Segments, reference
+from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick
+from firstevent.plots.series import Series
+from firstevent.plots.text import shortened
 
 MOST_LEVELS_NAMED = 12
 
@@ -69,7 +55,7 @@ def forest_chart(
     spacing = max(1.0, 0.5 * len(series) + 0.3)
     rows, pooled = spacing * np.arange(len(levels)), np.arange(len(levels)) >= len(levels) - n_pooled
     y = Axis("", rows[-1] + 0.7 * spacing, -0.7 * spacing, dict(zip(rows.tolist(), levels, strict=True)))
-    marks: list[Mark] = [] if ideal is None else [Line([ideal, ideal], [y.start, y.end], DASHED, 1, colour=GREY)]
+    marks: list[Mark] = [] if ideal is None else [reference([ideal, ideal], [y.start, y.end])]
     if n_pooled:
         marks.append(Line([axis.start, axis.end], [rows[-n_pooled] - spacing / 2] * 2, width=0.7, colour=GREY))
     for place, each in enumerate(series):
@@ -89,11 +75,11 @@ def trend_chart(
     places, every = np.arange(len(levels)), math.ceil(len(levels) / MOST_LEVELS_NAMED)
     room = max(24 * every / len(levels), 5)
     x = Axis(variable, -0.5, len(levels) - 0.5, {k: shortened(levels[k], room) for k in range(0, len(levels), every)})
-    marks: list[Mark] = [] if ideal is None else [Line([x.start, x.end], [ideal, ideal], DASHED, 1, colour=GREY)]
+    marks: list[Mark] = [] if ideal is None else [reference([x.start, x.end], [ideal, ideal])]
     for place, each in enumerate(series):
         value, lower, upper = each.columns("value", "lower", "upper")
         at = places + 0.4 * (place - (len(series) - 1) / 2) / len(series)
-        marks.append(Line(at, value, width=1.2, marker=each.marker, label=each.name, **each.look))
+        marks.append(each.line(at, value, marked=True, width=1.2))
         marks.append(Segments(at, lower, at, upper, colour=each.colour))
     return Chart(title, x, axis, marks, aspect=0.6)
 

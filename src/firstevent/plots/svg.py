@@ -12,19 +12,8 @@ import numpy as np
 from firstevent.core.types import Floats, Ints
 from firstevent.core.words import printable
 from firstevent.plots.chart import GREY, INK, LIGHT_GREY, Band, Bars, Chart, Line, Mark, Points, Segments
-from firstevent.plots.layout import (
-    BELOW_AXIS,
-    LINE,
-    SMALL,
-    STRIP,
-    SWATCH,
-    TITLE_SIZE,
-    Layout,
-    lay_out,
-    name_gap,
-    shortened,
-    text_width,
-)
+from firstevent.plots.layout import BELOW_AXIS, LINE, SMALL, STRIP, SWATCH, TITLE_SIZE, Layout, lay_out, name_gap
+from firstevent.plots.text import shortened, text_width
 
 EM, WIDTH = 120, 33
 """The font's size in drawing units, which are tenths of a pixel so that positions are whole; the width in ems."""

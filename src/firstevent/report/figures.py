@@ -11,11 +11,12 @@ from firstevent.core.errors import InputError
 from firstevent.core.variables import CENTRE
 from firstevent.plots import panels
 from firstevent.plots.calibration_plot import calibration_chart, risk_axis
-from firstevent.plots.chart import Chart, Series, numbered
-from firstevent.plots.curves import decision_chart, incidence_chart, roc_chart, scores_chart
-from firstevent.plots.in_time import accuracy_chart
+from firstevent.plots.chart import Chart
+from firstevent.plots.curves import decision_chart, roc_chart
+from firstevent.plots.follow_up import incidence_chart
+from firstevent.plots.in_time import accuracy_chart, calibration_in_time_chart, scores_chart
 from firstevent.plots.instability_plot import instability_chart
-from firstevent.plots.over_time import calibration_in_time_chart
+from firstevent.plots.series import Series, numbered
 from firstevent.report.contents import Contents, Row, Target, as_columns, distinct, known, some
 from firstevent.report.measures import estimate_text, measure
 

@@ -17,7 +17,7 @@ from docx.shared import Mm, Pt, RGBColor
 
 from firstevent.core.words import printable
 from firstevent.plots.axes import as_file
-from firstevent.plots.layout import text_width
+from firstevent.plots.text import text_width
 from firstevent.report.contents import Contents
 from firstevent.report.document import (
     Beside,

@@ -15,9 +15,13 @@ from firstevent.core.frames import as_pandas
 from firstevent.core.precision import widened, widened_scalar
 from firstevent.core.types import Bools, Floats
 
+_REAL = (float, int, Real)  # the abstract class is slow to ask, so it comes last
+
 
 def as_array(values: Any) -> NDArray[Any]:
     """Return a user's values as an array, with single precision widened. It may be the caller's own array."""
+    if type(values) is np.ndarray:
+        return widened(values)
     if isinstance(values, list | tuple):
         return _from_list(values)
     if isinstance(values := as_pandas(values), pd.DataFrame) and values.shape[1]:  # columns may differ in precision
@@ -110,7 +114,7 @@ def probabilities(values: Any, name: str = "risk", *, ndim: int = 1) -> Floats:
 
 def is_number(value: Any) -> bool:
     """Whether `value` is one finite number. True and False are not."""
-    return isinstance(value, Real) and not isinstance(value, bool) and _reads_as_number(value) and math.isfinite(value)
+    return isinstance(value, _REAL) and not isinstance(value, bool) and _reads_as_number(value) and math.isfinite(value)
 
 
 def is_whole_number(value: Any) -> bool:
@@ -149,7 +153,7 @@ def common_index(index: pd.Index | None = None, /, **inputs: Any) -> pd.Index | 
     """Return the one index that the pandas objects among `inputs` share with `index`."""
     owner = "y"
     for name, values in inputs.items():
-        if not isinstance(values, pd.Series | pd.DataFrame):
+        if values is None or not isinstance(values, (pd.Series, pd.DataFrame)):
             continue
         if index is None:
             index, owner = values.index, name

@@ -9,7 +9,7 @@ import pandas as pd
 
 def as_pandas(values: Any) -> Any:
     """A frame or series of Polars, Arrow or another library as one of pandas. Anything else is returned as it is."""
-    if isinstance(values, np.ndarray | pd.DataFrame | pd.Series | pd.Index | list | tuple | dict) or values is None:
+    if isinstance(values, (np.ndarray, pd.DataFrame, pd.Series, pd.Index, list, tuple, dict)) or values is None:
         return values
     if type(values).__module__.partition(".")[0] in ("builtins", "numpy", "pandas", "scipy", "firstevent"):
         return values

@@ -1,5 +1,6 @@
 """Confidence limits from a value, its standard error and a critical value."""
 
+from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -74,16 +75,17 @@ def _satterthwaite(timeline: Timeline) -> tuple[float, float]:
     return max(round(trace**2 / trace_of_square, 6), 1.0), trace
 
 
-def t_quantile(level: float, df: Any = np.inf) -> Any:
-    """Student's two-sided quantile for each of `df`; by default, the normal one."""
+@lru_cache(maxsize=256)
+def t_quantile(level: float, df: float = np.inf) -> float:
+    """Student's two-sided quantile; by default, the normal one."""
     tail = (1 + level) / 2
-    return np.where(np.isinf(df), special.ndtri(tail), special.stdtrit(df, tail))[()]
+    return float(special.ndtri(tail) if df == np.inf else special.stdtrit(df, tail))
 
 
 def critical_value(timeline: Timeline, level: float) -> float:
     """The two-sided normal quantile; with clusters or dominant weights Student's, corrected for the sandwich's bias."""
     df, shrinkage = _small_sample(timeline)
-    return float(t_quantile(check_level(level), df) / np.sqrt(shrinkage))
+    return t_quantile(check_level(level), df) / shrinkage**0.5
 
 
 def wald_p_value(timeline: Timeline, statistic: float, df: int = 1) -> float:

@@ -207,8 +207,8 @@ class Outcome:
     def _set(self, **values: Any) -> None:
         for name, value in values.items():
             if isinstance(value, np.ndarray):
-                value.flags.writeable = False
-            vars(self)[name] = value
+                value.setflags(write=False)
+        vars(self).update(values)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"an Outcome cannot be changed; y.replace({name}=…) gives a changed copy")

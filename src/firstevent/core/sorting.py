@@ -12,15 +12,15 @@ def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
     sort carries the permutation along. It is vectorised, and ``benchmarks/sorting.py`` shows what that gains.
     """
     n = len(values)
-    row_bits = np.int64((1 << n.bit_length()) - 1)
-    keys = values.view(np.int64) & (np.iinfo(np.int64).max & ~row_bits)  # drops the sign of -0.0 too
+    row_bits = (1 << n.bit_length()) - 1
+    keys = values.view(np.int64) & ((2**63 - 1) & ~row_bits)  # drops the sign of -0.0 too
     if n and values.min() < 0:
         np.negative(keys, out=keys, where=values < 0)
     keys |= np.arange(n)
     keys.sort()
     order = keys & row_bits
     ordered = values.take(order)
-    inverted = np.flatnonzero(ordered[1:] < ordered[:-1])
+    inverted = (ordered[1:] < ordered[:-1]).nonzero()[0]
     if inverted.size:  # neighbours that differ only in the overwritten bits
         stems = np.unique(keys[inverted] & ~row_bits)
         start = np.searchsorted(keys, stems)

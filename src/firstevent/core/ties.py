@@ -35,9 +35,9 @@ def is_tied(time: Any, other: Any) -> Any:
 
 def count_before(ascending: Floats, times: Any) -> Any:
     """How many of the `ascending` times come before each of `times`, not counting ties."""
-    return np.searchsorted(ascending, earliest_tied(times))
+    return ascending.searchsorted(earliest_tied(times))
 
 
 def count_through(ascending: Floats, times: Any) -> Any:
     """How many of the `ascending` times come before each of `times`, or tie with it."""
-    return np.searchsorted(ascending, latest_tied(times), side="right")
+    return ascending.searchsorted(latest_tied(times), side="right")

@@ -90,12 +90,14 @@ class Timeline:
     @cached_property
     def is_weighted(self) -> bool:
         """Whether any case weight differs from 1."""
-        return bool((self.weight != 1).any())
+        return bool(np.count_nonzero(self.weight != 1))
 
     @cached_property
     def starts(self) -> Ints:
         """The first position of each distinct time, then the number of rows."""
-        return np.flatnonzero(np.concatenate([[True], self.time[1:] != self.time[:-1], [True]]))
+        is_new = np.ones(len(self) + 1, bool)
+        np.not_equal(self.time[1:], self.time[:-1], out=is_new[1:-1])
+        return is_new.nonzero()[0]
 
     @cached_property
     def entries(self) -> tuple[Ints, Ints]:
@@ -238,12 +240,11 @@ class Timeline:
 
     def stop(self, horizon: float) -> int:
         """Count the rows that end by `horizon`; a censoring at the horizon itself comes just after it."""
-        return int(self.stops(np.array([horizon]))[0])
+        return _pass_events(self.time, self.code, self.n_before(horizon), latest_tied(horizon))
 
     def stops(self, horizons: Floats) -> Ints:
         """`stop` for each of `horizons`."""
-        before = count_before(self.time, horizons)
-        return _pass_events(self.time, self.code, before, latest_tied(horizons))
+        return _pass_each(self.time, self.code, count_before(self.time, horizons), latest_tied(horizons))
 
     def event_free(self, values: Floats, horizons: Floats) -> Floats:
         """Sum `values` over the rows under observation and event-free at each of `horizons`."""
@@ -292,16 +293,22 @@ def _settle_ties(time: Floats, code: Ints, order: Ints, tied_ratio: float) -> No
 
 
 @kernel
-def _pass_events(time: Floats, code: Ints, position: Ints, limit: Floats) -> Ints:
-    """Move each position past the events up to its limit, in place, by steps that double and then halve."""
+def _pass_events(time: Floats, code: Ints, position: int, limit: float) -> int:
+    """Move `position` past the events up to `limit`, by steps that double and then halve."""
+    step, growing = 1, True
+    while step:
+        last = position + step - 1
+        passes = last < len(time) and code[last] > 0 and time[last] <= limit
+        position += step * passes
+        growing = growing and passes
+        step = 2 * step if growing else step // 2
+    return position
+
+
+@kernel
+def _pass_each(time: Floats, code: Ints, position: Ints, limit: Floats) -> Ints:
     for j in range(len(position)):
-        step, growing = 1, True
-        while step:
-            last = position[j] + step - 1
-            passes = last < len(time) and code[last] > 0 and time[last] <= limit[j]
-            position[j] += step * passes
-            growing = growing and passes
-            step = 2 * step if growing else step // 2
+        position[j] = _pass_events(time, code, position[j], limit[j])
     return position
 
 

@@ -97,9 +97,7 @@ class ProductLimit(Weighting):
         return self._add_log_derivative(on_survival, on_size, np.zeros(len(on_size)))
 
     def _add_log_derivative(self, on_survival: Floats, on_size: Floats, result: Floats) -> Floats:
-        group, past = self.group, slice(self.stop, None)
-        later, sizes = (group_sums(group[past], self._n_groups, each[past], None) for each in (on_survival, on_size))
-        arrays = self.timeline.code, self.weight, group, self.others, later, -divide(sizes, self.event_free)
+        arrays = self.timeline.code, self.weight, self.group, self.others, self.event_free
         return _log_derivative(*arrays, *self.timeline.entries, on_survival, on_size, result)
 
     def derivative(self, gradient: Floats) -> Floats:
@@ -205,8 +203,7 @@ def _log_derivative(
     weight: Floats,
     group: Ints,
     others: Floats,
-    later: Floats,
-    running: Floats,
+    event_free: Floats,
     entrant: Ints,
     first: Ints,
     on_survival: Floats,
@@ -221,10 +218,14 @@ def _log_derivative(
 
         C_e = C_{e+1} + A_e/R_e − (A_e + b_e)/Y_e,
 
-    its derivative is C at its entry, less C_{j+1} + A_j/R_j; that is added to `result`. `later` and `running` hold A
-    and C, which the rows past the horizon start at Σa and −Σb/`event_free`.
+    its derivative is C at its entry, less C_{j+1} + A_j/R_j; that is added to `result`. The rows past the horizon start C
+    at −Σb/`event_free`.
     """
     n, stop = len(code), len(others)
+    later = group_sums(group[stop:], len(event_free), on_survival[stop:], None)  # A
+    running = group_sums(group[stop:], len(event_free), on_size[stop:], None)  # C
+    for g in range(len(event_free)):
+        running[g] = -running[g] / event_free[g] if event_free[g] > 0 else 0.0
     e = len(entrant) - 1
     for i in range(stop - 1, -2, -1):
         while e >= 0 and first[e] > i:

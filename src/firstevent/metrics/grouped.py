@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,8 +61,16 @@ class GroupedCalibration(TableResult):
     """
 
     distribution: Mapping[str, Any]
-    level: float = 0.95
-    p_value: float = np.nan
+    level: float
+    _groups: Groups
+
+    @cached_property
+    def p_value(self) -> float:
+        """Of the joint test that observed and predicted risk agree in every group."""
+        try:
+            return GroupGaps(self._groups, self.table["mean_predicted"].to_numpy()).joint()[-1]
+        except NotEstimableError:
+            return np.nan
 
 
 def grouped_calibration(
@@ -117,14 +126,8 @@ def grouped_calibration(
 
 def grouped_of(sample: Sample, groups: Groups, level: float = 0.95) -> GroupedCalibration:
     """See `grouped_calibration`."""
-    status = sample.status
-    columns = calibration_columns(groups, sample.risk, level)
-    try:
-        p_value = GroupGaps(groups, columns["mean_predicted"]).joint()[-1]
-    except NotEstimableError:
-        p_value = np.nan
-    table = pd.DataFrame(columns, copy=False)
-    return GroupedCalibration(status.cause, status.horizon, table, _histogram(sample.ordered), level, p_value)
+    status, table = sample.status, calibration_table(groups, sample.risk, level)
+    return GroupedCalibration(status.cause, status.horizon, table, _histogram(sample.ordered), level, groups)
 
 
 def calibration_table(groups: Groups, risk: Floats, level: float = 0.95) -> pd.DataFrame:

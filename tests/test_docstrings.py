@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+from annotationlib import Format
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,11 @@ def public_methods(cls):
     for name, method in inspect.getmembers(cls, inspect.isroutine):
         if name in getattr(cls, "__dataclass_fields__", ()):  # a field whose default is a function
             continue
-        if not name.startswith("_") and (getattr(method, "__module__", None) or "").startswith("firstevent"):
+        if (
+            callable(method)
+            and not name.startswith("_")
+            and (getattr(method, "__module__", None) or "").startswith("firstevent")
+        ):
             yield method
 
 
@@ -46,7 +51,7 @@ def test_parameters_and_results_are_described(thing):
         if is_class and issubclass(thing, Exception):
             continue
         entries = {name.strip("* ") for line in text.splitlines() for name in line.split(" : ")[0].split(",")}
-        signature = inspect.signature(each)
+        signature = inspect.signature(each, annotation_format=Format.STRING)  # as help() shows it
         names = [name for name in signature.parameters if name != "self" and not name.startswith("_")]
         assert [name for name in names if name not in entries] == [], each.__qualname__
         assert "numpy." not in str(signature), "help() would spell out NumPy's type aliases"

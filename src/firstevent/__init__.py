@@ -1,8 +1,81 @@
 """Check, and fit, predictions of competing risks.
 
-The public names are listed in ``__init__.pyi``. They load on first use, so that importing the package costs nothing.
+This is the one list of the public names. They load on first use, so that importing the package costs nothing.
 """
 
-import lazy_loader
+lazy from firstevent import datasets as datasets
+lazy from firstevent import plots as plots
+lazy from firstevent.core.curves import Curves as Curves
+lazy from firstevent.core.errors import InputError as InputError
+lazy from firstevent.core.errors import NotEstimableError as NotEstimableError
+lazy from firstevent.core.estimate import Contrast as Contrast
+lazy from firstevent.core.estimate import Estimate as Estimate
+lazy from firstevent.core.estimate import compare as compare
+lazy from firstevent.core.imputed import Imputed as Imputed
+lazy from firstevent.core.outcome import Outcome as Outcome
+lazy from firstevent.core.ranking import Ranking as Ranking
+lazy from firstevent.core.version import __version__ as __version__
+lazy from firstevent.estimation.aalen_johansen import IncidenceCurves as IncidenceCurves
+lazy from firstevent.estimation.aalen_johansen import aalen_johansen as aalen_johansen
+lazy from firstevent.estimation.censoring import CoxCensoring as CoxCensoring
+lazy from firstevent.estimation.gray import GrayTest as GrayTest
+lazy from firstevent.estimation.gray import gray_test as gray_test
+lazy from firstevent.estimation.meta_analysis import MetaAnalysis as MetaAnalysis
+lazy from firstevent.estimation.meta_analysis import meta_analyse as meta_analyse
+lazy from firstevent.estimation.pseudo import pseudo_values as pseudo_values
+lazy from firstevent.files.reading import read_table as read_table
+lazy from firstevent.files.saved_models import load_model as load_model
+lazy from firstevent.files.saved_models import save_model as save_model
+lazy from firstevent.files.writing import copy_table as copy_table
+lazy from firstevent.files.writing import write_table as write_table
+lazy from firstevent.metrics.accuracy import AccuracyInTime as AccuracyInTime
+lazy from firstevent.metrics.accuracy import accuracy_in_time as accuracy_in_time
+lazy from firstevent.metrics.accuracy import event_counts_in_time as event_counts_in_time
+lazy from firstevent.metrics.brier import brier_decomposition as brier_decomposition
+lazy from firstevent.metrics.brier import brier_score as brier_score
+lazy from firstevent.metrics.brier import scaled_brier_score as scaled_brier_score
+lazy from firstevent.metrics.classification import Classification as Classification
+lazy from firstevent.metrics.classification import ThresholdContrasts as ThresholdContrasts
+lazy from firstevent.metrics.classification import classification as classification
+lazy from firstevent.metrics.concordance import concordance_index as concordance_index
+lazy from firstevent.metrics.curve_calibration import DCalibration as DCalibration
+lazy from firstevent.metrics.curve_calibration import aj_calibration as aj_calibration
+lazy from firstevent.metrics.curve_calibration import d_calibration as d_calibration
+lazy from firstevent.metrics.grouped import grouped_calibration as grouped_calibration
+lazy from firstevent.metrics.integrated_brier import integrated_brier_score as integrated_brier_score
+lazy from firstevent.metrics.line import calibration_line as calibration_line
+lazy from firstevent.metrics.net_benefit import DecisionCurve as DecisionCurve
+lazy from firstevent.metrics.net_benefit import net_benefit as net_benefit
+lazy from firstevent.metrics.overall import observed_expected_ratio as observed_expected_ratio
+lazy from firstevent.metrics.recalibration import recalibrate as recalibrate
+lazy from firstevent.metrics.roc import auc as auc
+lazy from firstevent.metrics.roc import roc_curve as roc_curve
+lazy from firstevent.metrics.sample_size import SampleSize as SampleSize
+lazy from firstevent.metrics.sample_size import sample_size as sample_size
+lazy from firstevent.metrics.smooth import smooth_calibration as smooth_calibration
+lazy from firstevent.models.aalen_johansen import AalenJohansen as AalenJohansen
+lazy from firstevent.models.base import IncidenceModel as IncidenceModel
+lazy from firstevent.models.base import RiskModel as RiskModel
+lazy from firstevent.models.cox import CauseSpecificCox as CauseSpecificCox
+lazy from firstevent.models.equation.model import Equation as Equation
+lazy from firstevent.models.explanation import PartialEffect as PartialEffect
+lazy from firstevent.models.explanation import partial_effect as partial_effect
+lazy from firstevent.models.explanation import permutation_importance as permutation_importance
+lazy from firstevent.models.fine_gray import FineGray as FineGray
+lazy from firstevent.models.hazard_boost import HazardBoost as HazardBoost
+lazy from firstevent.models.predict import predict_risk as predict_risk
+lazy from firstevent.models.recalibrated import Recalibrated as Recalibrated
+lazy from firstevent.models.scoring import scorer as scorer
+lazy from firstevent.models.survival_boost import SurvivalBoost as SurvivalBoost
+lazy from firstevent.report.report import Report as Report
+lazy from firstevent.resampling.bands import bootstrap_calibration as bootstrap_calibration
+lazy from firstevent.resampling.bands import bootstrap_smooth_calibration as bootstrap_smooth_calibration
+lazy from firstevent.resampling.imputation import impute as impute
+lazy from firstevent.resampling.in_time import CalibrationInTime as CalibrationInTime
+lazy from firstevent.resampling.in_time import calibration_in_time as calibration_in_time
+lazy from firstevent.studies.bootstrap_validate import bootstrap_validate as bootstrap_validate
+lazy from firstevent.studies.cross_validate import cross_validate as cross_validate
+lazy from firstevent.studies.pool import pool as pool
+lazy from firstevent.studies.validate import validate as validate
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in dir() if not name.startswith("_")]

@@ -7,7 +7,6 @@ import pytest
 from matplotlib import pyplot
 
 import firstevent as fe
-from firstevent.plots import in_time
 
 LABEL = r"$\bad{ $"
 Y = fe.Outcome([1, 1, 3, 4], [LABEL, "_death", LABEL, "alive"], censored="alive", weight=[2, 2, 6, 6])
@@ -26,7 +25,7 @@ def legend(ax):
 
 
 def test_durations_stack_the_weighted_rows():
-    ax = in_time.durations(Y, bins=2)
+    ax = fe.plots.durations(Y, bins=2)
     assert [[(bar.get_y(), bar.get_height()) for bar in bars] for bars in ax.containers] == [
         [(0, 0.5), (0, 1.5)],
         [(0.5, 0.5), (1.5, 0)],
@@ -37,26 +36,26 @@ def test_durations_stack_the_weighted_rows():
 
 def test_durations_take_a_dict_of_columns_or_of_outcomes():
     y = {"duration": [1, 2], "event": [0, 1]}
-    assert legend(in_time.durations(y)) == ["cause 1", "censored"]
-    assert legend(in_time.durations({"train": y, "test": y})) == ["cause 1", "censored", "train", "test"]
+    assert legend(fe.plots.durations(y)) == ["cause 1", "censored"]
+    assert legend(fe.plots.durations({"train": y, "test": y})) == ["cause 1", "censored", "train", "test"]
 
 
 def test_accuracy_is_drawn_in_time_order_on_the_given_axes():
     result, ax = fe.accuracy_in_time(Y, Y_PRED, [2, 3], taus=[3, 2]), pyplot.subplots()[1]
-    assert in_time.accuracy_in_time({LABEL: result}, ax) is ax and legend(ax) == [LABEL]
+    assert fe.plots.accuracy_in_time({LABEL: result}, ax) is ax and legend(ax) == [LABEL]
     np.testing.assert_allclose(ax.lines[0].get_xydata(), [[2, 0.75], [3, 0.5]])
 
 
 def test_counts_have_a_colour_for_each_state_and_dashes_for_each_table():
     tables = {"observed": fe.event_counts_in_time(Y, [2, 3]), "model": fe.event_counts_in_time(Y, [2, 3], Y_PRED)}
-    ax = in_time.event_counts(tables)
+    ax = fe.plots.event_counts(tables)
     assert legend(ax) == ["event-free", LABEL, "_death", "observed", "model"]
     drawn = [list(line.get_ydata()) for line in ax.lines]
     assert drawn == [[3, 1.5], [0.5, 2], [0.5, 0.5], [4, 0], [0, 4], [0, 0]]
     assert [line.get_color() for line in ax.lines[:3]] == [line.get_color() for line in ax.lines[3:]]
 
 
-@pytest.mark.parametrize("plot", [in_time.durations, in_time.accuracy_in_time, in_time.event_counts])
+@pytest.mark.parametrize("plot", [fe.plots.durations, fe.plots.accuracy_in_time, fe.plots.event_counts])
 def test_other_results_are_refused(plot):
     with pytest.raises(ValueError, match="needs"):
         plot(fe.aalen_johansen(Y).table)

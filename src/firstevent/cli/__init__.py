@@ -24,8 +24,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         if arguments is None:  # the process is ending, and need not sweep its objects on the way out
             gc.freeze()
-
-
-# CPython keeps frames in chunks of 16 kB, and maps and unmaps one whenever a call crosses the end of the last. While
-# SciPy is imported that can happen 50,000 times, a quarter of a short command. One large frame leaves room for all.
-main.__code__ = main.__code__.replace(co_stacksize=2**16)

@@ -140,7 +140,7 @@ def _formulas(texts: Sequence[str]) -> dict[str, str]:
 def _value(text: str) -> Any:
     try:
         return ast.literal_eval(text.title() if text.lower() in ("true", "false", "none") else text)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return text
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, SupportsInt
 
-NO_VALUE: Any = object()
+NO_VALUE = sentinel("NO_VALUE")
 
 
 @dataclass

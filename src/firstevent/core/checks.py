@@ -55,7 +55,7 @@ def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
         array = np.where(pd.isna(array), np.nan, array)
     try:
         array = array.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         if array.ndim:
             refuse_rows(
                 ~np.reshape([_reads_as_number(cell) for cell in array.flat], array.shape), array, name, "numbers"
@@ -71,7 +71,7 @@ def as_floats(values: Any, name: str, *, ndim: int = 1) -> Floats:
 def _reads_as_number(value: Any) -> bool:
     try:
         float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return False
     return True
 

@@ -40,7 +40,7 @@ class Covariates:
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, X: Any) -> "Covariates":
+    def of(cls, X: Any) -> Covariates:
         """Learn the columns of anything that `as_table` takes."""
         table = as_table(X)
         if not 0 < table.shape[1] <= MAX_COLUMNS:

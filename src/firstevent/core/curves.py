@@ -1,7 +1,5 @@
 """Predicted cumulative incidence curves on a grid of times, whatever made them."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -27,7 +27,7 @@ class Cuts:
         self.places = [0] if open_ended else [0, len(ordered)]
 
     @classmethod
-    def among(cls, y: Outcome, values: Floats, rows: Bools | None = None, *, open_ended: bool = False) -> "Cuts":
+    def among(cls, y: Outcome, values: Floats, rows: Bools | None = None, *, open_ended: bool = False) -> Cuts:
         """Among the `values` of all of `y`'s rows, or of some. Those of weight 0 are in no figure, and hide nobody."""
         if y.weight is not None:
             rows = y.weight > 0 if rows is None else rows & (y.weight > 0)
@@ -37,7 +37,7 @@ class Cuts:
         order = np.argsort(values[counted])
         return cls(values[counted][order], y.id[counted][order], open_ended=open_ended)
 
-    def afresh(self) -> "Cuts":
+    def afresh(self) -> Cuts:
         """The same rows, uncut."""
         return Cuts(self.ordered, self.person)
 

@@ -33,7 +33,7 @@ class Dates:
     where: Callable[[Ints], str] = _by_position
 
     @classmethod
-    def of(cls, values: Any, name: str, n: int | None = None) -> "Dates":
+    def of(cls, values: Any, name: str, n: int | None = None) -> Dates:
         """Read dates, timestamps or ISO text. If there are `n` people, one date stands for them all."""
         dates = values if isinstance(values, Dates) else cls(name, _seconds(values, name))
         if n is not None and np.ndim(values) == 0 and dates is not values:

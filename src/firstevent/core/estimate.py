@@ -1,7 +1,5 @@
 """A statistic with its influence values, from which intervals and paired contrasts follow."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals
 
 
 def as_pandas(values: Any) -> Any:
@@ -13,8 +14,6 @@ def as_pandas(values: Any) -> Any:
         return values
     if type(values).__module__.partition(".")[0] in ("builtins", "numpy", "pandas", "scipy", "firstevent"):
         return values
-    import narwhals
-
     if (pa := sys.modules.get("pyarrow")) and isinstance(values, pa.Array):
         values = pa.chunked_array([values])
     native = narwhals.from_native(values, pass_through=True, allow_series=True)

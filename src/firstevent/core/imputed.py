@@ -1,7 +1,5 @@
 """Multiply imputed data: several completed versions of one table, or the risks that each version gives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn

@@ -75,17 +75,19 @@ def _satterthwaite(timeline: Timeline) -> tuple[float, float]:
     return max(round(trace**2 / trace_of_square, 6), 1.0), trace
 
 
-@lru_cache(maxsize=256)
-def t_quantile(level: float, df: float = np.inf) -> float:
-    """Student's two-sided quantile; by default, the normal one."""
+def t_quantile(level: float, df: Any = np.inf) -> Any:
+    """Student's two-sided quantile for each of `df`; by default, the normal one."""
     tail = (1 + level) / 2
-    return float(special.ndtri(tail) if df == np.inf else special.stdtrit(df, tail))
+    return np.where(np.isinf(df), special.ndtri(tail), special.stdtrit(df, tail))[()]
+
+
+_known_quantile = lru_cache(maxsize=256)(t_quantile)
 
 
 def critical_value(timeline: Timeline, level: float) -> float:
     """The two-sided normal quantile; with clusters or dominant weights Student's, corrected for the sandwich's bias."""
     df, shrinkage = _small_sample(timeline)
-    return t_quantile(check_level(level), df) / shrinkage**0.5
+    return float(_known_quantile(check_level(level), df)) / shrinkage**0.5
 
 
 def wald_p_value(timeline: Timeline, statistic: float, df: int = 1) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -10,8 +10,6 @@ from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _ForgivingCache(FunctionCache):
@@ -33,7 +31,7 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
-def kernel(function: Function, *, vectorise: bool = False) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, *, vectorise: bool = False) -> Function:
     """Compile `function` on first use, and cache the machine code on disk.
 
     Pass a kernel its large arrays: NumPy asks for huge pages, which makes new memory several times cheaper.
@@ -47,7 +45,7 @@ def kernel(function: Function, *, vectorise: bool = False) -> Function:
     return cast(Function, compiled)
 
 
-def summing_kernel(function: Function) -> Function:
+def summing_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """As `kernel`, but sums may be reordered, which lets them use vector instructions."""
     return kernel(function, vectorise=True)
 

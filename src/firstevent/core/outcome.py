@@ -1,12 +1,10 @@
 """Censored follow-up with competing events."""
 
-from __future__ import annotations
-
 import copy
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +22,7 @@ from firstevent.core.ties import earliest_tied, is_after, is_tied, latest_tied
 from firstevent.core.timeline import Timeline, lacks_clusters
 from firstevent.core.types import Bools, Cause, Floats, Ints
 
-OutcomeLike: TypeAlias = Any
+type OutcomeLike = Any
 """An `Outcome`, or a frame, dict or structured array with ``duration`` and ``event``."""
 
 _COLUMNS = ("duration", "code", "_label", "weight", "entry", "_cluster", "id")
@@ -205,7 +203,7 @@ class Outcome:
         return cls(duration, codes, entry=times.entry, **design)
 
     def _set(self, **values: Any) -> None:
-        for name, value in values.items():
+        for _name, value in values.items():
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
         vars(self).update(values)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pyarrow as pa
 
 from firstevent.core.types import Floats
 
@@ -62,6 +63,4 @@ def _shortest_decimals(single: NDArray[Any]) -> Floats:
 
 def _printed_and_read(single: NDArray[Any]) -> Floats:
     """The same for values whose powers of ten are not exact."""
-    import pyarrow as pa
-
     return pa.array(single.astype(np.float32)).cast(pa.string()).cast(pa.float64()).to_numpy()

@@ -63,18 +63,18 @@ class Predictions:
         """The keys of all the times at which a model's risks of a cause are held, in ascending order."""
         return sorted((key for key in self.risks if key[:2] == (model, cause)), key=lambda key: key.horizon)
 
-    def of_rows(self, rows: Ints) -> "Predictions":
+    def of_rows(self, rows: Ints) -> Predictions:
         """Some people's risks for `keys`."""
         risks = {key: self.risks[key][:, rows] for key in self.keys}
         return replace(self, risks=risks, fold=None if self.fold is None else self.fold[:, rows])
 
     @classmethod
-    def from_imputations(cls, imputations: Sequence["Predictions"]) -> "Predictions":
+    def from_imputations(cls, imputations: Sequence[Predictions]) -> Predictions:
         """Make each of `imputations`, which have the same keys, a draw."""
         first = imputations[0]
         return replace(first, risks={key: np.vstack([each.risks[key] for each in imputations]) for key in first.risks})
 
-    def imputations(self) -> list["Predictions"]:
+    def imputations(self) -> list[Predictions]:
         """Each imputation by itself. Repeats stay together, since they are averaged before anything else is done."""
         if self.fold is not None or self.n_draws == 1:
             return [self]

@@ -74,7 +74,7 @@ class _Display:
     def write(self, text: str) -> None:
         try:
             print(text, end="", file=self.stream, flush=True)
-        except (OSError, ValueError):  # nobody is watching any more
+        except OSError, ValueError:  # nobody is watching any more
             self.closed.set()
 
 

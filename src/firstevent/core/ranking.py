@@ -1,7 +1,5 @@
 """Scores that put people in order of risk without being probabilities."""
 
-from __future__ import annotations
-
 from typing import Any, NoReturn
 
 import numpy as np

@@ -25,7 +25,7 @@ class Rounding:
     step: float
 
     @classmethod
-    def of(cls, rounded: Any, step: Any) -> "Rounding | None":
+    def of(cls, rounded: Any, step: Any) -> Rounding | None:
         """Check the arguments of `Outcome`; None if the times are exact."""
         if rounded is not None and not (isinstance(rounded, str) and rounded in READINGS):
             raise InputError(f"{argument('rounded')} needs 'up', 'down' or 'no', got {rounded!r}")

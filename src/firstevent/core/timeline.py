@@ -58,7 +58,7 @@ class Timeline:
         cluster: Ints | None,
         person: Ints | None = None,
         rounding: Rounding | None = None,
-    ) -> "Timeline":
+    ) -> Timeline:
         """Sort checked columns."""
         time, order = sort_with_order(duration)
         code = code.take(order)

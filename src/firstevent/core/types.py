@@ -1,11 +1,11 @@
 """Names for the types that pass between modules."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.signedinteger[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
-Cause: TypeAlias = int | str
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.signedinteger[Any]]
+type Bools = NDArray[np.bool_]
+type Cause = int | str

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.sparse import coo_array, csgraph
 
 from firstevent.core.arrays import positions_by
 from firstevent.core.outcome import Outcome
@@ -49,7 +50,7 @@ class Variable:
         """The follow-up of each level."""
         return [self.y.subgroup(rows) for rows in self.rows]
 
-    def joined(self, level: Ints, note: str) -> "Variable":
+    def joined(self, level: Ints, note: str) -> Variable:
         """Make one level of those that have the same entry in `level`."""
         order = list(dict.fromkeys(level.tolist()))
         names = [" or ".join(np.array(self.levels, object)[level == each]) for each in order]
@@ -116,8 +117,6 @@ def without_slivers(variable: Variable, earlier: Variable) -> Variable:
 
 def _blocks(linked: Bools) -> tuple[Ints, Ints]:
     """Number the rows and the columns of `linked` so that those which are linked, however indirectly, agree."""
-    from scipy.sparse import coo_array, csgraph
-
     i, j = np.nonzero(linked)
     graph = coo_array((np.ones(len(i)), (i, len(linked) + j)), shape=(sum(linked.shape),) * 2)
     block = csgraph.connected_components(graph, directed=False)[1]

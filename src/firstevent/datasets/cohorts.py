@@ -4,6 +4,7 @@ from importlib.resources import files
 from typing import Any
 
 import pandas as pd
+lazy from sklearn.utils import Bunch
 
 from firstevent.core.errors import InputError
 
@@ -115,6 +116,4 @@ def _load(name: str, return_X_y: bool, half: str | None) -> Any:
     X, y = frame.drop(columns=["duration", "event"]), frame[["duration", "event"]].copy()
     if return_X_y:
         return X, y
-    from sklearn.utils import Bunch
-
     return Bunch(data=X, target=y, frame=frame)

@@ -1,13 +1,12 @@
 """Simulated cohorts whose true cumulative incidence is known."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy from sklearn.utils import Bunch
 
 from firstevent.core.checks import (
     as_floats,
@@ -21,7 +20,7 @@ from firstevent.core.limits import MAX_COLUMNS, MAX_EVENT_CODES, MAX_PREDICTION_
 from firstevent.core.seeds import generator
 from firstevent.core.types import Floats
 
-Ranges = Sequence[tuple[float, float]]
+type Ranges = Sequence[tuple[float, float]]
 _SIGNALS = [f"x{j}" for j in range(1, 7)]
 
 
@@ -220,8 +219,6 @@ def _incidence(shape: Floats, scale: Floats, times: ArrayLike) -> Floats:
 
 
 def _bunch(X: pd.DataFrame, y: pd.DataFrame, truth: Callable[..., Floats]) -> Any:
-    from sklearn.utils import Bunch
-
     return Bunch(data=X, target=y, frame=pd.concat([X, y], axis=1), true_incidence=truth)
 
 

@@ -1,7 +1,5 @@
 """The Aalen–Johansen estimate of every cause's cumulative incidence."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -40,7 +40,7 @@ class SubSteps:
     steps: Floats
 
     @classmethod
-    def of(cls, fit: PartialLikelihood, *, share_ties: bool) -> "SubSteps":
+    def of(cls, fit: PartialLikelihood, *, share_ties: bool) -> SubSteps:
         """The baseline of `fit`; if it is to `share_ties`, events of the other causes take part in them."""
         own, timeline = fit.sets, fit.sets.timeline
         time, code = timeline.time, timeline.code
@@ -77,7 +77,7 @@ class Baseline:
     bounds: Ints
 
     @classmethod
-    def of(cls, sub_steps: SubSteps) -> "Baseline":
+    def of(cls, sub_steps: SubSteps) -> Baseline:
         """Gather the sub-steps of each time."""
         sets, room = sub_steps.sets, len(sub_steps.steps)
         parts = np.empty(room), np.empty(room), np.empty(room, np.int64), np.empty(room)
@@ -100,7 +100,7 @@ class Baseline:
         shape *= (steps / np.add.reduceat(shape, np.cumsum(counts) - counts)).repeat(counts)
         return times.repeat(counts), phases, shape
 
-    def coarsened(self, factor: float) -> "Baseline":
+    def coarsened(self, factor: float) -> Baseline:
         """This baseline times `factor`, too coarse to tell the relative hazard of any one person."""
         steps = coarsen(self.steps * factor, self.counts, self.bounds)
         return replace(self, steps=steps, decline=np.round(self.decline * 200) / 200)

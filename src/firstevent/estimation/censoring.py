@@ -1,13 +1,12 @@
 """Censoring that depends on covariates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.linalg import block_diag
 
 from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count, check_time, is_number
@@ -196,8 +195,6 @@ class FittedCensoring:
     @cached_property
     def covariance(self) -> Floats:
         """The covariance of `coef`: the inverse information, or the sandwich with weights or clusters."""
-        from scipy.linalg import block_diag
-
         if not self._fits:
             return np.zeros((len(self.names),) * 2)
         sandwich = self.y.weight is not None or self.y.cluster is not None or self.y.pieces is not None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class CensoringChoice:
     uses_covariates: bool = False
 
 
-Censoring: TypeAlias = CoxCensoring | CensoringChoice | Literal["auto", "marginal"] | str | None
+type Censoring = CoxCensoring | CensoringChoice | Literal["auto", "marginal"] | str | None
 """The values of ``censoring=``. None is "marginal"; a choice that was made earlier is taken as it is."""
 
 

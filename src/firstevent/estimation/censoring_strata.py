@@ -36,7 +36,7 @@ class CensoringStrata:
         self.stratum = stratum
 
     @classmethod
-    def of(cls, scores: Sequence[Floats], n_strata: int) -> "CensoringStrata":
+    def of(cls, scores: Sequence[Floats], n_strata: int) -> CensoringStrata:
         """Cut at quantiles of one score or, within a few levels of a second one, of the first."""
         n_levels = int(np.sqrt(n_strata)) if len(scores) > 1 else 1
         count = n_strata // n_levels

@@ -70,7 +70,7 @@ class Dependence:
     covariance: Floats
 
     @classmethod
-    def of(cls, process: Process, terms: Floats) -> "Dependence":
+    def of(cls, process: Process, terms: Floats) -> Dependence:
         """Fit to the columns `terms`, which are in row order."""
         timeline = process.timeline
         design = Design.of(timeline, terms, [f"term {j}" for j in range(terms.shape[1])], process.rows)

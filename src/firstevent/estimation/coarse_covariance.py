@@ -22,7 +22,7 @@ from firstevent.estimation.rubin import between_covariance
 MOST_BLOCKS, EVENTS_PER_BLOCK, MOST_PARAMETERS = 12, 10, 600
 _CELLS, _ROWS = 100, 1024  # the stretches of time over which gradients are taken as constant; people at once
 
-People = tuple[Sequence[Floats], Floats]
+type People = tuple[Sequence[Floats], Floats]
 """Each cause's design matrix, and the log relative hazards, of shape (n, K)."""
 
 
@@ -44,7 +44,7 @@ class CoarseCovariance:
     bounds: list[Ints]
 
     @classmethod
-    def of(cls, fits: Sequence[Sequence[PartialLikelihood]]) -> "CoarseCovariance | None":
+    def of(cls, fits: Sequence[Sequence[PartialLikelihood]]) -> CoarseCovariance | None:
         """From the fits of each cause to each imputation; None if columns and strata are too many."""
         room = MOST_PARAMETERS - sum(len(own[0].beta) for own in fits)
         most = min(room // sum(len(own[0].sets.bounds) - 1 for own in fits), MOST_BLOCKS)
@@ -88,7 +88,7 @@ class CoarseCovariance:
             variance[rows] += np.sum(stacked @ covariance * stacked, axis=1)
         return np.maximum(variance, 0)
 
-    def _table(self, j: int, stratum: int, times: Floats, steps: Floats, cell: Ints, n_cells: int) -> "_Table":
+    def _table(self, j: int, stratum: int, times: Floats, steps: Floats, cell: Ints, n_cells: int) -> _Table:
         start, p = sum(len(self.centres[k]) + len(self.ends[k]) for k in range(j)), len(self.centres[j])
         blocks = np.arange(*self.bounds[j].take([stratum, stratum + 1], mode="clip"))
         own, shape = (steps > 0) & (len(blocks) > 0), (n_cells + 1, len(blocks))

@@ -43,7 +43,7 @@ class Period:
     shrinkage: Floats
 
     @classmethod
-    def of(cls, fit: PartialLikelihood) -> "Period":
+    def of(cls, fit: PartialLikelihood) -> Period:
         """Keep that much of `fit`."""
         sets, z, start = fit.sets, fit.design.z, int(fit.sets.starts[0])
         rows = fit.relative[start:].copy(), sets.last[start : sets.starts[-1] + 1].copy()

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from firstevent.core.errors import InputError
 from firstevent.core.jit import summing_kernel
@@ -42,7 +43,7 @@ class Design:
         names: Sequence[str],
         order: Ints | None = None,
         offset: Floats | None = None,
-    ) -> "Design":
+    ) -> Design:
         """Standardise the finite (n, p) matrix `X`. It and `offset` are in time order, or put there by `order`."""
         weight = timeline.weight
         if offset is not None:
@@ -157,8 +158,6 @@ def _transposed(X: Floats, order: Ints | None) -> Floats:
 def _sparse_standardised(
     X: Floats, nonzero: tuple[Ints, ...], weight: Floats, names: Sequence[str], order: Ints | None
 ) -> tuple[Any, Floats, Floats]:
-    from scipy import sparse
-
     matrix = sparse.csr_array((X[nonzero], nonzero), shape=X.shape)
     matrix = (matrix if order is None else matrix[order]).T.tocsr()
     n, p = len(weight), X.shape[1]

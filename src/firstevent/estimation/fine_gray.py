@@ -48,7 +48,7 @@ class SubdistributionRiskSets(RiskSets):
         else:
             self._competing = [_competing_in(self, groups == group) for group in np.unique(groups[timeline.weight > 0])]
 
-    def reweighted(self, weight: Floats) -> "SubdistributionRiskSets":
+    def reweighted(self, weight: Floats) -> SubdistributionRiskSets:
         """The same risk sets under other case weights, with O estimated anew."""
         timeline = replace(self.timeline, weight=weight)
         return SubdistributionRiskSets(timeline, self.code, self.strata, efron=self.efron, groups=self.groups)
@@ -98,7 +98,7 @@ class _Competing(NamedTuple):
     @classmethod
     def of(
         cls, sets: SubdistributionRiskSets, limit: ProductLimit, positions: Ints | slice, probes: Ints
-    ) -> "_Competing":
+    ) -> _Competing:
         code = limit.timeline.code
         own = np.flatnonzero((code > 0) & (code != sets.code) & (limit.timeline.weight > 0))
         rows = own if isinstance(positions, slice) else positions[own]

@@ -1,7 +1,5 @@
 """Gray's test that groups share one cumulative incidence curve."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Random-effects meta-analysis."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

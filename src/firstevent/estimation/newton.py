@@ -6,7 +6,7 @@ likelihood.
 
 import math
 from collections.abc import Callable
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from firstevent.core.types import Bools, Floats
 
 MAX_ITERATIONS = 100
 
-Fault = Literal["constant", "collinear", "unbounded", "unconverged"]
+type Fault = Literal["constant", "collinear", "unbounded", "unconverged"]
 
 
 class Level(Protocol):
@@ -42,10 +42,6 @@ class Point(Level, Protocol):
         """Minus the Hessian of `value`, or its expectation where that is not positive definite."""
 
 
-AnyLevel = TypeVar("AnyLevel", bound=Level)
-AnyPoint = TypeVar("AnyPoint", bound=Point)
-
-
 class NoMaximumError(NotEstimableError):
     """The objective has no single finite maximum. Callers word this for their users.
 
@@ -61,7 +57,7 @@ class NoMaximumError(NotEstimableError):
         self.fault, self.involved = fault, involved
 
 
-def maximise(
+def maximise[AnyPoint: Point](
     at: Callable[[Floats], AnyPoint],
     start: AnyPoint,
     *,
@@ -92,7 +88,7 @@ def maximise(
     return approach(at, start, next_step)[0]
 
 
-def approach(
+def approach[AnyLevel: Level](
     at: Callable[[Floats], AnyLevel], point: AnyLevel, next_step: Callable[[AnyLevel], tuple[Floats, bool]]
 ) -> tuple[AnyLevel, Floats]:
     """Climb from `point` until a step is small enough to be the last, or raise `NoMaximumError`.
@@ -116,7 +112,7 @@ def approach(
     raise NoMaximumError("unconverged", _largest(point.beta))
 
 
-def climb(at: Callable[[Floats], AnyLevel], point: AnyLevel, step: Floats) -> AnyLevel | None:
+def climb[AnyLevel: Level](at: Callable[[Floats], AnyLevel], point: AnyLevel, step: Floats) -> AnyLevel | None:
     """Take `step`, but no more than doubling large coefficients, and halve it until the objective does not fall."""
     step = step / max(np.abs(step).max() / (5 + np.abs(point.beta).max()), 1.0)
     for halvings in range(25):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.sparse import linalg
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.jit import kernel
@@ -56,7 +57,7 @@ class PartialLikelihood:
             self.value = self.log_likelihood - float((penalty * beta) @ beta) / 2
             self.jumps = sets.count / self.size
 
-    def at(self, beta: Floats) -> "PartialLikelihood":
+    def at(self, beta: Floats) -> PartialLikelihood:
         """The same likelihood at other coefficients."""
         return PartialLikelihood(self.sets, self.design, self.penalty, beta, self._observed)
 
@@ -127,7 +128,6 @@ class PartialLikelihood:
 
     def step_by_conjugate_gradients(self) -> Floats:
         """Newton's step, roughly. It takes few products where the penalty is large, as along a path of penalties."""
-        from scipy.sparse import linalg
 
         def product(vector: Floats) -> Floats:
             return self._covariance_with(self.design.combine(vector)) + self.penalty * vector

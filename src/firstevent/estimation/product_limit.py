@@ -218,8 +218,8 @@ def _log_derivative(
 
         C_e = C_{e+1} + A_e/R_e − (A_e + b_e)/Y_e,
 
-    its derivative is C at its entry, less C_{j+1} + A_j/R_j; that is added to `result`. The rows past the horizon start C
-    at −Σb/`event_free`.
+    its derivative is C at its entry, less C_{j+1} + A_j/R_j; that is added to `result`. The rows past the horizon start
+    C at −Σb/`event_free`.
     """
     n, stop = len(code), len(others)
     later = group_sums(group[stop:], len(event_free), on_survival[stop:], None)  # A

@@ -1,7 +1,5 @@
 """Jackknife pseudo-values of the cumulative incidence."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -69,7 +69,7 @@ class RiskSets:
         self.event_weight = timeline.weight[events]
         self.count = self.tie_mean(self.event_weight)
 
-    def reweighted(self, weight: Floats) -> "RiskSets":
+    def reweighted(self, weight: Floats) -> RiskSets:
         """The same risk sets under other case weights; a weight of 0 leaves a row out."""
         timeline = replace(self.timeline, weight=weight)
         return RiskSets(timeline, self.is_event, self.strata, efron=self.efron, censorings=self._censorings)

@@ -53,22 +53,22 @@ class Status:
         return name_of(self.censoring)
 
     @cached_property
-    def _unadjusted(self) -> "Status":
+    def _unadjusted(self) -> Status:
         return self.under(None)
 
-    def under(self, censoring: CensoringModel | None) -> "Status":
+    def under(self, censoring: CensoringModel | None) -> Status:
         """The same cases under other weights."""
         other = Status(self.y, self.cause, self.horizon, censoring)
         vars(other)["case"] = self.case  # what the weights do not affect is shared, to save memory
         return other
 
     @property
-    def marginal(self) -> "Status":
+    def marginal(self) -> Status:
         """The same under the marginal weights."""
         return self if self.censoring is None else self._unadjusted
 
     @property
-    def in_risk_groups(self) -> "Status":
+    def in_risk_groups(self) -> Status:
         """The same under the weights that groups of risk use."""
         return self if self.adjusts_groups else self.marginal
 

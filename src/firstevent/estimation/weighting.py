@@ -69,7 +69,7 @@ class Weighting(ABC):
         """The influence values of ``gradient @ ipcw``, the estimation of the weights included."""
 
     @abstractmethod
-    def at(self, horizon: float) -> "Weighting":
+    def at(self, horizon: float) -> Weighting:
         """The weights of the same kind at another horizon."""
 
     @property

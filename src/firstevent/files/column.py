@@ -41,7 +41,7 @@ class Rows:
     source: Source
     positions: Ints | None = None
 
-    def where(self, keep: Bools) -> "Rows":
+    def where(self, keep: Bools) -> Rows:
         """Those of the rows that `keep` marks."""
         return Rows(self.source, np.flatnonzero(keep) if self.positions is None else self.positions[keep])
 
@@ -71,7 +71,7 @@ class Column:
     decimal: str | None
 
     @classmethod
-    def of(cls, name: str, cells: pa.ChunkedArray, rows: Rows, named: dict[Any, str], decimal: str | None) -> "Column":
+    def of(cls, name: str, cells: pa.ChunkedArray, rows: Rows, named: dict[Any, str], decimal: str | None) -> Column:
         """Make a column from cells as they are stored."""
         is_coded = pa.types.is_dictionary(cells.type)
         levels = cells.unify_dictionaries().chunk(0).dictionary.to_pylist() if is_coded else []
@@ -105,11 +105,11 @@ class Column:
         named = self.value_labels.keys()
         return len(named) > 1 and set(self.cells.unique().drop_null().to_pylist()) <= named
 
-    def where(self, keep: Bools, rows: Rows) -> "Column":
+    def where(self, keep: Bools, rows: Rows) -> Column:
         """The cells that `keep` marks, which are those of `rows`."""
         return replace(self, cells=self.cells.filter(keep), rows=rows)
 
-    def by_value_labels(self) -> "Column":
+    def by_value_labels(self) -> Column:
         """The column with the names that the file gives to its codes, in the order of the codes."""
         if not self.value_labels:
             return self

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pyarrow.dataset
+lazy import pyarrow.ipc
+lazy import pyarrow.parquet
 
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_ROWS, MAX_UNPACKED_BYTES
@@ -19,8 +22,6 @@ _CELL_BYTES = 16
 
 def parquet_source(data: Content) -> Source:
     """Open a Parquet file, of which only the columns asked for will be read."""
-    import pyarrow.parquet
-
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
     schema, metadata = file.schema_arrow, file.metadata
     names = schema.names
@@ -51,8 +52,6 @@ def parquet_source(data: Content) -> Source:
 
 def feather_source(data: Content) -> Source:
     """Open a Feather, or Arrow IPC, file."""
-    import pyarrow.ipc
-
     if data[:4] == b"FEA1":
         raise InputError("it is in version 1 of the Feather format. Save it again as Feather or Parquet")
     file, batches, size, cells = pyarrow.ipc.open_file(pa.BufferReader(data)), [], 0, 0
@@ -68,8 +67,6 @@ def feather_source(data: Content) -> Source:
 
 def folder_source(folder: Path) -> Source:
     """Open the Parquet files in `folder` as one table. Subfolders such as ``centre=A`` give a column."""
-    import pyarrow.dataset
-
     if (folder / "_delta_log").exists():
         raise InputError("it is a Delta table, whose files may hold deleted rows. Export it as Parquet")
     found = pyarrow.dataset.dataset(folder.resolve(), pa.schema([]), format="parquet").files

@@ -79,5 +79,5 @@ def _readings(column: Column, date_format: str | None) -> dict[str, Floats]:
 def _parsed(texts: pd.Series, form: str) -> Floats:
     try:
         return parsed_seconds(texts, form)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise InputError(f"{argument('date_format')} needs a format such as '%d/%m/%Y', got {form!r}") from None

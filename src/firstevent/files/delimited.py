@@ -11,6 +11,7 @@ from statistics import median
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+lazy import chardet
 
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
@@ -47,8 +48,6 @@ def delimited_source(data: Content, expected: Sequence[str], encoding: str | Non
 def _as_utf8(data: Content, encoding: str | None) -> tuple[Content, list[str]]:
     if not encoding and np.frombuffer(data, np.int8).min(initial=1) > 0:  # ASCII needs no decoding, and so no copy
         return data, []
-    import chardet
-
     data = bytes(data)
     used = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     if used is None:
@@ -102,7 +101,7 @@ class _Head:
     at: int
 
     @classmethod
-    def of(cls, lines: list[str], separator: str, expected: Sequence[str]) -> "_Head":
+    def of(cls, lines: list[str], separator: str, expected: Sequence[str]) -> _Head:
         with _long_fields():
             reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
             records, ends = zip(*((record[: MAX_COLUMNS + 1], reader.line_num) for record in reader), strict=True)

@@ -8,6 +8,7 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import xlsxwriter
 
 from firstevent.core.errors import InputError
 from firstevent.core.words import plural
@@ -23,7 +24,7 @@ _FIRST_DAY, _LAST_DAY = datetime(1900, 3, 1), datetime(9999, 12, 31, 23, 59, 59)
 def write_text_table(table: pa.Table, stream: IO[bytes], separator: str) -> list[str]:
     """Write `table` as UTF-8 text, and return what a user should know about the result."""
     header = pa.table([[name] for name in table.column_names], table.column_names)
-    body = pa.table(list(map(_shown, table.columns, table.column_names)), table.column_names)
+    body = pa.table(list(map(_shown, table.columns, table.column_names, strict=False)), table.column_names)
     step, formulas = max(1000, _BATCH_CELLS // table.num_columns), 0
     for part in (header, *(body.slice(start, step) for start in range(0, len(body), step))):
         fields, counts = zip(*(_fields(cells, separator) for cells in part.columns), strict=True)
@@ -64,8 +65,6 @@ def _shown(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
 
 def write_workbook(table: pa.Table, file: IO[bytes]) -> None:
     """Write `table` as one sheet. What a workbook has no exact type for is written as text."""
-    import xlsxwriter
-
     if len(table) > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
         raise InputError(
             f"a workbook holds {SHEET_ROWS:,} rows of {SHEET_COLUMNS:,} columns, got {len(table):,} of "

@@ -8,7 +8,7 @@ import numpy as np
 from firstevent.core.covariates import Covariates
 from firstevent.models.formula import Terms
 
-State = dict[str, Any]
+type State = dict[str, Any]
 
 
 def upgraded(format: int, name: str, parameters: State, state: State | None) -> tuple[State, State | None]:

@@ -5,7 +5,7 @@ import mmap
 import os
 import sys
 import zipfile
-from typing import IO, TypeAlias
+from typing import IO
 
 import pyarrow as pa
 from xopen import xopen
@@ -13,7 +13,7 @@ from xopen import xopen
 from firstevent.core.errors import InputError
 from firstevent.core.limits import ALWAYS_UNPACKED_BYTES, MAX_FILE_BYTES, MAX_PACKING_RATIO
 
-Content: TypeAlias = bytes | mmap.mmap
+type Content = bytes | mmap.mmap
 
 ZIP = b"PK\x03\x04"
 

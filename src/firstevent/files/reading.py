@@ -1,7 +1,5 @@
 """Reading a file into a data frame."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

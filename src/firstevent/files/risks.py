@@ -19,7 +19,7 @@ from firstevent.files.numbers import has_percent_signs, mostly_numbers, numbers
 from firstevent.files.spelling import folded, tidy
 from firstevent.files.table import Table
 
-Key = tuple[str, Cause, float]
+type Key = tuple[str, Cause, float]
 _FIELD = re.compile(r"\{(model|cause|horizon)\}")
 _ROMAN = ["0", "I", "II", "III", "IV", "V", "VI"]
 _STAGE = re.compile(rf"({'|'.join(_ROMAN)}) ?([A-D]?\d?)")

@@ -1,7 +1,5 @@
 """Fitted models as JSON. A file holds data only, and can name no class but this package's models."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import json
@@ -93,7 +91,7 @@ def load_model(path: PathLike) -> Any:
         file = json.loads(Path(path).read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError(f"{name} is damaged, or is not a saved firstevent model: it is not complete JSON") from None
     if not isinstance(file, dict) or file.get("kind") != _KIND:
         raise InputError(f"{name} is not a saved firstevent model")

@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import TypeAlias
 
-Label: TypeAlias = int | float | str
+type Label = int | float | str
 
 FORMULA = r"(?s)^(\s*(?:[=@].|[+-].*[(|!]))"
 """The start of text that a spreadsheet would run. Signed numbers and labels such as ``+`` or ``-/-`` are not."""

@@ -1,7 +1,5 @@
 """Writing a table, or a copy of a user's file with columns added."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from xopen import xopen
+lazy import pyarrow.parquet
 
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
@@ -164,8 +163,6 @@ def _write(table: pa.Table, out: Any) -> list[str]:
     with staged([out]) as (draft,), draft.open("wb") as file:
         suffix = table_format(out)
         if suffix == ".parquet":
-            import pyarrow.parquet
-
             pyarrow.parquet.write_table(table, file)
         elif suffix == ".xlsx":
             write_workbook(table, file)
@@ -184,7 +181,7 @@ def _arrow_columns(table: Any, name: str) -> dict[str, Any]:
 def _arrow_column(column: pd.Series) -> Any:
     try:
         return pa.array(column, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # numbers among text
+    except pa.ArrowInvalid, pa.ArrowTypeError:  # numbers among text
         return pa.array([None if missing else str(cell) for cell, missing in zip(column, column.isna(), strict=True)])
 
 

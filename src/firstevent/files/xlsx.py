@@ -29,7 +29,7 @@ def uncalculated_cells(data: bytes, title: str) -> dict[int, str]:
         link = next(value for name, value in sheet.items() if name.endswith("}id"))
         target = next(each.get("Target", "") for each in links if each.get("Id") == link)
         text = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    except (ElementTree.ParseError, StopIteration, KeyError):
+    except ElementTree.ParseError, StopIteration, KeyError:
         raise InputError("it is damaged: its list of sheets cannot be read") from None
     pending = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
     absent, zero, calculated = dict[bytes, bytes](), dict[bytes, bytes](), set()

@@ -13,7 +13,7 @@ from firstevent.findings.in_time import error_changes_with_time
 from firstevent.findings.missing import missing_predictors
 from firstevent.findings.verdict import verdict
 
-Check = Callable[[Evidence], Finding | str]
+type Check = Callable[[Evidence], Finding | str]
 
 CHECKS: dict[str, Check] = {
     "in-sample-predictions": predictions.in_sample,

@@ -1,7 +1,5 @@
 """How often the most probable state at a time is the one observed, and how many people are in each state."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

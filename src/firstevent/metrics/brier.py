@@ -1,7 +1,5 @@
 """Prediction error: the Brier score, scaled and decomposed."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The characteristics of a cohort, as in a paper's first table, in a form that describes no one person."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

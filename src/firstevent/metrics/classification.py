@@ -1,7 +1,5 @@
 """What happens to people if those above a threshold of risk are treated, under one model or two."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Wolbers' concordance index, in n log n time."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np
@@ -19,7 +17,7 @@ from firstevent.estimation.censoring_choice import Censoring
 from firstevent.estimation.weighting import PairWeights
 from firstevent.metrics.sample import Sample, sample_of
 
-Signs = tuple[float, float]
+type Signs = tuple[float, float]
 
 _COUNTED = 2.0 * np.triu(np.ones((16, 16)), 1) + np.array([np.eye(16), np.zeros((16, 16))])
 """How often an entry counts for each of its siblings in the tree: at the leaves, and above them."""

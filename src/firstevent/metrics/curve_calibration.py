@@ -1,7 +1,5 @@
 """Summaries of the calibration of whole curves, after Alberge and colleagues (2026)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -54,7 +54,7 @@ def group_tests(groups: Groups, predicted: Floats, covariance: Floats | None = N
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-Test = tuple[int, float, float, float]
+type Test = tuple[int, float, float, float]
 """The number of groups used, a value, its standard error and a p-value."""
 
 

@@ -1,7 +1,5 @@
 """Calibration in groups of predicted risk."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +23,7 @@ from firstevent.metrics.group_tests import GroupGaps
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
-Grouping = int | Sequence[float]
+type Grouping = int | Sequence[float]
 """A number of groups of equal size, or the inner cut points between groups."""
 
 HISTOGRAM_BINS = 60

@@ -1,7 +1,5 @@
 """The Brier score averaged over time."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

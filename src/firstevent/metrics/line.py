@@ -1,7 +1,5 @@
 """The calibration intercept and slope."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Decision curves: the net benefit of treating those whose risk is above a threshold."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 

@@ -1,7 +1,5 @@
 """Calibration in the large: the observed risk against the mean prediction."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

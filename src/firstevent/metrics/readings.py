@@ -30,7 +30,7 @@ _STATISTICS: dict[str, Callable[[Sample], Estimate]] = {
 }
 
 
-Weights = Callable[[Outcome, float], CensoringModel | None]
+type Weights = Callable[[Outcome, float], CensoringModel | None]
 """Chooses the censoring model of an outcome, up to a horizon."""
 
 

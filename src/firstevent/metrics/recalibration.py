@@ -1,7 +1,5 @@
 """Correcting risks that are off, by an increasing function that is learnt from censored follow-up."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any

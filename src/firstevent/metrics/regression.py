@@ -11,7 +11,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.types import Floats
 from firstevent.estimation.newton import NoMaximumError, maximise
 
-Family = Callable[[Floats, Floats], tuple[Floats, Floats, Floats, Floats]]
+type Family = Callable[[Floats, Floats], tuple[Floats, Floats, Floats, Floats]]
 """Maps linear predictors and responses to each row's log likelihood, its derivative, minus its second derivative,
 and a positive stand-in for the last, which is that same array if the log likelihood is concave."""
 

@@ -1,7 +1,5 @@
 """Discrimination at a horizon: the ROC curve and the area under it."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

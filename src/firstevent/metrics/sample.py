@@ -36,7 +36,7 @@ class Sample:
     fold: Ints | None = None
     is_ranking: bool = False
 
-    def under(self, status: Status) -> "Sample":
+    def under(self, status: Status) -> Sample:
         """The same risks under other censoring weights. They share their order and ranks."""
         _ = self.rank  # cached first, with the order, so that the copy has them
         other = copy.copy(self)
@@ -44,7 +44,7 @@ class Sample:
         return other
 
     @property
-    def in_risk_groups(self) -> "Sample":
+    def in_risk_groups(self) -> Sample:
         """The same risks under the weights that their groups use."""
         status = self.status.in_risk_groups
         return self if status is self.status else self.under(status)

@@ -1,7 +1,5 @@
 """How many people a validation needs for confidence intervals of a given width."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ from firstevent.metrics.sample import Sample
 from firstevent.metrics.shape import gap_bend_of, gap_trend_of
 from firstevent.metrics.smooth import SmoothCurve
 
-Score = Estimate | float | str
+type Score = Estimate | float | str
 """An estimate, a figure that has no standard error, or the reason why there is neither."""
 
 _CALIBRATION = ("observed", "expected", "difference", "oe_ratio", "intercept", "slope", "gap_trend", "gap_bend")

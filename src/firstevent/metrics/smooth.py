@@ -1,7 +1,5 @@
 """A smooth calibration curve, and summaries of its distance from the identity."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -27,7 +25,7 @@ from firstevent.metrics.regression import binomial_logit, regress
 from firstevent.metrics.result import TableResult
 from firstevent.metrics.sample import Sample, sample_of
 
-Knots = int | Sequence[float] | str
+type Knots = int | Sequence[float] | str
 """A number of knots at quantiles of the risks, the risks at which they lie, or "auto"."""
 
 MAX_KNOTS = 20

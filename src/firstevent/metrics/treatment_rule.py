@@ -27,7 +27,7 @@ METRICS = ("share_treated", "sensitivity", "specificity", "ppv", "npv", "net_ben
 COUNTS = ("treated", "cases_found", "cases_missed")
 """These are in people per 1,000."""
 
-Gradient = tuple[float, float, float]
+type Gradient = tuple[float, float, float]
 
 
 def check_thresholds(thresholds: Any, name: str = "thresholds") -> Floats:
@@ -55,9 +55,7 @@ class TreatmentRule:
     covariance: Floats | None = None
 
     @classmethod
-    def of(
-        cls, sample: Sample, threshold: float, level: float = 0.95, *, treated_only: bool = False
-    ) -> "TreatmentRule":
+    def of(cls, sample: Sample, threshold: float, level: float = 0.95, *, treated_only: bool = False) -> TreatmentRule:
         """The rule with influence values, which paired differences need; if `treated_only`, F₀ has none."""
         status, treated = sample.status, sample.risk > threshold
         groups, (share, influence) = Groups(status, treated, 2), status.population_mean(treated.astype(float))
@@ -69,7 +67,7 @@ class TreatmentRule:
             others = observed_in(groups, 0, level)
         return cls(status, threshold, (estimate, observed_in(groups, 1, level), others))
 
-    def without_influence(self) -> "TreatmentRule":
+    def without_influence(self) -> TreatmentRule:
         """The same rule in constant memory."""
         known = [share.sorted_influence for share in self.shares if share.sorted_influence.size]
         covariance = np.zeros((3, 3))

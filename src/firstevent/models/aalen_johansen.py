@@ -1,7 +1,5 @@
 """The model without covariates."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

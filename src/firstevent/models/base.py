@@ -1,7 +1,5 @@
 """What every model shares: the checks of `fit`, the checks of prediction, scoring and saving."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -29,6 +27,7 @@ from firstevent.estimation.status import Status
 from firstevent.models.conditional import or_extrapolate, risks_between, spans, time_of_each
 from firstevent.models.new_data import scoring_weights, with_causes
 from firstevent.models.stored import require_ascending, stored_covariates
+lazy from firstevent.metrics.integrated_brier import integrated_brier_of
 
 GRID_SIZE = 100
 _COMMON = ("causes_", "time_grid_", "last_time_", "exhausted_", "training_digest_")
@@ -253,8 +252,6 @@ class RiskModel(BaseEstimator):
         -------
         float
         """
-        from firstevent.metrics.integrated_brier import integrated_brier_of
-
         if sample_weight is not None:
             raise InputError("sample_weight is not taken; give y as Outcome(…, weight=…), so that fit has it too")
         check_is_fitted(self)

@@ -1,7 +1,5 @@
 """One Cox model for each cause, combined into absolute risks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 

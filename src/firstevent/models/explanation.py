@@ -1,7 +1,5 @@
 """What any model does with its predictors: the risk against one of them, and how much each is needed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

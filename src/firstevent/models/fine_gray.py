@@ -1,7 +1,5 @@
 """Fine and Gray's model of one cause's cumulative incidence."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """Boosted cause-specific hazards."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from itertools import compress
 from typing import Any

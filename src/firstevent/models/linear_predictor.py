@@ -96,7 +96,7 @@ class LinearPredictor:
         df = np.minimum(df, barnard_rubin(within.diagonal(), between.diagonal(), len(fits), complete)[0])
         return Uncertainty(within + between, df)
 
-    def coarsened(self) -> "LinearPredictor":
+    def coarsened(self) -> LinearPredictor:
         """A copy from which nobody's relative hazard can be worked out."""
         reference = float(math.ceil(self.reference))
         baseline = self.baseline.coarsened(math.exp(reference - self.reference))
@@ -105,7 +105,7 @@ class LinearPredictor:
     def __getstate__(self) -> dict[str, Any]:
         return vars(replace(self, training=None, stored_uncertainty=self.uncertainty))
 
-    def __deepcopy__(self, _: Any) -> "LinearPredictor":
+    def __deepcopy__(self, _: Any) -> LinearPredictor:
         return self
 
     def to_state(self) -> dict[str, Any]:
@@ -115,7 +115,7 @@ class LinearPredictor:
         return parts | {name: getattr(self, name) for name in ("coef", *_NUMBERS)}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], covariates: Covariates) -> "LinearPredictor":
+    def from_state(cls, state: dict[str, Any], covariates: Covariates) -> LinearPredictor:
         """Undo `to_state`, checking what compiled loops will trust."""
         terms, baseline = Terms.from_state(state["terms"], covariates), Baseline(**state["baseline"])
         _try_out(terms)

@@ -1,7 +1,5 @@
 """One way to fit any model and to ask it for risks."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -23,7 +23,7 @@ from firstevent.models.strata import StrataSupport
 
 MOST_COLUMNS_WITH_ERRORS = 2000
 
-MakeRiskSets = Callable[[int, Design, "Ints | None"], RiskSets]
+type MakeRiskSets = Callable[[int, Design, Ints | None], RiskSets]
 """From the number of a cause, a design and the strata, both in time order."""
 
 
@@ -39,7 +39,7 @@ class Designs:
     support: StrataSupport | None = None
 
     @classmethod
-    def of(cls, terms: Terms, tables: list[Floats], y: Outcome) -> "Designs":
+    def of(cls, terms: Terms, tables: list[Floats], y: Outcome) -> Designs:
         """Build them for the rows of `y` or, if its times are rounded, for their pieces."""
         if y.pieces is not None:
             tables, y = [take_rows(codes, y.pieces.rows) for codes in tables], y.pieces.y

@@ -1,7 +1,5 @@
 """What the Cox and Fine–Gray models share: fitting a linear predictor for each cause, and describing it."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace

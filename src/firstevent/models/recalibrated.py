@@ -1,7 +1,5 @@
 """A fitted model, corrected on new data."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import asdict, replace
 from typing import Any, Self

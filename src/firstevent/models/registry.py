@@ -1,12 +1,9 @@
 """The names by which saved files and the command line know the models."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from firstevent.core.errors import InputError
-
-if TYPE_CHECKING:
-    from firstevent.models.base import RiskModel
+lazy from firstevent.models.base import RiskModel
 
 MODELS = {
     "aalen-johansen": ("aalen_johansen", "AalenJohansen"),
@@ -23,7 +20,7 @@ WRAPPERS = {"recalibrated": ("recalibrated", "Recalibrated")}
 _SAVED = MODELS | WRAPPERS | {"equation": ("equation.model", "Equation")}
 
 
-def model_class(name: str) -> "type[RiskModel]":
+def model_class(name: str) -> type[RiskModel]:
     """Import the model called `name`."""
     if name not in _SAVED:
         raise InputError(f"model needs one of {list(MODELS)}, got {name!r}")

@@ -53,7 +53,7 @@ class RiskErrors:
     def __getstate__(self) -> dict[str, Any]:
         return {"models": self.models, "stored": self.to_store}
 
-    def __deepcopy__(self, _: Any) -> "RiskErrors":
+    def __deepcopy__(self, _: Any) -> RiskErrors:
         return self
 
     def of(self, predictors: list[Predictors], index: int, horizon: float, subdistribution: bool) -> tuple[Floats, Any]:
@@ -83,7 +83,7 @@ class RiskErrors:
         return np.sqrt(variance), df
 
     @classmethod
-    def from_state(cls, models: list[LinearPredictor], state: dict[str, Any] | None) -> "RiskErrors":
+    def from_state(cls, models: list[LinearPredictor], state: dict[str, Any] | None) -> RiskErrors:
         """Check a summary that was read from a file."""
         if state is None:
             return cls(models)

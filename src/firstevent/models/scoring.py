@@ -1,7 +1,5 @@
 """Scorers for scikit-learn's searches and cross-validation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -31,7 +31,7 @@ class StrataSupport:
     is_small: Any
 
     @classmethod
-    def of(cls, timeline: Timeline, strata: Ints, labels: Sequence[str]) -> "StrataSupport":
+    def of(cls, timeline: Timeline, strata: Ints, labels: Sequence[str]) -> StrataSupport:
         """Refuse a stratum whose risk set delayed entry empties before most of its events."""
         rows, count = np.flatnonzero(timeline.weight), len(labels)
         last = np.full(count, -1)
@@ -53,7 +53,7 @@ class StrataSupport:
         return cls(ends, (np.bincount(strata[rows], minlength=count) < FEWEST_PEOPLE) & (n_events > 0))
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], count: int) -> "StrataSupport":
+    def from_state(cls, state: dict[str, Any], count: int) -> StrataSupport:
         """Check what a file holds about `count` strata."""
         require(state["ends"], "ends", (count,), -1.0, np.inf)
         require(state["is_small"], "is_small", (count,), False, True)

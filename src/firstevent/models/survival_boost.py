@@ -1,7 +1,5 @@
 """The boosted classifier of states at a horizon, of Alberge and colleagues (2025)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any, Self

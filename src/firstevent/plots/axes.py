@@ -1,23 +1,28 @@
 """A chart drawn by Matplotlib: on a user's axes, on a new figure, or into a file. Matplotlib is imported on use."""
 
-from __future__ import annotations
-
 import io
 import textwrap
 import threading
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import matplotlib
+lazy import matplotlib.style
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import LineCollection
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.font_manager import get_font_names
+lazy from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+lazy from matplotlib.lines import Line2D
+lazy from matplotlib.patches import Patch
+lazy from matplotlib.transforms import Affine2D, Bbox, BboxTransformFrom, ScaledTranslation, blended_transform_factory
 
 from firstevent.core.words import printable
 from firstevent.plots.chart import GREY, INK, LIGHT_GREY, Axis, Band, Bars, Chart, Counts, Line, Mark, Points, Segments
 from firstevent.plots.layout import BELOW_AXIS, LINE, SMALL, STRIP, TITLE_SIZE, Layout, lay_out, name_gap, thinned
 from firstevent.plots.text import shortened, wrapped
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 SCREEN_WIDTH, SCREEN_FONT, PRINT_FONT = 5.4, 10.0, 7.5  # inches and points
 MOST_INSIDE, LONGEST_INSIDE = 7, 28  # entries of a legend, and characters in one
@@ -31,8 +36,6 @@ _OTHER_SCRIPTS = ("Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial U
 def draw(chart: Chart, ax: Axes | None = None) -> Axes:
     """Draw `chart` on `ax`, or on a new pyplot figure that is laid out around it."""
     if ax is None:
-        from matplotlib import pyplot
-
         return _fill(pyplot.figure(layout="none", FigureClass=_journal_figure()), chart, SCREEN_WIDTH, SCREEN_FONT)
     width = _width(ax, chart)
     font = float(np.clip(width / 26, 7, 9.5))
@@ -63,10 +66,6 @@ def _width(ax: Axes, chart: Chart) -> float:
 
 def as_file(chart: Chart, kind: str, width: float, dpi: int) -> bytes:
     """The content of a file of this `kind`, such as "pdf", `width` inches wide, whatever the user's settings."""
-    import matplotlib.style
-    from matplotlib.figure import Figure
-    from matplotlib.font_manager import get_font_names
-
     fonts = ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in get_font_names())]
     settings = {**_EMBEDDING, "font.family": fonts, "svg.fonttype": "none", "svg.hashsalt": "firstevent"}
     options: dict[str, Any] = {
@@ -82,9 +81,6 @@ def as_file(chart: Chart, kind: str, width: float, dpi: int) -> bytes:
 
 @cache
 def _journal_figure() -> type[Figure]:
-    import matplotlib
-    from matplotlib.figure import Figure
-
     class JournalFigure(Figure):
         """A figure whose PDF and EPS files embed TrueType fonts, since journals refuse Type 3."""
 
@@ -155,8 +151,6 @@ def _mark(ax: Axes, mark: Mark, size: float) -> None:
     elif isinstance(mark, Bars):
         ax.bar(mark.x, np.subtract(mark.high, mark.low), mark.width, mark.low, align="edge", **_look(mark, size))
     elif isinstance(mark, Segments):
-        from matplotlib.collections import LineCollection
-
         ends = np.array(np.broadcast_arrays(mark.x, mark.y, mark.x_end, mark.y_end), float).T.reshape(-1, 2, 2)
         ax.add_collection(LineCollection(list(ends), **_look(mark, size)), autolim=False)
     elif isinstance(mark, Line | Points):
@@ -179,8 +173,6 @@ def _look(mark: Mark, size: float) -> dict[str, Any]:
 
 
 def _strip(ax: Axes, chart: Chart, font: float) -> None:
-    from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
-
     upwards = Affine2D().translate(0, 0.3 / STRIP).scale(STRIP * font / 72) + ax.figure.dpi_scale_trans
     on_axes: Any = ax.transAxes
     place = blended_transform_factory(ax.transData, upwards + ScaledTranslation(0, 1, on_axes))
@@ -212,9 +204,6 @@ def _legend_below(ax: Axes, box: Layout, font: float) -> None:
 
 
 def _legend(ax: Axes, marks: Any, labels: Any, font: float, **options: Any) -> None:
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Patch
-
     handles: list[Any] = []
     for mark in marks:
         look = _look(mark, font / 10)
@@ -224,9 +213,6 @@ def _legend(ax: Axes, marks: Any, labels: Any, font: float, **options: Any) -> N
 
 def _is_laid_out(ax: Axes) -> bool:
     """Whether a layout engine will make room around `ax`."""
-    from matplotlib.figure import Figure
-    from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
-
     figure, engines = ax.figure, (ConstrainedLayoutEngine, TightLayoutEngine)
     return not isinstance(figure, Figure) or isinstance(figure.get_layout_engine(), engines)
 
@@ -244,8 +230,6 @@ def _make_room(ax: Axes, chart: Chart, font: float) -> None:
 
 def _keep_on_page(ax: Axes) -> None:
     """On a figure with no layout engine, the axes give way by as much as their text overflows the page."""
-    from matplotlib.transforms import Bbox, BboxTransformFrom
-
     if _is_laid_out(ax):
         return
     figure = ax.figure

@@ -1,13 +1,12 @@
 """The calibration plot."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from firstevent.core.types import Floats
 from firstevent.metrics.grouped import GroupedCalibration, is_sparse
@@ -16,9 +15,6 @@ from firstevent.plots.axes import draw
 from firstevent.plots.chart import DOTTED, GREY, Axis, Band, Chart, Counts, Line, Mark, Points, Segments, reference
 from firstevent.plots.scales import count_text, extent, highest, linear_axis, percent_tick, round_step
 from firstevent.plots.series import Series, as_series, common_target, named
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_GROUPS_LISTED = 20
 CROWDED = 0.2

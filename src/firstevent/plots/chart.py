@@ -1,7 +1,5 @@
 """A figure as data: its axes and its marks. `svg` writes one for the page, and `axes` draws it with Matplotlib."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal

@@ -1,20 +1,16 @@
 """Curves along the threshold of risk: the ROC curve and the decision curve."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from firstevent.metrics.result import TableResult
 from firstevent.plots.axes import draw
 from firstevent.plots.chart import DOTTED, GREY, INK, Band, Chart, Line, Mark, reference
 from firstevent.plots.scales import extent, highest, linear_axis, percent_tick
 from firstevent.plots.series import MOST_BANDS, Series, as_series, common_target, named
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def roc(

@@ -1,11 +1,11 @@
 """What a model does with its predictors: the risk against one, their importance, and their effects over time."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from firstevent.core.errors import InputError
 from firstevent.core.types import Cause
@@ -16,12 +16,7 @@ from firstevent.plots.chart import DASHED, INK, Band, Chart, Line, Mark, Points
 from firstevent.plots.panels import forest_chart
 from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick, time_axis
 from firstevent.plots.series import Series, numbered
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
-
-    from firstevent.models.explanation import PartialEffect
+lazy from firstevent.models.explanation import PartialEffect, partial_effect
 
 MOST_VARIABLES, MOST_RESIDUALS, _PALE = 30, 600, "#B4BAC4"
 
@@ -61,8 +56,6 @@ def effect(
     >>> fe.plots.effect(model, X, "age", cause=1, horizon=120, time_unit="months").get_xlabel()
     'age'
     """
-    from firstevent.models.explanation import PartialEffect, partial_effect
-
     is_result = isinstance(result, PartialEffect)
     if X is not None and variable is not None and not is_result:
         result = partial_effect(result, X, variable, **options)

@@ -1,13 +1,12 @@
 """What happened to the people: their incidence curves, their durations and their numbers in each state."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
@@ -19,9 +18,6 @@ from firstevent.plots.axes import draw
 from firstevent.plots.chart import COLOURS, GREY, INK, Band, Bars, Chart, Counts, Line, Mark
 from firstevent.plots.scales import count_text, extent, highest, linear_axis, percent_tick, time_axis
 from firstevent.plots.series import Series, named, numbered
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_POINTS = 2000
 _CENSORED = "#B6BCC6"

@@ -1,12 +1,11 @@
 """How well a model predicts at each time: its calibration, its scores and its accuracy."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
@@ -17,9 +16,6 @@ from firstevent.plots.chart import Chart, Mark, reference
 from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick, time_axis
 from firstevent.plots.series import MOST_BANDS, Series, as_series, named, numbered
 from firstevent.resampling.in_time import CalibrationInTime
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_MARKERS = 25
 SCORE_NAMES = {"auc": "AUC", "brier": "Brier score", "scaled_brier": "Scaled Brier score", "c_index": "C-index"}

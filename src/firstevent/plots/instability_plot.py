@@ -1,9 +1,9 @@
 """How far risks move when a model is refitted."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.axes import Axes
 
 from firstevent.core.errors import InputError
 from firstevent.metrics.result import TableResult
@@ -11,9 +11,6 @@ from firstevent.plots.axes import draw
 from firstevent.plots.chart import Chart, Mark, Segments, reference
 from firstevent.plots.scales import highest, linear_axis, percent_tick
 from firstevent.plots.series import Series, as_series, common_target, named
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def instability(result: Any, ax: Axes | None = None) -> Axes:

@@ -1,7 +1,5 @@
 """Where the parts of a chart go, in units of the font's size."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Charts that only reports draw: forest plots, trends across levels and follow-up by group."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace

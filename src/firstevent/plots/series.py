@@ -1,9 +1,7 @@
 """The tables that a plot is given, each with its own look, and the checks on them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +15,6 @@ MARKERS = ("o", "s", "^", "D", "v")
 DASHES: tuple[tuple[float, ...], ...] = ((), (5, 1.5), (5, 1.5, 1, 1.5), (1, 1.2), (8, 2, 3, 2), (2.5, 2.5))
 MOST_BANDS = 3
 """With more series than this, their intervals would hide the lines."""
-
-Result = TypeVar("Result")
 
 
 class Series(NamedTuple):
@@ -79,7 +75,7 @@ def numbered(tables: Mapping[str, Any]) -> list[Series]:
     return [Series(name, number, table) for number, (name, table) in enumerate(tables.items())]
 
 
-def named(results: Result | Mapping[Any, Result], kinds: Any = object) -> dict[str, Result]:
+def named[Result](results: Result | Mapping[Any, Result], kinds: Any = object) -> dict[str, Result]:
     """One result, under an empty name, or several under theirs; each must be an instance of `kinds`."""
     by_name = {str(name): each for name, each in results.items()} if isinstance(results, Mapping) else {"": results}
     if not by_name or not all(isinstance(each, kinds) for each in by_name.values()):

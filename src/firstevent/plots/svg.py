@@ -1,7 +1,5 @@
 """A chart as SVG text. The page uses this, so that it neither waits for Matplotlib nor touches its settings."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from html import escape

@@ -1,7 +1,5 @@
 """Short answers to a reader's questions, read off a report's tables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import groupby
 

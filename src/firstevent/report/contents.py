@@ -1,7 +1,5 @@
 """Quick look-ups in a report's tables, and the names that all of its written forms give to things."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -14,7 +12,7 @@ from firstevent.core.types import Cause
 from firstevent.core.words import cause_name, first_event_name, listing, time_name
 from firstevent.report.tables import records
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 UNNAMED = "model"
 """The name of a column of risks that was given none."""
 

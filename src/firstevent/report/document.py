@@ -1,7 +1,5 @@
 """The parts of a report's document. The page, the Word file and the workbook are all written from these."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,7 +20,7 @@ class Words(NamedTuple):
         return self.text
 
 
-Cell = str | Figures | Words
+type Cell = str | Figures | Words
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ class Part:
     contents: str = ""
 
 
-Block = Paragraph | Finding | Facts | Items | Table | Figure | Beside | Part
+type Block = Paragraph | Finding | Facts | Items | Table | Figure | Beside | Part
 
 
 @dataclass(frozen=True)

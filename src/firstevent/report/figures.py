@@ -1,7 +1,5 @@
 """Every figure that a report can give, by name: which rows it shows, and its chart."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The name, the unit and the digits of each measure of performance."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

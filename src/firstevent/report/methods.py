@@ -1,7 +1,5 @@
 """The Methods of a paper. Each sentence depends on what the report holds, so only what was done is described."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from firstevent.core.variables import CENTRE

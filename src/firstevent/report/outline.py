@@ -1,7 +1,5 @@
 """The document of a report: its answers first, and then a section for each of the reader's questions."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from firstevent.report.contents import Contents, some

@@ -1,7 +1,5 @@
 """A report's document as one self-contained HTML page."""
 
-from __future__ import annotations
-
 import base64
 import csv
 import io

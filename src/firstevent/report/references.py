@@ -1,7 +1,5 @@
 """The works that a report's Methods cite."""
 
-from __future__ import annotations
-
 REFERENCES = {
     "guide": "van Geloven N, Giardiello D, Bonneville EF, et al. Validation of prediction models in the presence of "
     "competing risks: a guide through modern methods. BMJ 2022;377:e069249.",

@@ -1,14 +1,13 @@
 """A finished report: tables and a description, from which every written form is made."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Mapping
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from firstevent.core.checks import check_choice, check_count
 from firstevent.core.errors import InputError
@@ -18,9 +17,14 @@ from firstevent.files.atomic import PathLike, check_outputs, make_folder, write_
 from firstevent.report import stored
 from firstevent.report.contents import Contents
 from firstevent.report.tables import as_table
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from firstevent.plots.axes import as_file, draw
+lazy from firstevent.report.document import FileNames
+lazy from firstevent.report.figures import chart_of
+lazy from firstevent.report.outline import outline
+lazy from firstevent.report.page import render
+lazy from firstevent.report.text import summary
+lazy from firstevent.report.word import as_docx
+lazy from firstevent.report.workbook import as_xlsx
 
 FIGURE_FORMATS = ("pdf", "svg", "png", "tiff")
 COLUMN_WIDTHS = {"single": 89, "double": 183}  # mm
@@ -115,8 +119,6 @@ class Report:
         str
             Plain text, 100 characters wide.
         """
-        from firstevent.report.text import summary
-
         return summary(self._contents())
 
     def to_json(self, path: PathLike | None = None) -> str:
@@ -165,8 +167,6 @@ class Report:
         -------
         str
         """
-        from firstevent.report.page import render
-
         return _written(render(self._contents()), path)
 
     def to_docx(self, path: PathLike) -> None:
@@ -176,8 +176,6 @@ class Report:
         ----------
         path : str or path
         """
-        from firstevent.report.word import as_docx
-
         check_outputs([path])
         write_files({path: as_docx(self._contents())})
 
@@ -188,8 +186,6 @@ class Report:
         ----------
         path : str or path
         """
-        from firstevent.report.workbook import as_xlsx
-
         check_outputs([path])
         write_files({path: as_xlsx(self._contents())})
 
@@ -219,9 +215,6 @@ class Report:
         >>> report.plot("roc", model="b").get_title()
         'ROC curve of b: cause 1 by time 3'
         """
-        from firstevent.plots.axes import draw
-        from firstevent.report.figures import chart_of
-
         return draw(chart_of(self._contents(), name, **key), ax)
 
     def save_figures(
@@ -244,11 +237,6 @@ class Report:
         -------
         list of pathlib.Path
         """
-        from firstevent.plots.axes import as_file
-        from firstevent.report.document import FileNames
-        from firstevent.report.figures import chart_of
-        from firstevent.report.outline import outline
-
         check_choice(format, "format", FIGURE_FORMATS)
         mm = COLUMN_WIDTHS.get(width) if isinstance(width, str) else width
         if not isinstance(mm, Real) or not NARROWEST <= float(mm) <= WIDEST:

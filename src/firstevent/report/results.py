@@ -1,7 +1,5 @@
 """The Results of a paper."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from firstevent.core.variables import CENTRE, RARE

@@ -3,8 +3,6 @@
 Format 2 has the layout of format 1, with further tables. The number tells which estimators made the figures.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """A report's tables as pandas frames and as rows, and the columns that each is known to have."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A report in plain text: the facts of the study, and the summary for a terminal."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Mapping
 from typing import Any

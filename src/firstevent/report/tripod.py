@@ -1,7 +1,5 @@
 """Which items of the TRIPOD+AI checklist a report helps to answer, and which only the authors can."""
 
-from __future__ import annotations
-
 from firstevent.report.contents import Contents
 from firstevent.report.document import Block, Cell, Table, Words
 

@@ -1,7 +1,5 @@
 """A report's document as a Word file, with real tables and with figures at print resolution."""
 
-from __future__ import annotations
-
 import io
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A report as an Excel workbook: its document's text and tables on one sheet, and each table's numbers on another."""
 
-from __future__ import annotations
-
 import io
 import math
 import re

@@ -3,8 +3,6 @@
 This is the limit of a multiplier bootstrap. It needs only their covariance, so no draw passes over the people.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any

@@ -27,7 +27,7 @@ class Rows:
     weight: Floats
     groups: list[Ints]
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> Rows:
         """Those at the positions `rows`."""
         return Rows(self.terms.take(rows, axis=0), self.weight[rows], [group[rows] for group in self.groups])
 

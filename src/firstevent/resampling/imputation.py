@@ -1,7 +1,5 @@
 """Multiple imputation of missing predictors by chained equations."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Calibration in time: the mean predicted curve against the observed one, with a simultaneous band and one test."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -22,7 +22,7 @@ from firstevent.models.predict import final_to_fit, fit_model, model_causes
 from firstevent.models.rare_categories import tolerating_rare_categories
 from firstevent.resampling.folds import Split
 
-Target = tuple[Cause, float]
+type Target = tuple[Cause, float]
 """A cause and a horizon."""
 
 

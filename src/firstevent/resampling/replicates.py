@@ -79,7 +79,7 @@ class Replicates:
     def _values(self, name: str, on: str) -> pd.Series:
         return pd.Series([getattr(refit, on).values.get(name) if refit else None for refit in self.each], dtype=float)
 
-    def spread(self, name: str, minus: "Replicates | None" = None) -> float:
+    def spread(self, name: str, minus: Replicates | None = None) -> float:
         """The standard deviation between refits of a statistic, or of its difference from another model's."""
         values = (self._values(name, on) - (minus._values(name, on) if minus else 0) for on in ("everyone", "left_out"))
         return float(np.nan_to_num(np.fmin(*(each.std() for each in values))))

@@ -18,7 +18,7 @@ from firstevent.core.progress import stage
 from firstevent.resampling.cluster import on_cluster
 from firstevent.resampling.worker import Failure, Finished, Task, attempt, in_worker, packed
 
-Progress = Callable[[int, int], Any]
+type Progress = Callable[[int, int], Any]
 """Called with the number of refits that are done, and their total."""
 
 START_SECONDS = 3.0

@@ -18,7 +18,7 @@ from firstevent.resampling.worker import Failure
 MOST_FAILURES = 0.1
 """The share of a model's refits of one kind that may fail."""
 
-Judge = Callable[[Outcome, Target, Floats, Ints], Any]
+type Judge = Callable[[Outcome, Target, Floats, Ints], Any]
 """Sums up a bootstrap refit, from the outcome, a target, everyone's risks and how often each row was drawn."""
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-Task = Callable[[Any], Any]
+type Task = Callable[[Any], Any]
 """A picklable function of the shared data."""
 
-Finished = Generator[tuple[int, Any], None, None]
+type Finished = Generator[tuple[int, Any]]
 """Each task's number with its result or `Failure`, in the order in which they end."""
 
 

@@ -1,7 +1,5 @@
 """A report corrected for optimism, whose intervals include the development of the model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A report on out-of-fold predictions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any

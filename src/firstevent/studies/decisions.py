@@ -16,7 +16,7 @@ from firstevent.studies.options import Options
 MOST_MODELS_PAIRED = 6
 """Of more models, each is set against the first alone."""
 
-Tables = dict[str, list[dict[str, Any]]]
+type Tables = dict[str, list[dict[str, Any]]]
 
 
 def decision_tables(predictions: Predictions, options: Options, choice: CensoringChoice) -> Tables:

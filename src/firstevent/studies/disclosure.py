@@ -20,8 +20,8 @@ from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.options import Options
 
-Row = dict[str, Any]
-Tables = Mapping[str, list[Row]]
+type Row = dict[str, Any]
+type Tables = Mapping[str, list[Row]]
 
 ROUND_TIMES = 16
 """So many of the roundest times have the first choice, since a figure gives the numbers at risk at some of them."""

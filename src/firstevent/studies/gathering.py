@@ -27,6 +27,8 @@ from firstevent.studies.options import (
     chosen_horizons,
 )
 from firstevent.studies.over_time import curve_times
+lazy from firstevent.models.curves import gives_curves, is_of_one_event, predict_curves
+lazy from firstevent.models.predict import model_causes, was_fitted_to
 
 
 def gather(y: Outcome, risk: Any, cause: Any, horizon: Any, X: Any) -> tuple[Predictions, Imputed | None]:
@@ -195,9 +197,6 @@ def _of_curves(y: Outcome, name: str, curves: Curves, cause: Any, horizon: Any) 
 
 def _of_model(y: Outcome, name: str, model: Any, cause: Any, horizon: Any, X: Any) -> Predictions:
     """One call gives a fitted model's risks of every cause that it knows and, if it has curves, at earlier times."""
-    from firstevent.models.curves import gives_curves, is_of_one_event, predict_curves
-    from firstevent.models.predict import model_causes, was_fitted_to
-
     causes, horizons = chosen_causes(y, cause), chosen_horizons(y, horizon)
     if X is None:
         raise InputError(f"X is needed for the model {name!r} to predict from")

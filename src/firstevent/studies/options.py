@@ -80,7 +80,7 @@ class Options:
     @classmethod
     def of(
         cls, y: Outcome, X: Any, *, by: Any, centre: Any, thresholds: Any, index: Any = None, **settings: Any
-    ) -> "Options":
+    ) -> Options:
         """Check the arguments as a study takes them. Pandas inputs need the predictions' `index`."""
         columns = X
         if isinstance(X, Imputed):  # only what is the same in every imputation can define a slice
@@ -98,7 +98,7 @@ class Options:
             **settings,
         )
 
-    def suited_to(self, predictions: Predictions) -> "Options":
+    def suited_to(self, predictions: Predictions) -> Options:
         """Settle `thresholds_at`, so that all models, imputations and slices are judged at the same thresholds."""
         settled = {
             keys[0][1:]: round_thresholds([predictions.risks[key][0] for key in keys])
@@ -112,7 +112,7 @@ class Options:
         object.__setattr__(other, "thresholds_at", settled)
         return other
 
-    def of_imputation(self, number: int) -> "Options":
+    def of_imputation(self, number: int) -> Options:
         """The same options with one imputation's X."""
         return replace(self, X=self.X[number]) if isinstance(self.X, Imputed) else self
 

@@ -1,7 +1,5 @@
 """One report from the reports of centres that cannot share their rows."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping

@@ -13,8 +13,8 @@ from firstevent.metrics.heterogeneity import Clustered, heterogeneity, poolable
 from firstevent.metrics.scores import Score, figures, p_value_table, score_rows, score_table
 from firstevent.report.tables import records
 
-Scores = Mapping[str, Score]
-Level = tuple[Variable, str]
+type Scores = Mapping[str, Score]
+type Level = tuple[Variable, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Results:
     contrasts: Mapping[str, Scores] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     omitted: Mapping[str, str] = field(default_factory=dict)
-    slices: Mapping[Level, "Results"] = field(default_factory=dict)
+    slices: Mapping[Level, Results] = field(default_factory=dict)
     level_contrasts: Mapping[str, Scores] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)
     clustered: Clustered | None = None

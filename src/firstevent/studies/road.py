@@ -30,7 +30,7 @@ from firstevent.studies.results import Results, tabulate
 
 LEADING_TABLES = ("metrics", "calibration", "contrasts", "findings", "checks", "verdicts")
 
-Rows = Mapping[str, list[dict[str, Any]]]
+type Rows = Mapping[str, list[dict[str, Any]]]
 """Tables by name, as lists of rows. Those that lack the key's columns get them, empty."""
 
 

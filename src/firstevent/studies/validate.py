@@ -1,7 +1,5 @@
 """Validate predictions that were made without these people."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

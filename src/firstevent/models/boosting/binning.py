@@ -10,7 +10,7 @@ from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.types import Floats, Ints
 from firstevent.models.stored import require, require_ascending
 
-Bins = NDArray[np.int16]
+type Bins = NDArray[np.int16]
 """Bin numbers of shape (features, people): 0 for missing, and otherwise from 1."""
 
 MAX_BINS = 250
@@ -32,7 +32,7 @@ class Binning:
     fill: Ints
 
     @classmethod
-    def of(cls, X: Floats, covariates: Covariates) -> "Binning":
+    def of(cls, X: Floats, covariates: Covariates) -> Binning:
         """Cut numbers at their quantiles."""
         cuts, fill = [], []
         for column, labels in zip(X.T, covariates.categories, strict=True):

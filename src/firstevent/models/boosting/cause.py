@@ -32,7 +32,7 @@ class CauseHazard:
     forest: Forest
 
     @classmethod
-    def read(cls, state: dict[str, Any], binning: Binning, n_bins: int) -> "CauseHazard":
+    def read(cls, state: dict[str, Any], binning: Binning, n_bins: int) -> CauseHazard:
         """Rebuild and check what a file holds."""
         terms, forest = Terms(**state["terms"]), Forest(**state["forest"])
         hazard = cls(state["baseline"], state["phi"], terms, state["coefficients"], forest)

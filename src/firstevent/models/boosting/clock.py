@@ -33,7 +33,7 @@ class Clock:
     after: Floats
 
     @classmethod
-    def of(cls, timeline: Timeline) -> "Clock":
+    def of(cls, timeline: Timeline) -> Clock:
         """Put knots at quantiles of the event times, and more where the hazard accumulates fastest."""
         ipcw = marginal_weighting(timeline, timeline.last_time).ipcw
         left = tail_sums(ipcw)

@@ -43,7 +43,7 @@ class Forest:
     value: Floats
 
     @classmethod
-    def of(cls, text: str, outputs: Sequence[int], width: int) -> "Forest":
+    def of(cls, text: str, outputs: Sequence[int], width: int) -> Forest:
         """Read LightGBM's text of a model of bin numbers below `width`. Its trees serve `outputs` in turn."""
 
         def field(name: str, dtype: Any = np.int64) -> Any:
@@ -58,7 +58,7 @@ class Forest:
         output, value = np.resize(np.asarray(outputs), len(size)), field("leaf_value", float)
         return cls(size, output, ~leaf, field("split_feature"), low, high, _category_sets(text, width), value)
 
-    def __add__(self, other: "Forest") -> "Forest":
+    def __add__(self, other: Forest) -> Forest:
         return Forest(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def check(self, binning: Binning, n_outputs: int) -> None:

@@ -8,6 +8,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+lazy import lightgbm
+lazy from joblib import cpu_count
+lazy from threadpoolctl import ThreadpoolController
 
 from firstevent.models.boosting.binning import Bins
 
@@ -32,15 +35,12 @@ _BLAS_LOCK = threading.Lock()
 def _libraries() -> Any:
     """The controller of the OpenMP and BLAS thread pools."""
     import lightgbm  # noqa: F401  # loads the OpenMP library whose limit matters
-    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
 def thread_limit() -> int:
     """The cores that may be used: all, unless OMP_NUM_THREADS, threadpoolctl or a container allows fewer."""
-    from joblib import cpu_count
-
     return min([cpu_count(), *(pool["num_threads"] for pool in _libraries().select(user_api="openmp").info())])
 
 
@@ -67,8 +67,6 @@ def row_chunks(n: int, size: int = ROWS_IN_CACHE) -> list[slice]:
 
 def training_table(bins: Bins, categories: list[Any], threads: int) -> Any:
     """LightGBM's table of `bins`, or None if no feature varies. Threads with too little to do are not started."""
-    import lightgbm
-
     if not bins.size or not np.ptp(bins, axis=1).any():
         return None
     values = bins.T.astype(np.float32, order="C")
@@ -83,6 +81,4 @@ def training_table(bins: Bins, categories: list[Any], threads: int) -> Any:
 
 def new_booster(table: Any, n_outputs: int, rng: np.random.Generator, **settings: Any) -> Any:
     """A booster that grows one tree per output from the gradients that it is given."""
-    import lightgbm
-
     return lightgbm.Booster(table.params | settings | {"num_class": n_outputs, "seed": rng.integers(2**31)}, table)

@@ -30,14 +30,14 @@ class Spells:
     weight: Floats
 
     @classmethod
-    def of(cls, edges: Floats, start: Floats, stop: Floats, case: Bools, weight: Floats) -> "Spells":
+    def of(cls, edges: Floats, start: Floats, stop: Floats, case: Bools, weight: Floats) -> Spells:
         """Place the spells in their bins; at least one must be a case."""
         last = np.searchsorted(edges[1:-1], stop)
         number = np.arange(len(edges) - 1)
         phi = (number - np.average(last[case], weights=weight[case])) * (4 / max(len(number), 3))
         return cls(edges, phi, start, stop, last, case, weight)
 
-    def __getitem__(self, rows: Ints | slice) -> "Spells":
+    def __getitem__(self, rows: Ints | slice) -> Spells:
         return replace(
             self, **{name: getattr(self, name)[rows] for name in ("start", "stop", "last", "case", "weight")}
         )

@@ -102,7 +102,7 @@ class _Problem:
             [spells.events @ self.steps, design @ self.seen, design @ (self.seen * self.phi[spells.last])]
         )
 
-    def __getitem__(self, rows: Ints) -> "_Problem":
+    def __getitem__(self, rows: Ints) -> _Problem:
         return _Problem(self.design[:, rows], self.spells[rows])
 
     def expected(self, beta: Floats) -> Floats:
@@ -139,7 +139,7 @@ class _Priors:
         self._guess = _PRIOR_SD**2 / sharing
         self._variance = self._guess[self._family]
 
-    def next_step(self, point: "_Posterior") -> tuple[Floats, bool]:
+    def next_step(self, point: _Posterior) -> tuple[Floats, bool]:
         """Newton's step, after Fellner–Schall updates of the variances; and whether both have settled."""
         slope, curvature = point.problem.derivatives(point.expected)
         working, family, group = curvature @ point.beta - slope, self._family, self._group

@@ -34,7 +34,7 @@ class Terms:
     pairs: Ints
 
     @classmethod
-    def of(cls, bins: Bins, binning: Binning, categories: list[Any], evident: Ints) -> "Terms":
+    def of(cls, bins: Bins, binning: Binning, categories: list[Any], evident: Ints) -> Terms:
         """The single terms. If they are too many, features whose effect is not `evident` lose their curves, or all.
 
         Choosing among those by their apparent effects would pass chance off as signal.

@@ -1,7 +1,5 @@
 """A published model, given by its linear predictor and its baseline."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 

@@ -12,6 +12,7 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+lazy from scipy.optimize import least_squares
 
 from firstevent.core.arrays import divide
 from firstevent.core.errors import NotEstimableError
@@ -29,7 +30,7 @@ N_FITTED, N_WORST = 200, 100
 PLAIN_SIZES, SIZES = (1, 2, 3, 4, 6), (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 """The numbers of rows that are tried before each horizon: first without steps, and then with them."""
 
-Correct = Callable[[int, Floats], Floats]
+type Correct = Callable[[int, Floats], Floats]
 """Recalibrates risks of shape (n, causes), at the horizon with a given number."""
 
 
@@ -82,7 +83,7 @@ class _People:
     wanted: Floats
     correct: Callable[[Floats], Floats] | None
 
-    def __getitem__(self, rows: Ints) -> "_People":
+    def __getitem__(self, rows: Ints) -> _People:
         return replace(self, relative=self.relative[rows], risks=self.risks[rows], wanted=self.wanted[rows])
 
     def chances(self, rises: Floats, steps: Floats) -> Floats:
@@ -138,8 +139,6 @@ class _Rows:
 
     def fit(self) -> tuple[Floats, Floats]:
         """The rises and the steps."""
-        from scipy.optimize import least_squares
-
         start = np.ones(self._scale.size + len(self._scale))
         return self._unpacked(
             least_squares(self._residuals, start, self._jacobian, ftol=1e-3, max_nfev=40, tr_solver="lsmr").x

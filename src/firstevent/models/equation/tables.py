@@ -58,7 +58,7 @@ def read_time(time: Any, name: str) -> float:
     """A positive time, which a file gives as text."""
     try:
         value = math.nan if isinstance(time, bool) else float(widened_scalar(time))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         value = math.nan
     if not 0 < value < math.inf:
         raise InputError(f"{name} needs positive numbers as its times, got {time!r}")

@@ -52,10 +52,10 @@ class Node:
 
     kind: str
     value: Any
-    parts: tuple["Node", ...]
+    parts: tuple[Node, ...]
     source: str
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all those inside it."""
         yield self
         for part in self.parts:

@@ -37,12 +37,12 @@ class Factor:
     levels: list[list[Any]] = field(default_factory=list)
 
     @classmethod
-    def of_column(cls, name: str, categories: list[str] | None) -> "Factor":
+    def of_column(cls, name: str, categories: list[str] | None) -> Factor:
         """A column as it stands."""
         return cls(name, [column_text(name)], levels=[[label] for label in categories or ()])
 
     @classmethod
-    def learn(cls, node: Node, columns: Columns, counted: Bools) -> "Factor":
+    def learn(cls, node: Node, columns: Columns, counted: Bools) -> Factor:
         """The factor that `node` describes, with the knots or categories of the rows that are `counted`."""
         if node.kind == "column":
             return cls.of_column(node.value, columns.categories(node.value))
@@ -61,7 +61,7 @@ class Factor:
         return cls(node.source, [node.source])
 
     @classmethod
-    def of_categories(cls, label: str, nodes: list[Node], columns: Columns) -> "Factor":
+    def of_categories(cls, label: str, nodes: list[Node], columns: Columns) -> Factor:
         """The combinations of the values of `nodes` that occur, in order."""
         values = [_values(node, columns) for node in nodes]
         number = np.zeros(len(columns), np.int64)

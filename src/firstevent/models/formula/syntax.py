@@ -7,6 +7,9 @@ among those names, so it never sees anything that it could run.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+lazy from formulaic.errors import FormulaicError
+lazy from formulaic.parser import DefaultFormulaParser
+
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_COLUMNS
@@ -32,16 +35,13 @@ def check_columns(text: Any, available: list[str]) -> None:
 
 def read_formula(text: Any, available: Sequence[str]) -> list[tuple[Node, ...]]:
     """The terms of a formula, each a product of factors, with main effects first as in R."""
-    from formulaic.errors import FormulaicError
-    from formulaic.parser import DefaultFormulaParser
-
     name = argument("formula")
     masked, factors = _masked(Reader(text, name), available)
     parser = DefaultFormulaParser(include_intercept=False)
     try:
         _check_size(parser.get_ast(masked), name)
         terms = [[factor.expr for factor in term.factors] for term in parser.get_terms(masked).root]
-    except (FormulaicError, RecursionError):
+    except FormulaicError, RecursionError:
         raise InputError(f"{name} has a misplaced operator, number or bracket: {text[:200]!r}") from None
     if any(key not in factors for term in terms if term != ["1"] for key in term):
         raise _stray_number(name, text)

@@ -17,7 +17,7 @@ from firstevent.models.formula.expression import Node, column_text
 from firstevent.models.formula.factors import Factor
 from firstevent.models.formula.syntax import read_formula
 
-Term = list[tuple[int, int]]
+type Term = list[tuple[int, int]]
 """A product of factors: each one's place in `Terms.factors`, and the first of its levels to get a column."""
 
 
@@ -50,19 +50,19 @@ class Terms:
     offsets: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_columns(cls, covariates: Covariates) -> "Terms":
+    def of_columns(cls, covariates: Covariates) -> Terms:
         """Every column as it stands, with an indicator for each category but the first."""
         return cls._spelt_out(covariates) if any(covariates.categories) else _Numbers(covariates)
 
     @classmethod
-    def _spelt_out(cls, covariates: Covariates) -> "Terms":
+    def _spelt_out(cls, covariates: Covariates) -> Terms:
         factors = [Factor.of_column(*each) for each in zip(covariates.names, covariates.categories, strict=True)]
         return cls(covariates, factors, [[(j, _first_level(factor))] for j, factor in enumerate(factors)])
 
     @classmethod
     def learn(
         cls, formula: str | None, covariates: Covariates, codes: Floats, counted: Bools, *, fills: bool = False
-    ) -> "Terms":
+    ) -> Terms:
         """Learn knots, categories and, if it `fills` missing values, what to fill in.
 
         Parameters
@@ -88,7 +88,7 @@ class Terms:
         return terms
 
     @classmethod
-    def _of_formula(cls, written: list[tuple[Node, ...]], columns: Columns, counted: Bools) -> "Terms":
+    def _of_formula(cls, written: list[tuple[Node, ...]], columns: Columns, counted: Bools) -> Terms:
         nodes = {node.source: node for term in written for node in term}
         offsets = [node for node in nodes.values() if _calls(node, "offset")]
         if any(_calls(node, "offset") and (len(term) > 1 or len(node.parts) > 1) for term in written for node in term):
@@ -205,7 +205,7 @@ class Terms:
         return {"factors": factors, "terms": self.terms, "fill": self.fill, "strata": strata, "offsets": self.offsets}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], covariates: Covariates) -> "Terms":
+    def from_state(cls, state: dict[str, Any], covariates: Covariates) -> Terms:
         """Undo `to_state`."""
         if not any(covariates.categories) and state == (numbers := _Numbers(covariates)).to_state():
             return numbers

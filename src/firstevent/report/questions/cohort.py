@@ -1,7 +1,5 @@
 """Who was studied? The people, their follow-up, their characteristics and what was missing."""
 
-from __future__ import annotations
-
 from firstevent.core.words import percent
 from firstevent.report.contents import Contents, Row, distinct, known
 from firstevent.report.document import Beside, Block, Cell, Facts, Figure, Paragraph, Part, Section, Table

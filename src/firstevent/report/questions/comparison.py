@@ -1,7 +1,5 @@
 """Which model is best? Paired differences, the ROC curve and the scores over time."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """What happens if I act on them? The decision curve, and who is treated at each threshold."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from firstevent.core.words import percent

@@ -1,7 +1,5 @@
 """The answers, which come first."""
 
-from __future__ import annotations
-
 from firstevent.core.words import sentence
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Target

@@ -1,7 +1,5 @@
 """For the paper: Methods, Results, assumptions, references and the reporting checklist."""
 
-from __future__ import annotations
-
 from firstevent.report.contents import Contents
 from firstevent.report.document import Block, Items, Paragraph, Part, Section
 from firstevent.report.methods import methods

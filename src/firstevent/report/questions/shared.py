@@ -1,7 +1,5 @@
 """What several sections build alike."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 

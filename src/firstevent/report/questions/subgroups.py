@@ -1,7 +1,5 @@
 """For whom do they fail? Subgroups, periods and centres."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from firstevent.core.variables import CENTRE

@@ -1,7 +1,5 @@
 """Can I trust these risks? Calibration, the findings and the checks behind them."""
 
-from __future__ import annotations
-
 from functools import partial
 from math import ceil
 from typing import Literal

@@ -4,10 +4,14 @@ Tables are indexed by cause, stratum and period, and a hazard is constant within
 gradient of some statistic in ``x``.
 """
 
+from functools import partial
+
 import numpy as np
+from scipy.special import xlogy
 
 from firstevent.core.arrays import divide, sums_by
 from firstevent.core.types import Floats, Ints
+from firstevent.estimation.newton import approach
 
 PRIOR_EVENTS = 1.0
 """Each coefficient of the model has a normal prior worth this many events, which keeps it finite."""
@@ -43,7 +47,7 @@ class Hazards:
     def __init__(
         self, events: Floats, exposure: Floats, terms: Floats, own: Floats, borrowed: Floats, unit: float
     ) -> None:
-        self._fits = [_Poisson(each, exposure, terms, PRIOR_EVENTS * unit) for each in events]
+        self._fits = [_Poisson.fit(each, exposure, terms, PRIOR_EVENTS * unit) for each in events]
         self._fitted, self._borrowed = np.array([fit.rate for fit in self._fits]), borrowed
         self._crude, self._per_event = divide(events, exposure), divide(own, exposure)
         self.rate = own * self._crude + borrowed * self._fitted
@@ -57,27 +61,36 @@ class Hazards:
 
 
 class _Poisson:
-    """``log rate = baseline[period] + terms @ coef`` by Newton's method, with the baseline profiled out."""
+    """``log rate = baseline[period] + terms @ beta``, with the baseline profiled out and a normal prior on `beta`."""
 
-    def __init__(self, events: Floats, exposure: Floats, terms: Floats, prior: float) -> None:
-        self.coef, by_period = np.zeros(terms.shape[2]), events.sum(axis=0)
-        for _ in range(100):
-            ratio = np.exp(terms @ self.coef)
-            self.rate = ratio * divide(by_period, (ratio * exposure).sum(axis=0))
-            expected, self._per_period = self.rate * exposure, divide(1.0, by_period)
-            self._centred = terms - np.einsum("sp,spj->pj", expected * self._per_period, terms)
-            flat = self._centred.reshape(-1, len(self.coef))
-            self._information = flat.T * expected.ravel() @ flat + prior * np.eye(len(self.coef))
-            step = np.linalg.solve(self._information, events.ravel() @ flat - prior * self.coef)
-            if (change := np.abs(terms @ step).max()) < 1e-11:
-                break
-            self.coef += step / max(change / 2, 1.0)  # a long step could overshoot
+    def __init__(self, events: Floats, exposure: Floats, terms: Floats, prior: float, beta: Floats) -> None:
+        predictor, by_period = terms @ beta, events.sum(axis=0)
+        ratio = np.exp(predictor)
+        at_risk = (ratio * exposure).sum(axis=0)
+        self.beta, self.rate, self._per_period = beta, ratio * divide(by_period, at_risk), divide(1.0, by_period)
+        self.value = np.vdot(events, predictor) - xlogy(by_period, at_risk).sum() - prior * (beta @ beta) / 2
+        expected = self.rate * exposure
+        self._centred = terms - np.einsum("sp,spj->pj", expected * self._per_period, terms)
+        flat = self._centred.reshape(-1, len(beta))
+        self._information = flat.T * expected.ravel() @ flat + prior * np.eye(len(beta))
+        self._score = events.ravel() @ flat - prior * beta
+
+    @classmethod
+    def fit(cls, events: Floats, exposure: Floats, terms: Floats, prior: float) -> _Poisson:
+        """The regression at its maximum."""
+
+        def next_step(point: _Poisson) -> tuple[Floats, bool]:
+            step = np.linalg.solve(point._information, point._score)
+            return step, np.abs(terms @ step).max() < 1e-11
+
+        at = partial(cls, events, exposure, terms, prior)
+        return approach(at, at(np.zeros(terms.shape[2])), next_step)[0]
 
     def gradients(self, on_rate: Floats) -> tuple[Floats, float]:
         """The gradients in the events and in the prior, from the score equations."""
         on_log = on_rate * self.rate
         on_score = np.linalg.solve(self._information, np.einsum("sp,spj->j", on_log, self._centred))
-        return self._centred @ on_score + on_log.sum(axis=0) * self._per_period, -float(on_score @ self.coef)
+        return self._centred @ on_score + on_log.sum(axis=0) * self._per_period, -float(on_score @ self.beta)
 
 
 class LifeTable:

@@ -35,7 +35,7 @@ def long_rows(imputation: Any, person: Any, gaps: Bools) -> tuple[Ints, Ints | N
         for block in blocks:
             place[block] = np.arange(len(block))
     else:
-        place = pd.Index(np.asarray(person)[blocks[0]]).unique().get_indexer(np.asarray(person))
+        place = pd.Index(np.asarray(person)[blocks[0]]).unique().get_indexer(pd.Index(np.asarray(person)))
     listed = np.sort(place[blocks[int(has_original and person is not None)]])
     rows = np.tile(blocks[0], (len(blocks), 1))
     for j, block in enumerate(blocks):

@@ -82,7 +82,7 @@ class Baseline:
         sets, room = sub_steps.sets, len(sub_steps.steps)
         parts = np.empty(room), np.empty(room), np.empty(room, np.int64), np.empty(room)
         bounds = _gather(sets.timeline.time[sets.events], sub_steps.steps, sub_steps.size, sets.bounds, *parts)
-        return cls(*(part[: bounds[-1]].copy() for part in parts), bounds)
+        return cls._make([*(part[: bounds[-1]].copy() for part in parts), bounds])
 
     def cumulative(self, times: Floats, stratum: int = 0) -> Floats:
         """The cumulative hazard at each of `times`."""

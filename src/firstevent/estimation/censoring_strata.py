@@ -90,12 +90,12 @@ class _Stratified(Weighting):
         self._failed = failed = np.flatnonzero((timeline.code > 0) & (weight > 0) & (end <= edges[-1]))
         self._cell = (timeline.code[failed].astype(np.int64) - 1) * shape[1] * shape[2] + self._exit.cell[failed]
         events = sums_by(self._cell, weight[failed], int(np.prod(shape))).reshape(shape)
-        at_risk = self._exposure(1.0 * (weight > 0)) / np.diff(edges)
+        at_risk = self._exposure((weight > 0).astype(float)) / np.diff(edges)
         own = np.where(at_risk > 1e-9, np.minimum(at_risk / ENOUGH_AT_RISK, 1), 0)
         borrowed = (1 - own) * events[:, :, :n_periods].any(axis=2, keepdims=True)  # some row must carry the risk
         unit = weight[failed].mean() if len(failed) else 1.0
         is_first_row = ~timeline.sort(exact.joins[1])
-        terms = _terms(sums_by(stratum, 1.0 * (weight > 0) * is_first_row), edges, n_periods)
+        terms = _terms(sums_by(stratum, (weight > 0).astype(float) * is_first_row), edges, n_periods)
         self._hazards = Hazards(events, self._exposure(weight), terms, own, borrowed, unit)
         self._table = LifeTable(self._hazards.rate[:, :, :n_periods] * self._width)
 

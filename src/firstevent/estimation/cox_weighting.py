@@ -46,9 +46,9 @@ class Period:
     def of(cls, fit: PartialLikelihood) -> Period:
         """Keep that much of `fit`."""
         sets, z, start = fit.sets, fit.design.z, int(fit.sets.starts[0])
-        rows = fit.relative[start:].copy(), sets.last[start : sets.starts[-1] + 1].copy()
+        relative, last = fit.relative[start:].copy(), sets.last[start : sets.starts[-1] + 1].copy()
         terms = sets.events.astype(np.int32), sets.ties, fit.jumps, fit.size, fit.means
-        return cls(z, start, *rows, *terms, fit.information, fit.penalty * fit.beta / z.shape[1])
+        return cls(z, start, relative, last, *terms, fit.information, fit.penalty * fit.beta / z.shape[1])
 
     def _n_before(self, stop: int) -> int:
         """The number of terms before position `stop`."""
@@ -130,9 +130,9 @@ def _derivatives(
         r, own, reached = relative[begin : begin + _BLOCK], values[start + begin :], last[begin : begin + _BLOCK]
         each, total = scratch[: len(r)], 0.0
         for i in range(len(reached)):
-            e = min(reached[i], np.uint32(n_terms))
-            ending[e] += own[i] * r[i]
-            each[i] = own[i] * r[i] * baseline[e]
+            counted = min(reached[i], np.uint32(n_terms))
+            ending[counted] += own[i] * r[i]
+            each[i] = own[i] * r[i] * baseline[counted]
         for i in range(np.uint64(len(reached)), np.uint64(len(r))):  # unsigned indices need no wrap-around check
             total += own[i] * r[i]
             each[i] = own[i] * r[i] * baseline[n_terms]

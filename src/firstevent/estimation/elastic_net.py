@@ -174,7 +174,7 @@ class _Path:
 
         def next_step(point: PartialLikelihood) -> tuple[Floats, bool]:
             step = point.step_by_conjugate_gradients()
-            return step, point is not start and step @ point.score < ON_PATH  # one rough step is never enough
+            return step, point is not start and float(step @ point.score) < ON_PATH  # one rough step is never enough
 
         self._point, step = newton.approach(start.at, start, next_step)
         return self._point.beta + step
@@ -212,7 +212,7 @@ class _Path:
             if level.likelihood is not self._point:
                 self._move_to(level.likelihood, exactly=tolerance < ON_PATH)
             step = penalised_step(self._information, self._score, level.beta, lasso, ridge, tolerance / 1000)
-            return step, step @ self._information @ step + ridge * (step @ step) < tolerance
+            return step, float(step @ self._information @ step + ridge * (step @ step)) < tolerance
 
         level, step = newton.approach(lambda beta: penalised(self._point.at(beta)), penalised(self._point), next_step)
         return level.beta + step

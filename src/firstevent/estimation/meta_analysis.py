@@ -125,7 +125,7 @@ def _reml_variance(value: Floats, variance: Floats) -> float:
         total = weight.sum()
         residual = weight * (value - weight @ value / total)
         likelihood = np.log(weight).sum() - np.log(total) - residual**2 @ (variance + between)
-        return likelihood, residual @ residual - total + weight @ weight / total
+        return likelihood, float(residual @ residual - total + weight @ weight / total)
 
     largest = 4 * max(float(np.ptp(value)) ** 2, variance.min())
     grid = np.append(0.0, np.geomspace(variance.min() / 1000, largest, 60))

@@ -224,8 +224,8 @@ def _log_derivative(
     n, stop = len(code), len(others)
     later = group_sums(group[stop:], len(event_free), on_survival[stop:], None)  # A
     running = group_sums(group[stop:], len(event_free), on_size[stop:], None)  # C
-    for g in range(len(event_free)):
-        running[g] = -running[g] / event_free[g] if event_free[g] > 0 else 0.0
+    for k in range(len(event_free)):
+        running[k] = -running[k] / event_free[k] if event_free[k] > 0 else 0.0
     e = len(entrant) - 1
     for i in range(stop - 1, -2, -1):
         while e >= 0 and first[e] > i:

@@ -180,7 +180,7 @@ def _population(risks: Floats, competing: float, censored: float) -> Sample:
         return followed[1:], event_free * -np.diff(followed)
 
     def loses_too_many(to_horizon: float) -> bool:
-        return count @ lost(to_horizon)[1].sum(axis=1) > censored * len(risks)
+        return float(count @ lost(to_horizon)[1].sum(axis=1)) > censored * len(risks)
 
     followed, censorings = lost(bisect(loses_too_many, 0.0, 1.0, 40)[1])
     events = -np.diff(event_free) * followed[:-1] / either[:, None]

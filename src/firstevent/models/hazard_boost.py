@@ -188,7 +188,7 @@ def _learner(cohort: Cohort, code: int, fold: Ints) -> CauseLearner:
     weight = cohort.timeline.weight
     weight = weight / np.mean(weight**2)  # summing to Kish's effective size, so that shrinkage suits the real noise
     spells = Spells.of(cohort.edges, cohort.start, cohort.stop, cohort.timeline.code == code, weight)
-    regression = fit_smooth_hazard(cohort.bins, spells, cohort.binning, cohort.categories, fold, fold.max() + 1)
+    regression = fit_smooth_hazard(cohort.bins, spells, cohort.binning, cohort.categories, fold, int(fold.max()) + 1)
     return CauseLearner(spells, regression, fold)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
+lazy from sklearn.pipeline import Pipeline
 
 from firstevent.core.checks import check_time, common_index, probabilities
 from firstevent.core.curves import Curves
@@ -214,7 +214,7 @@ def unwrap(model: Any) -> tuple[list[Any], Any]:
     """The fitted transformers that X passes through, and the model at the end."""
     if isinstance(model, FrozenEstimator):
         return unwrap(model.estimator)
-    if isinstance(model, Pipeline):
+    if _is_pipeline(model):
         steps, final = unwrap(model.steps[-1][1])
         return [*(step for _, step in model.steps[:-1] if step not in (None, "passthrough")), *steps], final
     if _is_search(model):
@@ -232,9 +232,14 @@ def transformed(model: Any, X: Any) -> Any:
 
 def final_to_fit(model: Any) -> Any:
     """The model at the end of a pipeline or inside a search that has yet to be fitted."""
-    if isinstance(model, Pipeline):
+    if _is_pipeline(model):
         return final_to_fit(model.steps[-1][1])
     return final_to_fit(model.estimator) if _is_search(model) else model
+
+
+def _is_pipeline(model: Any) -> bool:
+    """Asking for the steps first spares other models the import of pipelines, which brings all of scipy.stats."""
+    return hasattr(model, "steps") and isinstance(model, Pipeline)
 
 
 def _is_search(model: Any) -> bool:

@@ -59,7 +59,7 @@ def pool_table(name: str, tables: Sequence[pd.DataFrame], complete_df: float) ->
     first, values = _aligned(tables, shape)
     pooled: dict[Any, Any] = {column: first[column] for column in first}
     for column, each in values.items():
-        kind, mean = first[column].dtype, np.where((each == each[0]).all(axis=0), each[0], each.mean(axis=0))
+        kind, mean = first[column].to_numpy().dtype, np.where((each == each[0]).all(axis=0), each[0], each.mean(axis=0))
         pooled[column] = mean if kind.kind == "f" or np.isnan(mean).any() else np.round(mean).astype(kind)
         if column.startswith("p_value"):
             pooled[column] = pool_p_values(each)

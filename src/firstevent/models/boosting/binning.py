@@ -37,7 +37,7 @@ class Binning:
         cuts, fill = [], []
         for column, labels in zip(X.T, covariates.categories, strict=True):
             known = np.sort(column[~np.isnan(column)])
-            cuts.append(_quantile_cuts(known) if labels is None else np.arange(len(labels) - 1) + 0.5)
+            cuts.append(_quantile_cuts(known) if labels is None else np.arange(0.5, len(labels) - 1, dtype=float))
             if len(known) < len(column):
                 fill.append(0)
             else:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from firstevent.core.types import Floats, Ints
+from firstevent.core.types import Floats, Ints, Singles
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.forest import Forest
 from firstevent.models.boosting.learning import new_booster
@@ -75,7 +75,7 @@ class CauseLearner:
                 return False
         return True
 
-    def _derivatives(self, scores: Floats, _table: Any) -> tuple[Floats, Floats]:
+    def _derivatives(self, scores: Floats, _table: Any) -> tuple[Singles, Singles]:
         scores = scores.T.reshape(len(self.held), 2, -1)
         gradient, hessian = np.empty((2, *scores.shape), np.float32)
         loss = 0.0

@@ -65,7 +65,7 @@ class Forest:
         """Raise unless these arrays, read from a file, are sound."""
         require(self.value, "value", (None,))
         require(self.size, "size", (None,), 1, min(len(self.value), MAX_LEAVES))
-        require(self.value, "value", (self.size.sum(),))
+        require(self.value, "value", (int(self.size.sum()),))
         require(self.output, "output", self.size.shape, 0, n_outputs - 1)
         splits = (len(self.value) - len(self.size),)
         require(self.leaf, "leaf", splits, 0, np.arange(*splits) - _first_splits(self.size))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from firstevent.core.types import Floats, Ints
+from firstevent.core.types import Floats, Ints, Singles
 from firstevent.estimation.status import marginal_weighting
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.forest import Forest
@@ -57,7 +57,7 @@ class StateClassifier:
         return np.maximum(ratio[0] + (position - after) * (ratio[1] - ratio[0]), _LEAST_RATIO)
 
 
-def softmax(scores: Floats) -> Floats:
+def softmax[Scores: (Floats, Singles)](scores: Scores) -> Scores:
     """Turn `scores` into probabilities along the first axis, in place."""
     scores -= scores.max(axis=0)
     np.exp(scores, out=scores)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from firstevent.core.jit import kernel
-from firstevent.core.types import Bools, Floats, Ints
+from firstevent.core.types import Bools, Floats, Ints, Singles
 
 _PSEUDO_EVENTS = 10
 
@@ -64,7 +64,9 @@ class Spells:
         ratio = (events + _PSEUDO_EVENTS) / (expected * (events.sum() / expected.sum()) + _PSEUDO_EVENTS)
         return baseline + np.log(ratio * (events.sum() / (ratio @ expected)))
 
-    def derivatives(self, baseline: Floats, scores: Floats, gradient: Floats, hessian: Floats) -> tuple[Floats, Floats]:
+    def derivatives(
+        self, baseline: Floats, scores: Floats, gradient: Singles, hessian: Singles
+    ) -> tuple[Floats, Floats]:
         """Fill in the derivatives of the loss in `scores`, all of shape (2, people): level, then trend.
 
         Returns each person's loss, apart from a term in the baseline, and the expected events in each bin.
@@ -95,8 +97,8 @@ def _derivatives(
     scores: Floats,
     first: Floats,
     growth: Floats,
-    gradient: Floats,
-    hessian: Floats,
+    gradient: Singles,
+    hessian: Singles,
     loss: Floats,
     expected: Floats,
 ) -> None:

@@ -154,7 +154,7 @@ class _Priors:
             self._variance = (squares + _POOLING * pooled[family]) / (freedom + _POOLING)
         step = target - point.beta
         self._n_rounds += 1
-        return step, self._n_rounds == 50 or (self._n_rounds >= 3 and step @ curvature @ step < 1)
+        return step, self._n_rounds == 50 or (self._n_rounds >= 3 and float(step @ curvature @ step) < 1)
 
 
 class _Posterior:

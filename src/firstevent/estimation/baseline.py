@@ -11,6 +11,7 @@ events. With β = 0 this gives the Aalen–Johansen estimate exactly, and withou
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -80,9 +81,10 @@ class Baseline:
     def of(cls, sub_steps: SubSteps) -> Baseline:
         """Gather the sub-steps of each time."""
         sets, room = sub_steps.sets, len(sub_steps.steps)
-        parts = np.empty(room), np.empty(room), np.empty(room, np.int64), np.empty(room)
+        parts: tuple[Any, ...] = np.empty(room), np.empty(room), np.empty(room, np.int64), np.empty(room)
         bounds = _gather(sets.timeline.time[sets.events], sub_steps.steps, sub_steps.size, sets.bounds, *parts)
-        return cls._make([*(part[: bounds[-1]].copy() for part in parts), bounds])
+        times, steps, counts, decline = (part[: bounds[-1]].copy() for part in parts)
+        return cls(times, steps, counts, decline, bounds)
 
     def cumulative(self, times: Floats, stratum: int = 0) -> Floats:
         """The cumulative hazard at each of `times`."""

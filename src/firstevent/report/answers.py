@@ -5,7 +5,7 @@ from itertools import groupby
 
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import number, p_clause, plural, sentence
-from firstevent.report.contents import Contents, Row, Target, distinct, known, quoted, some
+from firstevent.report.contents import Row, Target, distinct, known, quoted, some
 from firstevent.report.measures import difference_text, estimate_text, prediction_limits, threshold_text
 
 LEVEL = 0.05
@@ -16,48 +16,30 @@ SMALLEST_GAIN = 0.002
 _ABOUT_SUBGROUPS = ("subgroup-miscalibration", "centres-differ")
 
 
-def ranked(contents: Contents, target: Target, metric: str) -> list[Row]:
-    """The models' rows of a score, from the best to the worst."""
-    rows = [row for row in contents.rows("metrics", target, metric=metric) if known(row["value"])]
-    return sorted(rows, key=lambda row: row["value"] if metric == "brier" else -row["value"])
-
-
-def best_first(contents: Contents, target: Target) -> list[str]:
-    """The models by their Brier score, and then those that have none by their AUC."""
-    rows = [row for metric in ("brier", "scaled_brier", "auc") for row in ranked(contents, target, metric)]
-    return list(dict.fromkeys([*distinct(rows, "model"), *contents.models(target)]))
-
-
-def contrast(contents: Contents, target: Target, model: str, other: str, metric: str) -> tuple[Row, int] | None:
-    """The row that compares two models, and the sign that makes it `model` less `other`."""
-    for first, second, sign in [(model, other, 1), (other, model, -1)]:
-        if row := contents.row("contrasts", target, model=first, reference=second, metric=metric):
-            return row, sign
-    return None
-
-
-def which_leads(contents: Contents, target: Target) -> str:
+def which_leads(target: Target) -> str:
     """Which model leads and how surely: by the Brier score, which rewards both calibration and ranking, and by AUC."""
-    if contents.n_cases(target) == 0:
+    if target.n_cases == 0:
         return "With no cases by this horizon the models cannot be compared: the lowest risks would always score best."
-    overall, merit = ("scaled_brier", "the highest pooled scaled") if contents.is_pooled else ("brier", "the lowest")
-    by_brier, by_auc = (ranked(contents, target, metric) for metric in (overall, "auc"))
+    overall, merit = (
+        ("scaled_brier", "the highest pooled scaled") if target.report.is_pooled else ("brier", "the lowest")
+    )
+    by_brier, by_auc = (target.ranked(metric) for metric in (overall, "auc"))
     sentences = []
     if len(by_brier) > 1:
-        sentences.append(_lead(contents, target, by_brier, f"{merit} Brier score"))
+        sentences.append(_lead(target, by_brier, f"{merit} Brier score"))
     if len(by_auc) > 1 and sentences:
-        sentences.append(_ranking_lead(contents, target, by_auc, by_brier[0]["model"]))
+        sentences.append(_ranking_lead(target, by_auc, by_brier[0]["model"]))
     elif len(by_auc) > 1:
-        sentences.append(_lead(contents, target, by_auc, "the highest AUC"))
+        sentences.append(_lead(target, by_auc, "the highest AUC"))
     if not sentences:
         return "Fewer than two of the models have a Brier score or an AUC, so they cannot be compared."
-    flattered = [model for model in contents.models(target) if contents.raised(target, model, "in-sample-predictions")]
+    flattered = [model for model in target.models if target.raised(model, "in-sample-predictions")]
     if flattered:
         sentences.append(f"The comparison flatters {quoted(*flattered)}, judged on the people used for fitting.")
     return " ".join(sentences)
 
 
-def _sureness(contents: Contents, target: Target, rows: list[Row]) -> tuple[list[str], list[str], list[str]]:
+def _sureness(target: Target, rows: list[Row]) -> tuple[list[str], list[str], list[str]]:
     """The rivals that the first of `rows` clearly beats, those that it does not, and those that were not tested.
 
     The leader was picked for being best, so each p-value is multiplied by the number of its rivals.
@@ -67,26 +49,26 @@ def _sureness(contents: Contents, target: Target, rows: list[Row]) -> tuple[list
     close: list[str] = []
     untested: list[str] = []
     for rival in rivals:
-        found = contrast(contents, target, leader, rival, rows[0]["metric"])
-        if not found or not known(found[0]["p_value"]):
+        found = target.contrast(leader, rival, rows[0]["metric"])
+        if not found or not known(found["p_value"]):
             untested.append(rival)
         else:
-            (beaten if found[0]["p_value"] * len(rivals) < LEVEL else close).append(rival)
+            (beaten if found["p_value"] * len(rivals) < LEVEL else close).append(rival)
     return beaten, close, untested
 
 
-def _lead(contents: Contents, target: Target, rows: list[Row], merit: str) -> str:
+def _lead(target: Target, rows: list[Row], merit: str) -> str:
     leader, metric = rows[0]["model"], rows[0]["metric"]
     score = f"{merit} ({estimate_text(rows[0]).value})"
     if len(tied := [row["model"] for row in rows if row["value"] == rows[0]["value"]]) > 1:
         return f"No model leads: {quoted(*tied)} share {score}."
-    beaten, close, untested = _sureness(contents, target, rows)
+    beaten, close, untested = _sureness(target, rows)
     if not beaten and not close:
         return f"{quoted(leader)} has {score}, but this report has no test of its lead."
     nearest = (close or beaten)[0]
-    found = contrast(contents, target, leader, nearest, metric)
+    found = target.contrast(leader, nearest, metric)
     assert found
-    gap, p_value = difference_text(*found), found[0]["p_value"]
+    gap, p_value = difference_text(found), found["p_value"]
     allowance = f", not enough among {len(rows):,} models" if close and p_value < LEVEL else ""
     evidence = f"difference {gap.value}, 95% CI {gap.limits}; {p_clause(p_value)}{allowance}"
     rest = f" Its lead over {quoted(*untested)} could not be tested." if untested else ""
@@ -99,11 +81,11 @@ def _lead(contents: Contents, target: Target, rows: list[Row], merit: str) -> st
     return f"{quoted(leader)} leads with {score}, but is not clearly better than {rivals} ({evidence}).{ahead}{rest}"
 
 
-def _ranking_lead(contents: Contents, target: Target, rows: list[Row], best_overall: str) -> str:
+def _ranking_lead(target: Target, rows: list[Row], best_overall: str) -> str:
     leader, auc = rows[0]["model"], estimate_text(rows[0]).value
     if len(tied := [row["model"] for row in rows if row["value"] == rows[0]["value"]]) > 1:
         return f"The highest AUC ({auc}) is shared by {quoted(*tied, most=MOST_MODELS_NAMED)}."
-    beaten, close, untested = _sureness(contents, target, rows)
+    beaten, close, untested = _sureness(target, rows)
     if close:
         how = f"though not clearly above that of {quoted(*close, most=MOST_MODELS_NAMED)}"
     elif untested:
@@ -113,23 +95,23 @@ def _ranking_lead(contents: Contents, target: Target, rows: list[Row], best_over
     return f"{'It also has' if leader == best_overall else f'{quoted(leader)} has'} the highest AUC ({auc}), {how}."
 
 
-def verdict(contents: Contents, target: Target, model: str) -> str:
+def verdict(target: Target, model: str) -> str:
     """A model's verdict."""
-    row = contents.row("verdicts", target, model=model)
+    row = target.row("verdicts", model=model)
     return row["verdict"] if row else ""
 
 
-def can_they_be_trusted(contents: Contents, target: Target) -> str:
+def can_they_be_trusted(target: Target) -> str:
     """The verdict on a lone model; of several, what each was warned of."""
-    models = contents.models(target)
+    models = target.models
     if len(models) == 1:
-        return verdict(contents, target, models[0])
+        return verdict(target, models[0])
     by_warning: dict[str, list[str]] = {}
     for model in models:
-        grave = [row["code"] for row in contents.rows("findings", target, model=model) if row["severity"] != "info"]
-        notes = [row["note"] for code in grave if (row := contents.raised(target, model, code)) and row["note"]]
+        grave = [row["code"] for row in target.rows("findings", model=model) if row["severity"] != "info"]
+        notes = [row["note"] for code in grave if (row := target.raised(model, code)) and row["note"]]
         by_warning.setdefault("; ".join(notes or grave), []).append(model)
-    rankings = [model for model in models if model in contents.rankings]
+    rankings = [model for model in models if model in target.report.rankings]
     clear = [model for model in by_warning.pop("", []) if model not in rankings]
     sentences = [f"No check raised a warning about {quoted(*clear)}."] if clear else []
     if len(by_warning) > MOST_MODELS_NAMED:
@@ -141,13 +123,13 @@ def can_they_be_trusted(contents: Contents, target: Target) -> str:
     return "\n".join(sentences)
 
 
-def for_whom_they_fail(contents: Contents, target: Target) -> str:
+def for_whom_they_fail(target: Target) -> str:
     """What the checks of subgroups and of centres found."""
-    models = contents.models(target)
+    models = target.models
     by_note: dict[str, list[str]] = {}
     tested = False
     for code in _ABOUT_SUBGROUPS:
-        for row in contents.rows("checks", target, code=code):
+        for row in target.rows("checks", code=code):
             tested |= row["status"] in ("clear", "raised")
             if row["status"] == "raised":
                 by_note.setdefault(row["note"] or code, []).append(row["model"])
@@ -160,30 +142,28 @@ def for_whom_they_fail(contents: Contents, target: Target) -> str:
             f"{quoted(*each)}: {note}." if named else f"{sentence(note)}." for note, each in by_note.items()
         )
     variables = [
-        *distinct(contents.rows("subgroups", target), "by"),
-        *distinct(contents.rows("metrics_by"), "variable"),
+        *distinct(target.rows("subgroups"), "by"),
+        *distinct(target.report.rows("metrics_by"), "variable"),
     ]
     if not tested:
         return "The subgroups are described, but could not be tested." if variables else "This was not examined."
     looked = [f"when split by {some(dict.fromkeys(variables))}"] if variables else []
-    looked += ["in a search of the covariates"] * bool(contents.rows("subgroup_search", target))
+    looked += ["in a search of the covariates"] * bool(target.rows("subgroup_search"))
     what = "centre" if set(variables) == {CENTRE} and len(looked) == 1 else "subgroup"
     return " ".join([f"No {what} stood out clearly", " or ".join(looked)]).strip() + "."
 
 
-def what_acting_does(contents: Contents, target: Target) -> str:
+def what_acting_does(target: Target) -> str:
     """At which thresholds the leading model beats treating everyone or no one, and what it does at those asked for."""
-    model = next(
-        (each for each in best_first(contents, target) if contents.rows("net_benefit", target, model=each)), None
-    )
+    model = next((each for each in target.best_first if target.rows("net_benefit", model=each)), None)
     if model is None:
         return ""
-    name = "the risks" if len(contents.models(target)) == 1 else f"the risks of {quoted(model)}"
-    if contents.n_cases(target) == 0:
+    name = "the risks" if len(target.models) == 1 else f"the risks of {quoted(model)}"
+    if target.n_cases == 0:
         return f"With no cases by this horizon, acting on {name} could only have treated people needlessly."
-    observed = contents.estimate(target, model, "observed")
+    observed = target.estimate(model, "observed")
     margin = SMALLEST_GAIN * observed["value"] if observed else 0
-    rows = [row for row in contents.rows("net_benefit", target, model=model) if known(row["threshold"])]
+    rows = [row for row in target.rows("net_benefit", model=model) if known(row["threshold"])]
     rows.sort(key=lambda row: row["threshold"])
     better = _longest_span(rows, lambda row: row["net_benefit"] > max(row["treat_all"], 0) + margin)
     worse = _longest_span(rows, lambda row: row["upper"] < max(row["treat_all"], 0) - margin)
@@ -193,8 +173,8 @@ def what_acting_does(contents: Contents, target: Target) -> str:
     else:
         text = f"At no threshold shown does acting on {name} beat both treating everyone and treating no one"
         text += f"; it does clearly worse at {worse}." if worse else "."
-    asked = contents.thresholds[:2]
-    return " ".join([text, *filter(None, (per_thousand(contents, target, model, threshold) for threshold in asked))])
+    asked = target.report.thresholds[:2]
+    return " ".join([text, *filter(None, (per_thousand(target, model, threshold) for threshold in asked))])
 
 
 def _longest_span(rows: list[Row], holds: Callable[[Row], bool]) -> str:
@@ -209,9 +189,9 @@ def _longest_span(rows: list[Row], holds: Callable[[Row], bool]) -> str:
     return f"thresholds from {first} to {rest[-1]}" if rest else f"a threshold of {first}"
 
 
-def per_thousand(contents: Contents, target: Target, model: str, threshold: float) -> str:
+def per_thousand(target: Target, model: str, threshold: float) -> str:
     """What a threshold means for 1,000 people; empty if the report does not say."""
-    rows = contents.rows("per_thousand", target, model=model, threshold=threshold)
+    rows = target.rows("per_thousand", model=model, threshold=threshold)
     people = {row["metric"]: estimate_text(row).value for row in rows if known(row["value"])}
     if not {"treated", "cases_found", "cases_missed"} <= set(people):
         return ""

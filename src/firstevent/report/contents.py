@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,6 @@ UNNAMED = "model"
 """The name of a column of risks that was given none."""
 
 
-class Target(NamedTuple):
-    """What is predicted."""
-
-    cause: Cause
-    horizon: float
-
-
 class Contents:
     """A report's `tables` and `about`, from a file of format `version`, as they stand when this is made."""
 
@@ -35,9 +29,8 @@ class Contents:
         self._records: dict[str, list[Row]] = {}
         self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[Row]]] = {}
 
-    def rows(self, table: str, target: Target | None = None, /, **where: Any) -> list[Row]:
-        """The rows of a table that are about `target` and have these values; none if there is no such table."""
-        where = {**target._asdict(), **where} if target else where
+    def rows(self, table: str, /, **where: Any) -> list[Row]:
+        """The rows of a table that have these values; none if there is no such table."""
         if table not in self._records:
             self._records[table] = records(self.tables[table]) if table in self.tables else []
         if (table, *where) not in self._indexes:
@@ -46,14 +39,9 @@ class Contents:
                 index.setdefault(tuple(row.get(column) for column in where), []).append(row)
         return self._indexes[table, *where].get(tuple(where.values()), [])
 
-    def row(self, table: str, target: Target | None = None, /, **where: Any) -> Row | None:
+    def row(self, table: str, /, **where: Any) -> Row | None:
         """The first of `rows`, if there is one."""
-        return next(iter(self.rows(table, target, **where)), None)
-
-    def estimate(self, target: Target, model: str, metric: str) -> Row | None:
-        """A row of ``metrics``, if it has a value."""
-        row = self.row("metrics", target, model=model, metric=metric)
-        return row if row and known(row["value"]) else None
+        return next(iter(self.rows(table, **where)), None)
 
     def has(self, table: str) -> bool:
         """Whether a table has rows."""
@@ -66,11 +54,12 @@ class Contents:
     @cached_property
     def targets(self) -> list[Target]:
         """Each cause and horizon."""
-        return list(dict.fromkeys(Target(row["cause"], row["horizon"]) for row in self.rows("metrics")))
+        return list(dict.fromkeys(Target(self, row["cause"], row["horizon"]) for row in self.rows("metrics")))
 
-    def models(self, target: Target | None = None) -> list[str]:
-        """The models that predict `target`, or all of them."""
-        return distinct(self.rows("verdicts", target), "model")
+    @cached_property
+    def models(self) -> list[str]:
+        """Every model."""
+        return distinct(self.rows("verdicts"), "model")
 
     @cached_property
     def n_keys(self) -> int:
@@ -80,16 +69,7 @@ class Contents:
     @cached_property
     def is_unnamed(self) -> bool:
         """Whether there is one model, which has no name."""
-        return self.models() == [UNNAMED]
-
-    def n_cases(self, target: Target) -> float:
-        """The number of cases by the horizon; NaN if the report does not say."""
-        row = self.row("weights", target)
-        return row["n_cases" if "n_cases" in row else "n_events"] if row else math.nan  # format 1 has the second alone
-
-    def raised(self, target: Target, model: str, code: str) -> Row | None:
-        """The row of ``checks``, if this check raised a finding."""
-        return self.row("checks", target, model=model, code=code, status="raised")
+        return self.models == [UNNAMED]
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -125,18 +105,6 @@ class Contents:
         """Such as "death before recurrence"."""
         return first_event_name(cause, self.causes, self.cause_names)
 
-    def target_name(self, target: Target) -> str:
-        """Such as "death before recurrence by 5 years"."""
-        return f"{self.event_name(target.cause)} by {time_name(target.horizon, self.unit)}"
-
-    def key_name(self, target: Target, model: str) -> str:
-        """What is predicted and, if it has a name, by which model."""
-        return self.target_name(target) if self.is_unnamed else f"{model}: {self.target_name(target)}"
-
-    def shared_name(self, target: Target, models: Sequence[str]) -> str:
-        """What several `models` predict; for one, its `key_name`."""
-        return self.key_name(target, models[0]) if len(models) == 1 else self.target_name(target)
-
     def whose(self, models: Sequence[str]) -> str:
         """Such as " of cox", for a title about one model that has a name."""
         return f" of {models[0]}" if len(models) == 1 and not self.is_unnamed else ""
@@ -157,6 +125,80 @@ class Contents:
     def title(self) -> str:
         """Such as "Risk of relapse by 5 years"."""
         return f"{'Risks' if len({target.cause for target in self.targets}) > 1 else 'Risk'} {self.subject}"
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is predicted, and the part of a `report` that is about it."""
+
+    report: Contents
+    cause: Cause
+    horizon: float
+
+    @property
+    def key(self) -> dict[str, Any]:
+        """The columns that select it."""
+        return {"cause": self.cause, "horizon": self.horizon}
+
+    def rows(self, table: str, /, **where: Any) -> list[Row]:
+        """Its rows of a table that have these values."""
+        return self.report.rows(table, **self.key, **where)
+
+    def row(self, table: str, /, **where: Any) -> Row | None:
+        """The first of `rows`, if there is one."""
+        return self.report.row(table, **self.key, **where)
+
+    def estimate(self, model: str, metric: str) -> Row | None:
+        """A row of ``metrics``, if it has a value."""
+        row = self.row("metrics", model=model, metric=metric)
+        return row if row and known(row["value"]) else None
+
+    def raised(self, model: str, code: str) -> Row | None:
+        """The row of ``checks``, if this check raised a finding."""
+        return self.row("checks", model=model, code=code, status="raised")
+
+    def contrasts(self, model: str, other: str, **where: Any) -> list[Row]:
+        """The rows of ``contrasts`` for `model` less `other`, whichever way round the report has them."""
+        rows = list(self.rows("contrasts", model=model, reference=other, **where))
+        for row in self.rows("contrasts", model=other, reference=model, **where):
+            turned = {"value": -row["value"], "lower": -row["upper"], "upper": -row["lower"]}
+            rows.append(row | turned | {"model": model, "reference": other})
+        return rows
+
+    def contrast(self, model: str, other: str, metric: str) -> Row | None:
+        """The one of `contrasts` that is in `metric`, if there is one."""
+        return next(iter(self.contrasts(model, other, metric=metric)), None)
+
+    def ranked(self, metric: str) -> list[Row]:
+        """The models' rows of a score, from the best to the worst."""
+        rows = [row for row in self.rows("metrics", metric=metric) if known(row["value"])]
+        return sorted(rows, key=lambda row: row["value"] if metric == "brier" else -row["value"])
+
+    @cached_property
+    def models(self) -> list[str]:
+        """The models that predict it."""
+        return distinct(self.rows("verdicts"), "model")
+
+    @cached_property
+    def best_first(self) -> list[str]:
+        """The models by their Brier score, and then those that have none by their AUC."""
+        rows = [row for metric in ("brier", "scaled_brier", "auc") for row in self.ranked(metric)]
+        return list(dict.fromkeys([*distinct(rows, "model"), *self.models]))
+
+    @property
+    def n_cases(self) -> float:
+        """The number of cases by the horizon; NaN if the report does not say."""
+        row = self.row("weights")
+        return row.get("n_cases", row["n_events"]) if row else math.nan  # format 1 has the second alone
+
+    @property
+    def name(self) -> str:
+        """Such as "death before recurrence by 5 years"."""
+        return f"{self.report.event_name(self.cause)} by {time_name(self.horizon, self.report.unit)}"
+
+    def name_for(self, *models: str) -> str:
+        """Its name, after that of the model if there is only one and it has a name."""
+        return f"{models[0]}: {self.name}" if len(models) == 1 and not self.report.is_unnamed else self.name
 
 
 def known(value: Any) -> bool:

@@ -39,7 +39,7 @@ class Choice:
 
     def series_of(self, model: str, rows: list[Row]) -> Series:
         """A model keeps its look from figure to figure, as long as there are looks enough."""
-        everyone = list(dict.fromkeys([*self.contents.models(), *self.models]))
+        everyone = list(dict.fromkeys([*self.contents.models, *self.models]))
         number = (everyone if len(everyone) <= 7 else list(self.models)).index(model)
         return Series(model if len(self.models) > 1 else "", number, as_columns(rows))
 
@@ -47,7 +47,7 @@ class Choice:
         """Such as "Calibration of cox: relapse by 5 years, sex = F"."""
         contents, key = self.contents, self.key
         if "horizon" in key:
-            target = contents.target_name(Target(key["cause"], key["horizon"]))
+            target = Target(contents, key["cause"], key["horizon"]).name
         else:
             target = contents.event_name(key["cause"])
         detail = f"{key['variable']} = {key['level']}" if "level" in key else detail
@@ -110,8 +110,8 @@ def _by_level(choice: Choice, what: str, metric: str, rows: Mapping[str, list[Ro
     largest = sorted(sizes, key=lambda level: -sizes[level])[:MOST_LEVELS]
     levels = [level for level in sizes if level in largest]
     estimates = {model: _aligned(each, levels) for model, each in rows.items()}
-    target = Target(choice.key["cause"], choice.key["horizon"])
-    pooled = {model: contents.row("heterogeneity", target, model=model, metric=metric) for model in rows}
+    target = Target(contents, choice.key["cause"], choice.key["horizon"])
+    pooled = {model: target.row("heterogeneity", model=model, metric=metric) for model in rows}
     summaries = ["Pooled", "A new centre"] if variable == CENTRE and any(pooled.values()) else []
     if summaries:
         for model, row in pooled.items():

@@ -118,16 +118,16 @@ def estimate_text(row: Row | None, metric: str | None = None, column: str = "val
     return Figures(kind.write(value, decimals), f"{kind.write(lower, decimals)} to {kind.write(upper, decimals)}")
 
 
-def difference_text(row: Row, sign: int = 1) -> Figures:
-    """A difference, times `sign`, with digits enough for its size and for the sign of each limit."""
+def difference_text(row: Row) -> Figures:
+    """A difference, with digits enough for its size and for the sign of each limit."""
     if not known(row["value"]):
         return Figures("–")
     kind = measure(row["metric"])
-    value, *limits = (sign * kind.factor * row[name] for name in ("value", "lower", "upper"))
+    value, *limits = (kind.factor * row[name] for name in ("value", "lower", "upper"))
     decimals = decimals_for([value, *limits], kind.decimals, 10)
     if not all(map(known, limits)):
         return Figures(number(value, decimals, signed=True))
-    lower, upper = (number(limit, decimals) for limit in sorted(limits))
+    lower, upper = (number(limit, decimals) for limit in limits)
     return Figures(number(value, decimals, signed=bool(round(value, decimals))), f"{lower} to {upper}")
 
 

@@ -37,7 +37,7 @@ def methods(contents: Contents, cite: Citations) -> list[str]:
 
 
 def _design(contents: Contents, cite: Citations) -> Iterator[str]:
-    about, models = contents.about, contents.models()
+    about, models = contents.about, contents.models
     whose = "" if contents.is_unnamed else f", from the model{'s' * (len(models) > 1)} {quoted(*models, most=12)},"
     competing = (
         f", with all other first events treated as competing events{cite('guide')}" if len(contents.causes) > 1 else ""
@@ -72,7 +72,7 @@ def _calibration(contents: Contents, cite: Citations) -> Iterator[str]:
     elif contents.estimated("observed"):
         yield f"The observed risk was {overall}."
     if contents.has("calibration"):
-        counts = [len(contents.rows("calibration", t, model=m)) for t in contents.targets for m in contents.models(t)]
+        counts = [len(target.rows("calibration", model=m)) for target in contents.targets for m in target.models]
         groups = plural(max(counts), "group") if len(set(counts) - {0}) == 1 else f"up to {max(counts)} groups"
         within = marginal + cite(contents.estimator) if about["censoring_in_groups"] == "marginal" else _WEIGHTED
         yield (
@@ -131,7 +131,7 @@ def _scores(contents: Contents, cite: Citations) -> Iterator[str]:
         yield f"Classification was described at {at} of {some(map(threshold_text, thresholds), 10)}{chosen}."
     if any(known(row["p_value"]) for row in contents.rows("contrasts")):
         yield "Models were compared by paired differences on the same people, with Wald tests."
-        if any(len(contents.models(target)) > 2 for target in contents.targets):
+        if any(len(target.models) > 2 for target in contents.targets):
             yield (
                 "The best model was called clearly better than another only after Bonferroni's correction for "
                 "the number of its rivals."

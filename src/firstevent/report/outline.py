@@ -21,7 +21,7 @@ def outline(contents: Contents) -> Document:
     """Describe the whole document."""
     sections = [each.section(contents) for each in (trust, comparison, subgroups, decisions, cohort, paper)]
     sections = [replace(section, blocks=blocks) for section in sections if (blocks := pruned(section.blocks))]
-    models = contents.models()
+    models = contents.models
     parts = [
         "" if contents.is_unnamed else f"Model {models[0]}" if len(models) == 1 else f"{len(models):,} models",
         contents.about["population"],

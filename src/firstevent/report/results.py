@@ -28,14 +28,14 @@ def results(contents: Contents) -> list[str]:
     """A paragraph on the cohort, and one on each cause and horizon; with several models, one on each of them too."""
     paragraphs = [list(_cohort(contents))]
     for target in contents.targets:
-        everyone = contents.models(target)
-        models = everyone if len(everyone) <= MOST_MODELS else answers.best_first(contents, target)[:1]
-        paragraphs.append([_observed(contents, target, models[0])])
+        everyone = target.models
+        models = everyone if len(everyone) <= MOST_MODELS else target.best_first[:1]
+        paragraphs.append([_observed(target, models[0])])
         if len(everyone) == 1:
-            paragraphs[-1] += _one_model(contents, target, models[0])
+            paragraphs[-1] += _one_model(target, models[0])
             continue
-        paragraphs[-1] += _differences(contents, target) if contents.n_cases(target) != 0 else []
-        paragraphs += [list(_one_model(contents, target, model)) for model in models]
+        paragraphs[-1] += _differences(target) if target.n_cases != 0 else []
+        paragraphs += [list(_one_model(target, model)) for model in models]
     return [" ".join(sentences) for sentences in paragraphs]
 
 
@@ -55,11 +55,11 @@ def _cohort(contents: Contents) -> Iterator[str]:
         yield f"Over all of follow-up, the {'first ' * (len(contents.causes) > 1)}event was {listing(events)}."
 
 
-def _observed(contents: Contents, target: Target, model: str) -> str:
-    name, cases = contents.target_name(target), contents.n_cases(target)
-    if not (observed := contents.estimate(target, model, "observed")):
+def _observed(target: Target, model: str) -> str:
+    name, cases = target.name, target.n_cases
+    if not (observed := target.estimate(model, "observed")):
         return f"For {name}, the results were as follows."
-    adjusted = ", adjusted for dependent follow-up," * contents.is_adjusted
+    adjusted = ", adjusted for dependent follow-up," * target.report.is_adjusted
     count = f", from {plural(int(cases), 'event')}" if known(cases) else ""
     return f"The observed risk of {name}{adjusted} was {in_prose(estimate_text(observed))}{count}."
 
@@ -70,35 +70,35 @@ def _figures(rows: list[Row]) -> str:
     return listing(clauses)
 
 
-def _one_model(contents: Contents, target: Target, model: str) -> Iterator[str]:
+def _one_model(target: Target, model: str) -> Iterator[str]:
     metrics = ("expected", "oe_ratio", "slope", "auc", "brier", "scaled_brier")
-    rows = [row for metric in metrics if (row := contents.estimate(target, model, metric))]
-    if rows and not contents.is_pooled:
-        corrected = ", after correction for optimism" * bool(contents.rows("optimism", target, model=model))
-        yield f"For {contents.model_name(model)}{corrected}, {_figures(rows)}."
-    found = (contents.row("optimism", target, model=model, metric=metric) for metric in ("slope", "auc", "brier"))
+    rows = [row for metric in metrics if (row := target.estimate(model, metric))]
+    if rows and not target.report.is_pooled:
+        corrected = ", after correction for optimism" * bool(target.rows("optimism", model=model))
+        yield f"For {target.report.model_name(model)}{corrected}, {_figures(rows)}."
+    found = (target.row("optimism", model=model, metric=metric) for metric in ("slope", "auc", "brier"))
     if apparent := [row for row in found if row and known(row["apparent"])]:
         values = (
             f"{measure(row['metric']).write(row['apparent'])} for the {_NAMES[row['metric']]}" for row in apparent
         )
         yield f"The apparent values were {listing(values)}."
-    pooled = [row for row in contents.rows("heterogeneity", target, model=model) if known(row["value"])]
+    pooled = [row for row in target.rows("heterogeneity", model=model) if known(row["value"])]
     if clauses := [f"{answers.pooled_over_centres(r)} for the {_NAMES.get(r['metric'], r['metric'])}" for r in pooled]:
-        yield f"Pooled over the centres, the estimates for {contents.model_name(model)} were {listing(clauses)}."
-    for threshold in contents.thresholds[:MOST_THRESHOLDS]:
-        rows = contents.rows("classification", target, model=model, threshold=threshold)
+        yield f"Pooled over the centres, the estimates for {target.report.model_name(model)} were {listing(clauses)}."
+    for threshold in target.report.thresholds[:MOST_THRESHOLDS]:
+        rows = target.rows("classification", model=model, threshold=threshold)
         if rows := [row for row in rows if row["metric"] in _NAMES and known(row["value"])]:
             yield f"At a threshold of {threshold_text(threshold)}, {_figures(rows)}."
 
 
-def _differences(contents: Contents, target: Target) -> Iterator[str]:
+def _differences(target: Target) -> Iterator[str]:
     for metric, best in [("brier", "lowest"), ("auc", "highest")]:
-        if len(rows := answers.ranked(contents, target, metric)) > 1:
+        if len(rows := target.ranked(metric)) > 1:
             leader, *rivals = distinct(rows, "model")
             gaps = []
             for rival in rivals[: MOST_MODELS - 1]:
-                if (found := answers.contrast(contents, target, leader, rival, metric)) and known(found[0]["value"]):
-                    gaps.append(f"from {quoted(rival)} by {in_prose(difference_text(*found), found[0]['p_value'])}")
+                if (found := target.contrast(leader, rival, metric)) and known(found["value"]):
+                    gaps.append(f"from {quoted(rival)} by {in_prose(difference_text(found), found['p_value'])}")
             if rows[0]["value"] == rows[1]["value"]:
                 yield f"No single model had the {best} {_NAMES[metric]}."
             else:

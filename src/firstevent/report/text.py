@@ -117,33 +117,33 @@ def summary(contents: Contents) -> str:
     lines = [_wrapped(f"{name + ':':<14}{fact}", 14) for name, fact in facts(contents).items()]
     lines += [_wrapped(f"{'Note:':<14}{note}", 14) for note in contents.about["notes"]]
     for target in contents.targets:
-        if len(contents.models(target)) > 1:
-            lines += _headed(f"Which model is best for {contents.target_name(target)}?")
-            lines.append(_wrapped(answers.which_leads(contents, target)))
+        if len(target.models) > 1:
+            lines += _headed(f"Which model is best for {target.name}?")
+            lines.append(_wrapped(answers.which_leads(target)))
     for target in contents.targets:
-        for model in contents.models(target):
-            lines += _headed(contents.key_name(target, model)) + _one_model(contents, target, model)
+        for model in target.models:
+            lines += _headed(target.name_for(model)) + _one_model(target, model)
     return "\n".join(lines)
 
 
-def _one_model(contents: Contents, target: Target, model: str) -> list[str]:
-    lines = [_wrapped(answers.verdict(contents, target, model))] + [""] * (not contents.is_pooled)
-    for metric in () if contents.is_pooled else SUMMARY_METRICS:  # a pooled report has only the figures below
-        if row := contents.row("metrics", target, model=model, metric=metric):
+def _one_model(target: Target, model: str) -> list[str]:
+    lines = [_wrapped(answers.verdict(target, model))] + [""] * (not target.report.is_pooled)
+    for metric in () if target.report.is_pooled else SUMMARY_METRICS:  # a pooled report has only the figures below
+        if row := target.row("metrics", model=model, metric=metric):
             value, limits = estimate_text(row)
             if not known(row["value"]):
                 limits = row.get("note") or ""
-            elif apparent := contents.row("optimism", target, model=model, metric=metric):
+            elif apparent := target.row("optimism", model=model, metric=metric):
                 limits = f"{limits:<20}apparent {estimate_text(apparent, column='apparent').value}"
             lines.append(_wrapped(f"  {measure(metric).label:<26}{value:>8}   {limits}", 39))
-    pooled = [row for row in contents.rows("heterogeneity", target, model=model) if known(row["value"])]
+    pooled = [row for row in target.rows("heterogeneity", model=model) if known(row["value"])]
     lines += ["", "  Pooled over the centres:"] * bool(pooled)
     for row in pooled:
         clause = f"{answers.pooled_over_centres(row)} in {row['n_centres']:,} centres"
         lines.append(_wrapped(f"  {measure(row['metric']).label:<26}{clause}", 28))
-    acting = [text for each in contents.thresholds if (text := answers.per_thousand(contents, target, model, each))]
+    acting = [text for each in target.report.thresholds if (text := answers.per_thousand(target, model, each))]
     lines += [""] * bool(acting) + [_wrapped(f"  {text}", 4) for text in acting]
-    findings = contents.rows("findings", target, model=model)
+    findings = target.rows("findings", model=model)
     lines += [""] * bool(findings)
     return lines + [_wrapped(f"  [{row['severity']}] {row['code']}: {row['message']}", 4) for row in findings]
 

@@ -33,11 +33,11 @@ def _incidence_caption(contents: Contents) -> str:
         return "With pointwise 95% intervals."
     pairs = []
     for target in contents.targets[:4]:
-        headline = contents.row("metrics", target, metric="observed")
+        headline = target.row("metrics", metric="observed")
         curve = contents.row("incidence", cause=target.cause, time=target.horizon)
         if headline and curve:
             both = f"{percent(curve['incidence'])} unadjusted and {estimate_text(headline).value} adjusted"
-            pairs.append(f"{contents.target_name(target)}, {both}")
+            pairs.append(f"{target.name}, {both}")
     return joined(
         "With pointwise 95% intervals. These curves take follow-up to be independent of everything else, and "
         "the report's "

@@ -1,7 +1,6 @@
 """Which model is best? Paired differences, the ROC curve and the scores over time."""
 
 from dataclasses import replace
-from functools import partial
 
 from firstevent.core.words import number, time_name
 from firstevent.report import answers
@@ -23,32 +22,32 @@ MOST_RIVALS_OPEN = 8
 
 def section(contents: Contents) -> Section:
     """The section; with nothing to compare, it is about ranking alone."""
-    compared = any(len(contents.models(target)) > 1 for target in contents.targets)
+    compared = any(len(target.models) > 1 for target in contents.targets)
     inside = "differences between the models, and ROC curves" if compared else "ROC curve"
-    blocks = by_target(contents, partial(_one_target, contents), inside) + _over_time(contents)
+    blocks = by_target(contents, _one_target, inside) + _over_time(contents)
     if compared:
         return Section("comparison", "Best model", "Which model is best?", blocks)
     return Section("comparison", "Ranking", "How well do they tell people apart?", blocks)
 
 
-def _one_target(contents: Contents, target: Target) -> list[Block]:
-    models, name = contents.models(target), contents.target_name(target)
+def _one_target(target: Target) -> list[Block]:
+    models, name = target.models, target.name
     blocks: list[Block] = []
     if len(models) > 1:
-        blocks.append(Paragraph(answers.which_leads(contents, target), "answer"))
-        pairs = grouped(_against_the_leader(contents, target), lambda row: (pair(row),))
+        blocks.append(Paragraph(answers.which_leads(target), "answer"))
+        pairs = grouped(_against_the_leader(target), lambda row: (pair(row),))
         scores = ("brier", "scaled_brier", "auc", "c_index")
         table = contrast_table(f"Each model less the leading one: {name}", ["Models"], pairs, scores)
         folded = Part(f"The other {len(pairs):,} models against the leading one", [table], "folded")
         blocks.append(folded if len(pairs) > MOST_RIVALS_OPEN else table)
-    competing = " or had a competing event" * (len(contents.causes) > 1)
+    competing = " or had a competing event" * (len(target.report.causes) > 1)
     caption = f"Cases by the horizon against those who were event-free{competing}."
-    figure = shared_figure(contents, "roc", "roc", target, caption)
-    if not figure and (row := contents.row("metrics", target, metric="auc")) and row.get("note"):
+    figure = shared_figure(target, "roc", "roc", caption)
+    if not figure and (row := target.row("metrics", metric="auc")) and row.get("note"):
         blocks.append(Paragraph(f"There is no ROC curve or AUC: {row['note'].rstrip('.')}."))
-    blocks.append(Beside(figure + _brier_parts(contents, target)))
+    blocks.append(Beside(figure + _brier_parts(target)))
     if 1 < len(models) <= MOST_IN_A_FIGURE:
-        pairs = grouped(contents.rows("contrasts", target), lambda row: (pair(row),))
+        pairs = grouped(target.rows("contrasts"), lambda row: (pair(row),))
         every = ("oe_ratio", "intercept", "slope", "brier", "auc")
         table = contrast_table(f"Every pair of models: {name}", ["Models"], pairs, every)
         note = f"{table.note} A higher O/E, intercept or slope is not better: the ideal values are 1, 0 and 1."
@@ -58,29 +57,23 @@ def _one_target(contents: Contents, target: Target) -> list[Block]:
     return blocks
 
 
-def _against_the_leader(contents: Contents, target: Target) -> list[Row]:
-    leader, *rivals = answers.best_first(contents, target)
-    rows = []
-    for rival in rivals:
-        rows += contents.rows("contrasts", target, model=rival, reference=leader)
-        for row in contents.rows("contrasts", target, model=leader, reference=rival):
-            turned = {"value": -row["value"], "lower": -row["upper"], "upper": -row["lower"]}
-            rows.append(row | turned | {"model": rival, "reference": leader})
-    return rows
+def _against_the_leader(target: Target) -> list[Row]:
+    leader, *rivals = target.best_first
+    return [*target.contrasts(rival, leader) for rival in rivals]
 
 
-def _brier_parts(contents: Contents, target: Target) -> list[Block]:
-    models = drawn_models(contents, "brier_decomposition", target) if contents.n_cases(target) else []
+def _brier_parts(target: Target) -> list[Block]:
+    models = drawn_models(target, "brier_decomposition") if target.n_cases else []
     parts = {
         "uncertainty": "Uncertainty",
         "discrimination": "Less discrimination",
         "miscalibration": "Plus miscalibration",
     }
-    found = [contents.rows("brier_decomposition", target, model=model)[0] for model in models]
+    found = [target.rows("brier_decomposition", model=model)[0] for model in models]
     rows: list[list[Cell]] = [[label, *(number(row[part], 4) for row in found)] for part, label in parts.items()]
     note = "Uncertainty is the score of giving everyone the observed risk. Chance alone keeps miscalibration above 0."
-    header = ["Part", *(["Estimate"] if contents.is_unnamed else models)]
-    caption = f"What makes up the Brier score: {contents.target_name(target)}"
+    header = ["Part", *(["Estimate"] if target.report.is_unnamed else models)]
+    caption = f"What makes up the Brier score: {target.name}"
     return [Table(caption, header, rows, note, found)] if models else []
 
 

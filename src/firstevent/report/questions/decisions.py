@@ -1,7 +1,5 @@
 """What happens if I act on them? The decision curve, and who is treated at each threshold."""
 
-from functools import partial
-
 from firstevent.core.words import percent
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Target, distinct
@@ -24,53 +22,53 @@ _PER_THOUSAND = ("treated", "cases_found", "cases_missed")
 
 def section(contents: Contents) -> Section:
     """The section."""
-    blocks = by_target(contents, partial(_one_target, contents), "decision curve and thresholds")
+    blocks = by_target(contents, _one_target, "decision curve and thresholds")
     return Section("decisions", "Decisions", "What happens if I act on them?", blocks)
 
 
-def _one_target(contents: Contents, target: Target) -> list[Block]:
+def _one_target(target: Target) -> list[Block]:
     caption = "A model is worth using at the thresholds where it lies above both treating all and treating none."
-    figure = shared_figure(contents, "decision_curve", "net_benefit", target, caption)
-    models = drawn_models(contents, "classification", target)
+    figure = shared_figure(target, "decision_curve", "net_benefit", caption)
+    models = drawn_models(target, "classification")
     note = "People are treated if their risk is above the threshold. With 95% intervals."
-    people = _at_thresholds(contents, target, models, "per_thousand", _PER_THOUSAND, "Per 1,000 people", note)
+    people = _at_thresholds(target, models, "per_thousand", _PER_THOUSAND, "Per 1,000 people", note)
     note += " PPV and NPV are the positive and negative predictive values."
-    rates = _at_thresholds(contents, target, models, "classification", _CLASSIFICATION, "Classification", note)
+    rates = _at_thresholds(target, models, "classification", _CLASSIFICATION, "Classification", note)
     if not figure and not rates:
         return []
-    if contents.n_keys > 1 and not contents.thresholds:
+    if target.report.n_keys > 1 and not target.report.thresholds:
         rates = [Part("Sensitivity, specificity and predictive values at each threshold", rates, "detail")]
-    answer = Paragraph(answers.what_acting_does(contents, target), "answer")
-    return [answer, Beside(figure + people), *rates, *_between_models(contents, target, models)]
+    answer = Paragraph(answers.what_acting_does(target), "answer")
+    return [answer, Beside(figure + people), *rates, *_between_models(target, models)]
 
 
 def _at_thresholds(
-    contents: Contents, target: Target, models: list[str], table: str, metrics: tuple[str, ...], title: str, note: str
+    target: Target, models: list[str], table: str, metrics: tuple[str, ...], title: str, note: str
 ) -> list[Block]:
     several = len(models) > 1
     rows: list[list[Cell]] = []
-    for threshold in distinct(contents.rows(table, target), "threshold"):
+    for threshold in distinct(target.rows(table), "threshold"):
         for model in models:
-            found = {row["metric"]: row for row in contents.rows(table, target, model=model, threshold=threshold)}
+            found = {row["metric"]: row for row in target.rows(table, model=model, threshold=threshold)}
             if found:
                 labels = [threshold_text(threshold), *[model] * several]
                 rows.append([*labels, *(estimate_text(found.get(metric)) for metric in metrics)])
     if not rows:
         return []
-    source = [row for row in contents.rows(table, target) if row["model"] in models]
+    source = [row for row in target.rows(table) if row["model"] in models]
     header = ["Threshold", *["Model"] * several, *map(short_label, metrics)]
-    name = contents.shared_name(target, models)
+    name = target.name_for(*models)
     return [Table(f"{title}, {name}", header, rows, note, source, several or len(metrics) > 3, 1 + several)]
 
 
-def _between_models(contents: Contents, target: Target, models: list[str]) -> list[Block]:
-    name, heading = contents.target_name(target), ["Threshold", "Models"]
-    rows = among(contents.rows("classification_contrasts", target), models)
+def _between_models(target: Target, models: list[str]) -> list[Block]:
+    name, heading = target.name, ["Threshold", "Models"]
+    rows = among(target.rows("classification_contrasts"), models)
     groups = grouped(rows, lambda row: (threshold_text(row["threshold"]), pair(row)))
     metrics = ("net_benefit", "share_treated", "sensitivity", "specificity")
     caption = f"Differences between the models at each threshold: {name}"
     differences = contrast_table(caption, heading, groups, metrics)
-    moves = among(contents.rows("reclassification", target), models)
+    moves = among(target.rows("reclassification"), models)
     cells: list[list[Cell]] = []
     for row in moves:
         model, reference = row["model"], row["reference"]
@@ -81,4 +79,4 @@ def _between_models(contents: Contents, target: Target, models: list[str]) -> li
     note = "A model is right to add people whose observed risk is above the threshold. A dash withholds a small group."
     tables = [differences, Table(f"Who moves across each threshold: {name}", header, cells, note, moves, True, 3)]
     title = "Differences between the models at each threshold, and who moves across it"
-    return [Part(title, tables, "folded" if contents.thresholds else "detail")]
+    return [Part(title, tables, "folded" if target.report.thresholds else "detail")]

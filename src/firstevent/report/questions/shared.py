@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from firstevent.core.words import listing, number, p_clause, points, sentence
 from firstevent.metrics.grouped import is_sparse
-from firstevent.report.answers import best_first
 from firstevent.report.contents import Contents, Row, Target, as_columns, distinct, known
 from firstevent.report.document import Block, Cell, Figure, Part, Table, Words, pruned
 from firstevent.report.measures import Figures, difference_label, difference_text, estimate_text, measure
@@ -26,24 +25,22 @@ def by_target(contents: Contents, blocks_of: Callable[[Target], list[Block]], in
     parts: list[Block] = []
     for target, blocks in found.items():
         shown: Literal["open", "folded"] = "folded" if parts and len(found) > MOST_OPEN_TARGETS else "open"
-        parts.append(Part(sentence(contents.target_name(target)), blocks, shown, inside))
+        parts.append(Part(sentence(target.name), blocks, shown, inside))
     return parts
 
 
-def drawn_models(contents: Contents, table: str, target: Target, **where: Any) -> list[str]:
+def drawn_models(target: Target, table: str, **where: Any) -> list[str]:
     """The models that have such rows, in the report's order; of many, only the leading ones."""
-    having = [model for model in best_first(contents, target) if contents.rows(table, target, model=model, **where)]
-    return [model for model in contents.models(target) if model in having[:MOST_IN_A_FIGURE]]
+    having = [model for model in target.best_first if target.rows(table, model=model, **where)]
+    return [model for model in target.models if model in having[:MOST_IN_A_FIGURE]]
 
 
-def shared_figure(
-    contents: Contents, name: str, table: str, target: Target, caption: str = "", **where: Any
-) -> list[Block]:
+def shared_figure(target: Target, name: str, table: str, caption: str = "", **where: Any) -> list[Block]:
     """One figure of all the models that have rows in `table`, or none if none has."""
-    models = drawn_models(contents, table, target, **where)
-    if len(models) < len(distinct(contents.rows(table, target, **where), "model")):
+    models = drawn_models(target, table, **where)
+    if len(models) < len(distinct(target.rows(table, **where), "model")):
         caption += f" Only the {len(models)} leading models are drawn."
-    return [Figure(name, {"model": models, **target._asdict(), **where}, caption.strip())] * bool(models)
+    return [Figure(name, {"model": models, **target.key, **where}, caption.strip())] * bool(models)
 
 
 def counted(count: Any) -> str:
@@ -66,9 +63,8 @@ def joined(*sentences: str) -> str:
 
 
 def metric_table(
-    contents: Contents,
-    table: str,
     target: Target,
+    table: str,
     models: Sequence[str],
     metrics: Sequence[str],
     caption: str,
@@ -78,7 +74,7 @@ def metric_table(
     rows: list[list[Cell]] = []
     lacking = []
     for metric in metrics:
-        kind, found = measure(metric), [contents.row(table, target, model=model, metric=metric) for model in models]
+        kind, found = measure(metric), [target.row(table, model=model, metric=metric) for model in models]
         if not any(found):
             continue
         if len(models) > 1:
@@ -91,7 +87,7 @@ def metric_table(
     header = ["Measure", *models] if len(models) > 1 else ["Measure", "Estimate", "95% interval", "Ideal"]
     note = joined("Estimates with 95% intervals." * (len(models) > 1), note)
     note = joined(note, reasons(lacking, lambda row: measure(row["metric"]).label))
-    source = [row for model in models for row in contents.rows(table, target, model=model)]
+    source = [row for model in models for row in target.rows(table, model=model)]
     return Table(caption, header, rows, note, source, stacks=len(models) > 2)
 
 
@@ -115,11 +111,11 @@ def group_table(rows: list[Row], column: str, heading: str, caption: str, note: 
     return Table(caption, header, cells, note, rows, stacks=True)
 
 
-def contrast_cell(row: Row | None, sign: int = 1) -> Figures:
+def _contrast_cell(row: Row | None) -> Figures:
     """A difference with its limits and its p-value."""
     if row is None:
         return Figures("–")
-    value, limits = difference_text(row, sign)
+    value, limits = difference_text(row)
     test = "; " + p_clause(row["p_value"]).replace(" ", "\N{NO-BREAK SPACE}") if known(row["p_value"]) else ""
     return Figures(value, limits + test if limits else "")
 
@@ -132,7 +128,7 @@ def contrast_table(
     cells: list[list[Cell]] = []
     for labels, rows in groups.items():
         by_metric = {row["metric"]: row for row in rows}
-        cells.append([*labels, *(contrast_cell(by_metric.get(metric)) for metric in metrics)])
+        cells.append([*labels, *(_contrast_cell(by_metric.get(metric)) for metric in metrics)])
     header = [*heading, *map(difference_label, metrics)]
     note = "Differences with 95% intervals. The p-values do not allow for the number of comparisons."
     source = [row for rows in groups.values() for row in rows]

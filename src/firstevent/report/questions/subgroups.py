@@ -1,7 +1,5 @@
 """For whom do they fail? Subgroups, periods and centres."""
 
-from functools import partial
-
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import listing, number, p_clause, sentence
 from firstevent.report import answers
@@ -33,72 +31,72 @@ _DIFFERENCES = ("oe_ratio", "slope", "auc", "scaled_brier", "brier")
 
 def section(contents: Contents) -> Section:
     """The section; it is empty if no subgroup was looked at."""
-    blocks = by_target(contents, partial(_one_target, contents), "performance by subgroup")
+    blocks = by_target(contents, _one_target, "performance by subgroup")
     return Section("subgroups", "For whom", "For whom do they fail?", blocks)
 
 
-def _one_target(contents: Contents, target: Target) -> list[Block]:
-    with_metrics = distinct(contents.rows("metrics_by", target), "variable")
+def _one_target(target: Target) -> list[Block]:
+    with_metrics = distinct(target.rows("metrics_by"), "variable")
     blocks: list[Block] = []
-    for variable in dict.fromkeys([*with_metrics, *distinct(contents.rows("subgroups", target), "by")]):
-        inside = (_with_metrics if variable in with_metrics else _calibration_alone)(contents, target, variable)
+    for variable in dict.fromkeys([*with_metrics, *distinct(target.rows("subgroups"), "by")]):
+        inside = (_with_metrics if variable in with_metrics else _calibration_alone)(target, variable)
         blocks.append(Part(f"By {variable}", inside))
-    blocks += _search(contents, target)
-    return [Paragraph(answers.for_whom_they_fail(contents, target), "answer"), *blocks] if pruned(blocks) else []
+    blocks += _search(target)
+    return [Paragraph(answers.for_whom_they_fail(target), "answer"), *blocks] if pruned(blocks) else []
 
 
-def _test(contents: Contents, target: Target, variable: str, models: list[str]) -> str:
+def _test(target: Target, variable: str, models: list[str]) -> str:
     """The test of a variable's levels, which stands by their table whatever the findings say."""
     tests = []
     for model in models:
-        rows = contents.rows("subgroups", target, model=model, by=variable)
+        rows = target.rows("subgroups", model=model, by=variable)
         if rows and known(rows[0]["p_value"]) and any(known(row.get("z")) and row["z"] for row in rows):
             tests.append(f"{f'{model}, ' * (len(models) > 1)}{p_clause(rows[0]['p_value'])}")
     return f"Test that, at equal predicted risk, the levels have equal risk: {'; '.join(tests)}." * bool(tests)
 
 
-def _calibration_alone(contents: Contents, target: Target, variable: str) -> list[Block]:
-    blocks: list[Block] = [Beside(shared_figure(contents, "subgroups", "subgroups", target, by=variable))]
-    for model in drawn_models(contents, "subgroups", target, by=variable):
-        rows = contents.rows("subgroups", target, model=model, by=variable)
-        caption = f"Calibration by {variable}, {contents.key_name(target, model)}"
-        blocks.append(group_table(rows, "subgroup", variable, caption, _test(contents, target, variable, [model])))
+def _calibration_alone(target: Target, variable: str) -> list[Block]:
+    blocks: list[Block] = [Beside(shared_figure(target, "subgroups", "subgroups", by=variable))]
+    for model in drawn_models(target, "subgroups", by=variable):
+        rows = target.rows("subgroups", model=model, by=variable)
+        caption = f"Calibration by {variable}, {target.name_for(model)}"
+        blocks.append(group_table(rows, "subgroup", variable, caption, _test(target, variable, [model])))
     return blocks
 
 
-def _with_metrics(contents: Contents, target: Target, variable: str) -> list[Block]:
-    models = drawn_models(contents, "metrics_by", target, variable=variable)
-    levels = distinct(contents.rows("metrics_by", target, variable=variable), "level")
-    pooled = _pooled(contents, target, models) if variable == CENTRE else []
+def _with_metrics(target: Target, variable: str) -> list[Block]:
+    models = drawn_models(target, "metrics_by", variable=variable)
+    levels = distinct(target.rows("metrics_by", variable=variable), "level")
+    pooled = _pooled(target, models) if variable == CENTRE else []
     figures: list[Block] = []
     for metric in ("oe_ratio", "auc", "slope", "scaled_brier") if pooled else ("oe_ratio", "auc"):
-        if any(known(row["value"]) for row in contents.rows("metrics_by", target, variable=variable, metric=metric)):
-            figures += shared_figure(contents, "forest", "metrics_by", target, variable=variable, metric=metric)
+        if any(known(row["value"]) for row in target.rows("metrics_by", variable=variable, metric=metric)):
+            figures += shared_figure(target, "forest", "metrics_by", variable=variable, metric=metric)
     blocks: list[Block] = [*pooled, Beside(figures[:2])]
     if figures[2:]:
         blocks.append(
             Part("Forest plots of the calibration slope and the scaled Brier score", [Beside(figures[2:])], "folded")
         )
-    table = _levels_table(contents, target, variable, models, levels)
+    table = _levels_table(target, variable, models, levels)
     if len(table.rows) > MOST_OPEN_ROWS:
         blocks.append(Part(f"Performance in each of the {len(levels):,} levels of {variable}", [table], "folded"))
     else:
         blocks.append(table)
-    if contents.n_keys <= MOST_DETAILED_KEYS:
-        blocks += _level_figures(contents, target, variable, levels)
-    blocks += _own_findings(contents, target, variable, models)
+    if target.report.n_keys <= MOST_DETAILED_KEYS:
+        blocks += _level_figures(target, variable, levels)
+    blocks += _own_findings(target, variable, models)
     if len(levels) <= MOST_LEVELS_LISTED:
-        blocks += _level_differences(contents, target, variable, models)
+        blocks += _level_differences(target, variable, models)
     return blocks
 
 
-def _levels_table(contents: Contents, target: Target, variable: str, models: list[str], levels: list[str]) -> Table:
-    metrics = [metric for metric in _IN_EACH_LEVEL if contents.rows("metrics_by", target, metric=metric)]
+def _levels_table(target: Target, variable: str, models: list[str], levels: list[str]) -> Table:
+    metrics = [metric for metric in _IN_EACH_LEVEL if target.rows("metrics_by", metric=metric)]
     rows: list[list[Cell]] = []
     shown: list[Row | None] = []
     for level in levels[:MOST_LEVELS_LISTED]:
         for model in models:
-            if own := contents.rows("metrics_by", target, model=model, variable=variable, level=level):
+            if own := target.rows("metrics_by", model=model, variable=variable, level=level):
                 by_metric = {row["metric"]: row for row in own}
                 found = [by_metric.get(metric) for metric in metrics]
                 labels = [str(level), model] if len(models) > 1 else [str(level)]
@@ -108,18 +106,18 @@ def _levels_table(contents: Contents, target: Target, variable: str, models: lis
     header = [*heading, "People", "Events", *map(short_label, metrics)]
     note = joined(
         "Estimates with 95% intervals; censoring is estimated within each level.",
-        _test(contents, target, variable, models),
+        _test(target, variable, models),
         reasons(shown, lambda row: str(row["level"])),
         f"The first {MOST_LEVELS_LISTED} of {len(levels):,} levels are listed." * (len(levels) > MOST_LEVELS_LISTED),
     )
-    name = contents.shared_name(target, models)
+    name = target.name_for(*models)
     return Table(
         f"Performance by {variable}, {name}", header, rows, note, list(filter(None, shown)), True, len(heading)
     )
 
 
-def _pooled(contents: Contents, target: Target, models: list[str]) -> list[Block]:
-    found = [row for model in models for row in contents.rows("heterogeneity", target, model=model)]
+def _pooled(target: Target, models: list[str]) -> list[Block]:
+    found = [row for model in models for row in target.rows("heterogeneity", model=model)]
     rows: list[list[Cell]] = []
     for row in found:
         labels = [*[row["model"]] * (len(models) > 1), measure(row["metric"]).label]
@@ -135,13 +133,13 @@ def _pooled(contents: Contents, target: Target, models: list[str]) -> list[Block
         reasons(found, lambda row: measure(row["metric"]).label),
         *(f"{sentence(row['note'])}{whose[row['model']]}." for row in found if known(row["value"]) and row.get("note")),
     )
-    name = contents.shared_name(target, models)
+    name = target.name_for(*models)
     return [Table(f"Pooled over the centres, {name}", header, rows, note, found, True, len(heading))] if rows else []
 
 
-def _own_findings(contents: Contents, target: Target, variable: str, models: list[str]) -> list[Block]:
+def _own_findings(target: Target, variable: str, models: list[str]) -> list[Block]:
     """What the centres' own reports found, in a report pooled from them."""
-    rows = [row for row in contents.rows("findings_by", target, variable=variable) if row["model"] in models]
+    rows = [row for row in target.rows("findings_by", variable=variable) if row["model"] in models]
     whose = [f"{row['level']}, {row['model']}" if len(models) > 1 else row["level"] for row in rows]
     found = [
         Finding(row["severity"], row["code"], f"{name}: {row['message']}")
@@ -150,29 +148,27 @@ def _own_findings(contents: Contents, target: Target, variable: str, models: lis
     return [Part("The findings of each centre's own report", found, "detail")]
 
 
-def _level_figures(contents: Contents, target: Target, variable: str, levels: list[str]) -> list[Block]:
+def _level_figures(target: Target, variable: str, levels: list[str]) -> list[Block]:
     if len(levels) > MOST_LEVELS_DRAWN:
         return []
     blocks: list[Block] = []
     kinds = [("calibration", "calibration_by", "Calibration plot")]
-    if len(distinct(contents.rows("net_benefit_by", target, variable=variable), "threshold")) > MOST_THRESHOLDS_LISTED:
+    if len(distinct(target.rows("net_benefit_by", variable=variable), "threshold")) > MOST_THRESHOLDS_LISTED:
         kinds.append(("decision_curve", "net_benefit_by", "Decision curve"))
     for name, table, title in kinds:
-        drawn = [
-            f for level in levels for f in shared_figure(contents, name, table, target, variable=variable, level=level)
-        ]
+        drawn = [f for level in levels for f in shared_figure(target, name, table, variable=variable, level=level)]
         blocks += [Part(f"{title} in each level of {variable}", [Beside(drawn)], "detail")]
     return blocks
 
 
-def _level_differences(contents: Contents, target: Target, variable: str, models: list[str]) -> list[Block]:
-    name, several = contents.target_name(target), len(models) > 1
-    rows = [row for row in contents.rows("level_contrasts", target, variable=variable) if row["model"] in models]
+def _level_differences(target: Target, variable: str, models: list[str]) -> list[Block]:
+    name, several = target.name, len(models) > 1
+    rows = [row for row in target.rows("level_contrasts", variable=variable) if row["model"] in models]
     groups = grouped(rows, lambda row: (f"{row['level']} − {row['reference']}", *[row["model"]] * several))
     heading = [variable, *["Model"] * several]
     between_levels = contrast_table(f"Differences between levels of {variable}: {name}", heading, groups, _DIFFERENCES)
     groups = grouped(
-        among(contents.rows("contrasts_by", target, variable=variable), models),
+        among(target.rows("contrasts_by", variable=variable), models),
         lambda row: (str(row["level"]), pair(row)),
     )
     caption = f"Differences between models, by {variable}: {name}"
@@ -180,14 +176,14 @@ def _level_differences(contents: Contents, target: Target, variable: str, models
     found = {
         "differences between levels": between_levels,
         "differences between models": between_models,
-        "net benefit": _net_benefit(contents, target, variable, models),
+        "net benefit": _net_benefit(target, variable, models),
     }
     labels = [label for label, table in found.items() if table.rows]
     return [Part(f"By {variable}: {listing(labels)}", list(found.values()), "detail")] if labels else []
 
 
-def _net_benefit(contents: Contents, target: Target, variable: str, models: list[str]) -> Table:
-    rows = contents.rows("net_benefit_by", target, variable=variable)
+def _net_benefit(target: Target, variable: str, models: list[str]) -> Table:
+    rows = target.rows("net_benefit_by", variable=variable)
     rows = [row for row in rows if row["model"] in models and known(row.get("threshold"))]
     thresholds, several = distinct(rows, "threshold"), len(models) > 1
     rows = rows if len(thresholds) <= MOST_THRESHOLDS_LISTED else []
@@ -197,20 +193,20 @@ def _net_benefit(contents: Contents, target: Target, variable: str, models: list
         benefits = [estimate_text(by_threshold.get(each), "net_benefit", "net_benefit") for each in thresholds]
         cells.append([*labels, *benefits])
     header = [variable, *["Model"] * several, *(f"At {threshold_text(threshold)}" for threshold in thresholds)]
-    caption = f"Net benefit by {variable}: {contents.target_name(target)}"
+    caption = f"Net benefit by {variable}: {target.name}"
     return Table(caption, header, cells, "Estimates with 95% intervals.", rows, True, 1 + several)
 
 
-def _search(contents: Contents, target: Target) -> list[Block]:
+def _search(target: Target) -> list[Block]:
     tables: list[Block] = []
-    models = drawn_models(contents, "subgroup_search", target)
+    models = drawn_models(target, "subgroup_search")
     for model in models:
-        rows = contents.rows("subgroup_search", target, model=model)
+        rows = target.rows("subgroup_search", model=model)
         test = f", where its one-sided test gives {p_clause(rows[0]['p_value'])}" if known(rows[0]["p_value"]) else ""
         note = f"It was chosen on one part of the people, and is shown on the others{test}."
-        caption = f"The most suspect subgroup of the covariates, {contents.key_name(target, model)}"
+        caption = f"The most suspect subgroup of the covariates, {target.name_for(model)}"
         tables.append(group_table(rows, "subgroup", "Subgroup", caption, note))
-    if any(contents.raised(target, model, "subgroup-miscalibration") for model in models):
+    if any(target.raised(model, "subgroup-miscalibration") for model in models):
         return tables
     title = "The most suspect subgroup in a search of the covariates"
     return [Part(title, tables, "detail")]

@@ -1,6 +1,5 @@
 """Can I trust these risks? Calibration, the findings and the checks behind them."""
 
-from functools import partial
 from math import ceil
 from typing import Literal
 
@@ -31,34 +30,34 @@ _CORRECTED = ("oe_ratio", "intercept", "slope", "ici", *SCORES)
 
 def section(contents: Contents) -> Section:
     """The section."""
-    blocks = by_target(contents, partial(_one_target, contents), "calibration plot, performance and findings")
+    blocks = by_target(contents, _one_target, "calibration plot, performance and findings")
     return Section("trust", "Trust", "Can I trust these risks?", blocks + _over_time(contents))
 
 
-def _one_target(contents: Contents, target: Target) -> list[Block]:
-    models = contents.models(target)
-    shown = drawn_models(contents, "metrics", target)
-    figure = shared_figure(contents, "calibration", "calibration", target, _calibration_caption(contents, target))
-    blocks: list[Block] = [Beside([*figure, _performance(contents, target, shown)])]
+def _one_target(target: Target) -> list[Block]:
+    models = target.models
+    shown = drawn_models(target, "metrics")
+    figure = shared_figure(target, "calibration", "calibration", _calibration_caption(target))
+    blocks: list[Block] = [Beside([*figure, _performance(target, shown)])]
     if len(shown) < len(models):
-        blocks.append(Part(f"All {len(models):,} models", [_all_models(contents, target)], "folded", "key figures"))
-    blocks += _optimism(contents, target, shown)
+        blocks.append(Part(f"All {len(models):,} models", [_all_models(target)], "folded", "key figures"))
+    blocks += _optimism(target, shown)
     for model in models:
-        found = _findings(contents, target, model, with_verdict=len(models) > 1)
-        details = _details(contents, target, model)
+        found = _findings(target, model, with_verdict=len(models) > 1)
+        details = _details(target, model)
         if len(models) == 1:
             blocks += found + details
         else:
             shown_as: Literal["folded", "detail"] = "folded" if len(models) <= MOST_IN_A_FIGURE else "detail"
-            count = len(contents.rows("findings", target, model=model))
+            count = len(target.rows("findings", model=model))
             inside = f"verdict, {plural(count, 'finding')} and details" if count else "verdict and details"
-            blocks.append(Part(contents.key_name(target, model), found + details, shown_as, inside))
+            blocks.append(Part(target.name_for(model), found + details, shown_as, inside))
     return blocks
 
 
-def _calibration_caption(contents: Contents, target: Target) -> str:
-    competing = " and for competing events" * (len(contents.causes) > 1)
-    rows = contents.rows("calibration", target)
+def _calibration_caption(target: Target) -> str:
+    competing = " and for competing events" * (len(target.report.causes) > 1)
+    rows = target.rows("calibration")
     has_bands = len(distinct(rows, "model")) == 1 and known(rows[0].get("band_lower"))
     return joined(
         "Points are groups of predicted risk, with 95% intervals; those above the dashed line were predicted too low. "
@@ -67,41 +66,41 @@ def _calibration_caption(contents: Contents, target: Target) -> str:
     )
 
 
-def _performance(contents: Contents, target: Target, models: list[str]) -> Table:
-    how = ", corrected for optimism" * contents.has("optimism")
-    how += ", pooled over the centres" * contents.is_pooled
-    how += ", adjusted for dependent follow-up" * contents.is_adjusted
-    rows = [row for model in models for row in contents.rows("metrics", target, model=model)]
-    noise = [row["value"] for row in contents.rows("noise", target, metric="ici") if row["model"] in models]
+def _performance(target: Target, models: list[str]) -> Table:
+    how = ", corrected for optimism" * target.report.has("optimism")
+    how += ", pooled over the centres" * target.report.is_pooled
+    how += ", adjusted for dependent follow-up" * target.report.is_adjusted
+    rows = [row for model in models for row in target.rows("metrics", model=model)]
+    noise = [row["value"] for row in target.rows("noise", metric="ici") if row["model"] in models]
     noise = list(filter(known, noise))
     missing = [row["missing_information"] for row in rows if known(row.get("missing_information"))]
     note = joined(
-        "“Points” are percentage points." * contents.estimated("difference"),
+        "“Points” are percentage points." * target.report.estimated("difference"),
         f"Chance alone would give a mean error of about {measure('ici').write(max(noise))} points." if noise else "",
         f"At most {ceil(100 * max(missing))}% of the information on a figure is missing." if any(missing) else "",
         "With so few cases, the intervals of the slope, the AUC and the C-index can be far too narrow."
-        * (0 < contents.n_cases(target) < FEWEST_CASES),
+        * (0 < target.n_cases < FEWEST_CASES),
     )
-    caption = f"Performance{contents.whose(models)}: {contents.target_name(target)}{how}"
+    caption = f"Performance{target.report.whose(models)}: {target.name}{how}"
     metrics = PERFORMANCE if len(models) == 1 else [each for each in PERFORMANCE if each not in _FOR_ONE_MODEL]
-    return metric_table(contents, "metrics", target, models, metrics, caption, note)
+    return metric_table(target, "metrics", models, metrics, caption, note)
 
 
-def _all_models(contents: Contents, target: Target) -> Table:
+def _all_models(target: Target) -> Table:
     metrics = ("oe_ratio", "slope", "ici", "auc", "brier")
     rows: list[list[Cell]] = [
-        [model, *(estimate_text(contents.row("metrics", target, model=model, metric=metric)) for metric in metrics)]
-        for model in answers.best_first(contents, target)
+        [model, *(estimate_text(target.row("metrics", model=model, metric=metric)) for metric in metrics)]
+        for model in target.best_first
     ]
-    caption = f"Every model, from the lowest Brier score: {contents.target_name(target)}"
+    caption = f"Every model, from the lowest Brier score: {target.name}"
     header = ["Model", *(measure(metric).label for metric in metrics)]
-    return Table(caption, header, rows, "Estimates with 95% intervals.", contents.rows("metrics", target), stacks=True)
+    return Table(caption, header, rows, "Estimates with 95% intervals.", target.rows("metrics"), stacks=True)
 
 
-def _optimism(contents: Contents, target: Target, models: list[str]) -> list[Block]:
+def _optimism(target: Target, models: list[str]) -> list[Block]:
     blocks: list[Block] = []
     for model in models:
-        found = [contents.row("optimism", target, model=model, metric=metric) for metric in _CORRECTED]
+        found = [target.row("optimism", model=model, metric=metric) for metric in _CORRECTED]
         rows: list[list[Cell]] = []
         for row in filter(None, found):
             values = row["apparent"], row["apparent"] - row["corrected"], row["corrected"], row["harrell"]
@@ -111,18 +110,18 @@ def _optimism(contents: Contents, target: Target, models: list[str]) -> list[Blo
             "its data."
         )
         header = ["Measure", "Apparent", "Optimism", "Corrected", "By Harrell's method"]
-        caption = f"Optimism of {contents.model_name(model)}: {contents.target_name(target)}"
-        blocks.append(Table(caption, header, rows, note, contents.rows("optimism", target, model=model), stacks=True))
+        caption = f"Optimism of {target.report.model_name(model)}: {target.name}"
+        blocks.append(Table(caption, header, rows, note, target.rows("optimism", model=model), stacks=True))
     caption = "How far a person's risk moves when the model is refitted to a bootstrap sample."
-    blocks += shared_figure(contents, "instability", "instability", target, caption)
+    blocks += shared_figure(target, "instability", "instability", caption)
     return [Beside(blocks)]
 
 
-def _findings(contents: Contents, target: Target, model: str, with_verdict: bool) -> list[Block]:
-    blocks: list[Block] = [Paragraph(answers.verdict(contents, target, model))] * with_verdict
-    rows = contents.rows("findings", target, model=model)
+def _findings(target: Target, model: str, with_verdict: bool) -> list[Block]:
+    blocks: list[Block] = [Paragraph(answers.verdict(target, model))] * with_verdict
+    rows = target.rows("findings", model=model)
     blocks += [Finding(row["severity"], row["code"], row["message"]) for row in rows]
-    if not rows and contents.rows("calibration", target, model=model):
+    if not rows and target.rows("calibration", model=model):
         text = (
             "No check raised a finding. That is not proof that the risks are right: each check says what the data "
             "still allow."
@@ -131,20 +130,21 @@ def _findings(contents: Contents, target: Target, model: str, with_verdict: bool
     return blocks
 
 
-def _details(contents: Contents, target: Target, model: str) -> list[Block]:
-    key, name = {"model": model, **target._asdict()}, contents.key_name(target, model)
+def _details(target: Target, model: str) -> list[Block]:
+    key, name = {"model": model, **target.key}, target.name_for(model)
     blocks: list[Block] = []
-    if rows := contents.rows("calibration", target, model=model):
-        alone = drawn_models(contents, "calibration", target) == [model]
-        weighted = contents.about["censoring_in_groups"] != "marginal"
-        note = f"Observed risks are {'censoring-weighted' if weighted else contents.estimator} estimates in each group."
-        if (test := contents.row("group_tests", target, model=model, test="all")) and known(test["p_value"]):
+    if rows := target.rows("calibration", model=model):
+        alone = drawn_models(target, "calibration") == [model]
+        weighted = target.report.about["censoring_in_groups"] != "marginal"
+        kind = "censoring-weighted" if weighted else target.report.estimator
+        note = f"Observed risks are {kind} estimates in each group."
+        if (test := target.row("group_tests", model=model, test="all")) and known(test["p_value"]):
             note += f" Joint test of no gap in any group: {p_clause(test['p_value'])}."
         inside: list[Block] = [Figure("calibration", key)] * (not alone)
         inside.append(group_table(rows, "group", "Group", f"Groups of predicted risk, {name}", note))
         title = "Groups of predicted risk" if alone else "Its own calibration plot, with bands, and its groups"
-        blocks.append(Part(title, inside, "folded" if contents.n_keys <= MOST_PRINTED_KEYS else "detail"))
-    if rows := contents.rows("ranking_levels", target, model=model):
+        blocks.append(Part(title, inside, "folded" if target.report.n_keys <= MOST_PRINTED_KEYS else "detail"))
+    if rows := target.rows("ranking_levels", model=model):
         cells: list[list[Cell]] = [
             [str(row["level"]), counted(row["n"]), counted(row["n_events"]), estimate_text(row, "observed", "observed")]
             for row in rows
@@ -153,38 +153,38 @@ def _details(contents: Contents, target: Target, model: str) -> list[Block]:
         note = "A ranking gives no risks, so it has no calibration."
         table = Table(f"Observed risk by level, {name}", header, cells, note, rows)
         blocks.append(Beside([Figure("ranking_levels", key), table]))
-    if contents.n_keys <= MOST_DETAILED_KEYS:
-        blocks += _other_views(contents, target, model)
-    return blocks + _censoring(contents, target, model) + _checks(contents, target, model)
+    if target.report.n_keys <= MOST_DETAILED_KEYS:
+        blocks += _other_views(target, model)
+    return blocks + _censoring(target, model) + _checks(target, model)
 
 
-def _other_views(contents: Contents, target: Target, model: str) -> list[Block]:
-    key, blocks = {"model": model, **target._asdict()}, []
-    if counts := distinct(contents.rows("groupings", target, model=model), "n_groups"):
+def _other_views(target: Target, model: str) -> list[Block]:
+    key, blocks = {"model": model, **target.key}, []
+    if counts := distinct(target.rows("groupings", model=model), "n_groups"):
         figures = [Figure("groupings", key | {"n_groups": count}) for count in counts]
         blocks.append(Part("Calibration in fewer and in more groups", [Beside(figures)], "detail"))
-    if contents.rows("apparent_calibration", target, model=model):
+    if target.rows("apparent_calibration", model=model):
         figure = Figure("apparent_calibration", key, "The model on the people it was fitted to, which flatters it.")
         blocks.append(Part("Apparent calibration, before the correction for optimism", [Beside([figure])], "detail"))
     return list(blocks)
 
 
-def _censoring(contents: Contents, target: Target, model: str) -> list[Block]:
+def _censoring(target: Target, model: str) -> list[Block]:
     inside: list[Block] = []
-    if contents.n_keys <= MOST_DETAILED_KEYS and contents.rows("censoring_by_group", target, model=model):
+    if target.report.n_keys <= MOST_DETAILED_KEYS and target.rows("censoring_by_group", model=model):
         caption = (
             "The chance that someone who stays event-free is still followed at the horizon. Level bars suggest that "
             "censoring does not depend on the predicted risk."
         )
-        inside.append(Figure("censoring", {"model": model, **target._asdict()}, caption))
+        inside.append(Figure("censoring", {"model": model, **target.key}, caption))
     title = "Censoring and its weights"
-    if contents.rows("other_censoring", target, model=model):
-        other = "not adjusted" if contents.is_adjusted else "adjusted"
+    if target.rows("other_censoring", model=model):
+        other = "not adjusted" if target.report.is_adjusted else "adjusted"
         title += f", and the figures {other} for it"
-        caption = f"Performance {other} for dependent follow-up, {contents.key_name(target, model)}"
-        inside.append(metric_table(contents, "other_censoring", target, [model], PERFORMANCE, caption, ""))
+        caption = f"Performance {other} for dependent follow-up, {target.name_for(model)}"
+        inside.append(metric_table(target, "other_censoring", [model], PERFORMANCE, caption, ""))
     blocks: list[Block] = [Beside(inside)]
-    if row := contents.row("weights", target, model=model):
+    if row := target.row("weights", model=model):
         text = (
             f"The largest censoring weight is {number(row['largest_weight'], 1)}, and none is capped. The weights "
             f"leave an effective sample of {counted(row['effective_n'])} out of {counted(row['n'])}."
@@ -193,13 +193,13 @@ def _censoring(contents: Contents, target: Target, model: str) -> list[Block]:
     return [Part(title, blocks, "detail")]
 
 
-def _checks(contents: Contents, target: Target, model: str) -> list[Block]:
-    rows = contents.rows("checks", target, model=model)
+def _checks(target: Target, model: str) -> list[Block]:
+    rows = target.rows("checks", model=model)
     cells: list[list[Cell]] = [
         [row["code"], Words(row["status"].replace("-", "\N{NO-BREAK SPACE}")), Words(f"{sentence(row['note'] or '')}.")]
         for row in rows
     ]
-    table = Table(f"Checks, {contents.key_name(target, model)}", ["Check", "Result", "Evidence"], cells, source=rows)
+    table = Table(f"Checks, {target.name_for(model)}", ["Check", "Result", "Evidence"], cells, source=rows)
     return [Part(f"All {len(rows)} checks, with their evidence", [table], "detail")]
 
 

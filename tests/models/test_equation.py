@@ -268,3 +268,10 @@ def test_four_causes_and_few_people_are_within_the_tolerance_or_refused(monkeypa
     monkeypatch.setattr("firstevent.models.equation.shortening.SIZES", (1, 2))
     with pytest.raises(fe.NotEstimableError, match=r"no short table .* to within 0\.001"):
         model.equation(1)
+
+
+def test_a_typed_recalibration_holds_the_risks_within_its_bounds():
+    score = fe.Equation("x0", {5: 0.2}, recalibration={5: [np.log(2), 1, 0.1, 0.5]})
+    np.testing.assert_allclose(score.predict_risk([[-9], [0], [9]], horizon=5), [0.19, 0.36, 0.75])
+    with pytest.raises(fe.InputError, match="lower bound of the risks before the upper"):
+        fe.Equation("x0", {5: 0.2}, recalibration={5: [0, 1, 0.5, 0.1]})

@@ -90,7 +90,8 @@ def _folds(sets: RiskSets, rng: np.random.Generator, subject: str) -> Ints:
     with_event = np.unique(unit[sets.events]).size
     if with_event < 3:
         raise NotEstimableError(
-            f"{subject} cannot choose its penalty: that needs events in at least 3 people or clusters, got {with_event}"
+            f"{subject} cannot choose its penalty: cross-validation needs events in at least 3 people or clusters, got "
+            f"{with_event}. Give {argument('penalty')} a number, or merge rare causes"
         )
     queue = np.concatenate([unit[np.sort(sets.events)], unit[timeline.weight > 0]])
     queue = queue[np.sort(np.unique(queue, return_index=True)[1])]

@@ -17,6 +17,9 @@ from firstevent.estimation.partial_likelihood import PartialLikelihood, maximise
 from firstevent.estimation.product_limit import ProductLimit
 from firstevent.estimation.risk_sets import RiskSets
 
+_Layout = tuple[Ints, Ints, Floats, Ints, Floats]
+"""The position, interval and 1/O of each row with a competing event; the strata's bounds; O at each term."""
+
 
 class SubdistributionRiskSets(RiskSets):
     """Risk sets in which a person stays after a competing event at T, with the weight O(t)/O(T).
@@ -57,21 +60,21 @@ class SubdistributionRiskSets(RiskSets):
         """Sum ``a·b`` over each term's risk set."""
         total = super().sums(a, b)
         for each in self._competing:
-            _add_earlier(a, np.atleast_2d(b), *each.layout, self._per_interval(), np.atleast_2d(total))
+            _add_earlier(a, np.atleast_2d(b), each.layout, self._per_interval(), np.atleast_2d(total))
         return total
 
     def spread(self, terms: Floats, out: Floats | None = None) -> Floats:
         """For each row, sum the values of the terms in whose risk sets it is, times its weight there."""
         rows = super().spread(terms, out)
         for each in self._competing:
-            _add_later(terms, *each.layout, self._per_interval(), rows)
+            _add_later(terms, each.layout, self._per_interval(), rows)
         return rows
 
     def add_estimation_term(self, risk: Floats, jumps: Floats, g: Floats, z: Floats, out: Floats) -> None:
         """As in `RiskSets`, for the estimation of O."""
         for each in self._competing:
             on_log_share, work = np.zeros(len(each.limit.share)), np.zeros((2, len(g) + len(self.bounds)))
-            _on_log_share(risk, jumps, g, z, *each.layout, each.own, each.probes, work, on_log_share)
+            _on_log_share(risk, jumps, g, z, each.layout, each.own, each.probes, work, on_log_share)
             influence = each.limit.log_derivative(on_log_share, on_log_share)
             influence *= each.limit.timeline.weight
             out[each.positions] += influence
@@ -86,14 +89,13 @@ class _Competing(NamedTuple):
     positions : where the rows of `limit` are among all the rows
     own : the rows of `limit` that have a competing event
     probes : for each term, an event among the rows of `limit` at which O is the same
-    layout : the position, interval and 1/O of each of `own`; the strata's bounds; and O at each term
     """
 
     limit: ProductLimit
     positions: Ints | slice
     own: Ints
     probes: Ints
-    layout: tuple[Ints, Ints, Floats, Ints, Floats]
+    layout: _Layout
 
     @classmethod
     def of(
@@ -128,18 +130,9 @@ def _competing_in(sets: SubdistributionRiskSets, member: Bools) -> _Competing:
 
 
 @kernel
-def _add_earlier(
-    a: Floats,
-    b: Floats,
-    rows: Ints,
-    interval: Ints,
-    share: Floats,
-    bounds: Ints,
-    observed: Floats,
-    ending: Floats,
-    total: Floats,
-) -> None:
+def _add_earlier(a: Floats, b: Floats, layout: _Layout, ending: Floats, total: Floats) -> None:
     """Add to each term's total O(t) times the running sum of ``a·b/O(T)`` over the `rows` that ended before it."""
+    rows, interval, share, bounds, observed = layout
     weighted = a[rows] * share
     for j in range(len(b)):
         ending[:] = 0.0
@@ -153,10 +146,9 @@ def _add_earlier(
 
 
 @kernel
-def _add_later(
-    terms: Floats, rows: Ints, interval: Ints, share: Floats, bounds: Ints, observed: Floats, later: Floats, out: Floats
-) -> None:
+def _add_later(terms: Floats, layout: _Layout, later: Floats, out: Floats) -> None:
     """The transpose of `_add_earlier`: each of the `rows` gets the sum of ``terms·O(t)/O(T)`` over the later terms."""
+    rows, interval, share, bounds, observed = layout
     for s in range(len(bounds) - 1):
         total = later[bounds[s + 1] + s] = 0.0
         for e in range(bounds[s + 1] - 1, bounds[s] - 1, -1):
@@ -172,11 +164,7 @@ def _on_log_share(
     jumps: Floats,
     g: Floats,
     z: Floats,
-    rows: Ints,
-    interval: Ints,
-    share: Floats,
-    bounds: Ints,
-    observed: Floats,
+    layout: _Layout,
     own: Ints,
     probes: Ints,
     work: Floats,
@@ -187,6 +175,7 @@ def _on_log_share(
     At T_i that is row i's part of the sum, and at t_e it is minus term e's part. `work` starts as 0. It holds each
     interval's sums over the rows that end in it, and then those over the later terms.
     """
+    rows, interval, share, bounds, observed = layout
     for i in range(len(rows)):
         work[0, interval[i]] += risk[rows[i]] * share[i]
         work[1, interval[i]] += risk[rows[i]] * share[i] * z[rows[i]]

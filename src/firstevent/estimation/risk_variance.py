@@ -1,7 +1,6 @@
 """The variance of a person's predicted risk, from the influence of each training row on the baselines and on β."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,9 @@ from firstevent.estimation.fine_gray import FineGrayFit
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 
 _CELLS = 2**16  # people times training rows at once, so that temporaries stay in the processor's cache
+
+People = Sequence[tuple[Floats, Floats | float]]
+"""Each cause's design matrix and offset, for people who share their strata."""
 
 
 def risk_gradients(relative: Floats, steps: Floats, index: int) -> tuple[Floats, list[Floats]]:
@@ -42,13 +44,8 @@ class CoxRiskVariance:
             for fit, baseline in zip(fits, self._baselines, strict=True)
         ]
 
-    def __call__(
-        self, index: int, horizon: float, strata: Sequence[int], X: Sequence[Floats], offsets: Sequence[Any]
-    ) -> tuple[Floats, Floats]:
-        """The risks of the cause at `index`, and their variances, for people who share their `strata`.
-
-        `X` and `offsets` hold each cause's design matrix and offset.
-        """
+    def __call__(self, index: int, horizon: float, strata: Sequence[int], people: People) -> tuple[Floats, Floats]:
+        """The risks of the cause at `index`, and their variances."""
         terms = [self._terms_by(baseline, s, horizon) for baseline, s in zip(self._baselines, strata, strict=True)]
         times, places = merge(
             [self._timeline.time[each.sets.events[own]] for each, own in zip(self._baselines, terms, strict=True)],
@@ -57,10 +54,8 @@ class CoxRiskVariance:
         steps = np.zeros((len(self._fits), len(times)))
         for j, baseline in enumerate(self._baselines):
             steps[j, places[j]] = baseline.steps[terms[j]]
-        predictors = [
-            x @ fit.coef + offset - fit.reference for fit, x, offset in zip(self._fits, X, offsets, strict=True)
-        ]
-        relative = np.exp(np.minimum(np.column_stack(predictors), 100.0))
+        predictors = [x @ fit.coef + offset for fit, (x, offset) in zip(self._fits, people, strict=True)]
+        relative = np.exp(np.minimum(np.column_stack(predictors) - [fit.reference for fit in self._fits], 100.0))
         risk, variance = np.zeros((2, len(relative)))
         if not len(times):
             return risk, variance
@@ -69,7 +64,7 @@ class CoxRiskVariance:
             risk[rows], gradients = risk_gradients(relative[rows], steps, index)
             influence = np.zeros((len(gradients[0]), len(self._timeline)))
             for j, on_steps in enumerate(gradients):
-                self._add_influence(j, terms[j], on_steps[:, places[j]], X[j][rows], influence)
+                self._add_influence(j, terms[j], on_steps[:, places[j]], people[j][0][rows], influence)
             sums = self._timeline.unit_sums(influence.T)
             variance[rows] = np.einsum("ij,ij->j", sums, sums)
         return risk, variance
@@ -92,17 +87,21 @@ class CoxRiskVariance:
         influence[:, sets.events] += sets.tie_mean(per_event) * (sets.event_weight * fit.sets.is_event[sets.events])
 
 
-def fine_gray_risk_variance(
-    fit: PartialLikelihood, horizon: float, stratum: int, X: Floats, offset: Floats | float
-) -> tuple[Floats, Floats]:
-    """The risks by `horizon` of people in one stratum, and their variances."""
-    sets = fit.sets
-    if not (sets.events[slice(*sets.bounds[stratum : stratum + 2])] < sets.timeline.stop(horizon)).any():
-        return np.zeros(len(X)), np.zeros(len(X))
-    log_baseline, influence = FineGrayFit(fit).log_baseline(horizon, stratum)
-    centre = fit.design.centre
-    covariance = sets.timeline.covariance(np.vstack([influence + fit.coef_influence @ centre, fit.coef_influence.T]))
-    gradient = np.column_stack([np.ones(len(X)), X - centre])
-    hazard = np.exp(np.minimum(log_baseline + X @ fit.coef + offset, 100.0))
-    of_log_hazard = np.maximum(np.sum(gradient @ covariance * gradient, axis=1), 0)
-    return -np.expm1(-hazard), (hazard * np.exp(-hazard)) ** 2 * of_log_hazard
+class FineGrayRiskVariance:
+    """The variance of risks from one Fine–Gray model, by the delta method on the log cumulative hazard."""
+
+    def __init__(self, fits: Sequence[PartialLikelihood]) -> None:
+        (self._fit,) = fits
+
+    def __call__(self, index: int, horizon: float, strata: Sequence[int], people: People) -> tuple[Floats, Floats]:
+        """As in `CoxRiskVariance`."""
+        fit, sets, stratum, (X, offset) = self._fit, self._fit.sets, strata[index], people[index]
+        if not (sets.events[slice(*sets.bounds[stratum : stratum + 2])] < sets.timeline.stop(horizon)).any():
+            return np.zeros(len(X)), np.zeros(len(X))
+        log_baseline, influence = FineGrayFit(fit).log_baseline(horizon, stratum)
+        influence += fit.coef_influence @ fit.design.centre
+        covariance = sets.timeline.covariance(np.vstack([influence, fit.coef_influence.T]))
+        gradient = np.column_stack([np.ones(len(X)), X - fit.design.centre])
+        hazard = np.exp(np.minimum(log_baseline + X @ fit.coef + offset, 100.0))
+        of_log_hazard = np.maximum(np.sum(gradient @ covariance * gradient, axis=1), 0)
+        return -np.expm1(-hazard), (hazard * np.exp(-hazard)) ** 2 * of_log_hazard

@@ -83,8 +83,6 @@ class RiskModel(BaseEstimator):
     _saved: ClassVar[tuple[str, ...]] = ()
     """Attributes made of numbers, text, None, lists, tuples, dicts with text keys, numeric arrays and models."""
 
-    _pools_imputations: ClassVar[bool] = False
-
     _rounding: Rounding | None = None
     """Set if the training times were rounded, so that the model has learnt risks only at the ends of whole steps."""
 
@@ -99,16 +97,17 @@ class RiskModel(BaseEstimator):
         """
         raise NotImplementedError
 
-    def _predict_cause(self, X: Any, index: int, times: Floats) -> Floats:
-        """``_predict(X, times)[:, index]``, for a subclass to override if one cause costs less than all."""
-        return self._predict(X, times)[:, index]
-
     def _predict_between(self, X: Any, index: int, start: Floats | None, end: Floats) -> Floats:
         """Each row's risk by its own `end`, if event-free at its own `start`; for a subclass that has a direct way."""
         return risks_between(self._predict, X, index, start, end)
 
     def _fit_tables(self, tables: list[Any], y: Outcome) -> None:
-        """Learn from the encoded X, or from each of its imputations if the model `_pools_imputations`."""
+        """Learn from the encoded X; for a subclass that can pool over its imputations."""
+        if len(tables) > 1:
+            raise InputError(
+                f"{type(self).__name__} cannot be fitted to Imputed tables; only Cox and Fine–Gray models pool over "
+                "them. Give it one table"
+            )
         if (pieces := y.pieces) is None:
             self._fit(tables[0], y)
         else:  # rounded times: each censored row counts half at either end of its interval
@@ -150,18 +149,11 @@ class RiskModel(BaseEstimator):
         y = as_outcome(y)
         timeline = y.timeline
         self.causes_: tuple[Cause, ...] = y.causes
-        grid = _time_grid(y)
+        grid = event_grid(y, GRID_SIZE)
         self.last_time_ = timeline.check_fit()
         self.exhausted_ = timeline.exhausted and self.last_time_ == timeline.last_time
         self.time_grid_ = np.unique(np.minimum(grid, self.last_time_))
-        imputations = []
-        if isinstance(X, Imputed):
-            if not self._pools_imputations:
-                raise InputError(
-                    f"{type(self).__name__} cannot be fitted to Imputed tables; only Cox and Fine–Gray models pool "
-                    "over them. Give it one table"
-                )
-            X, *imputations = X.items
+        X, *imputations = X.items if isinstance(X, Imputed) else [X]
         if self._encoding == "none":
             y.check_rows(X if hasattr(X, "iloc") else range(count_rows(X)), "X")
             self._set_covariates(None)
@@ -208,19 +200,22 @@ class RiskModel(BaseEstimator):
         index = self._cause_index(cause)
         if start is None and np.ndim(horizon) == 0:
             times = self._within_follow_up(np.array([check_time(horizon)]), "horizon", extrapolate, X)
-            return np.clip(self._between_steps(partial(self._predict_cause, self._encode(X), index), times)[:, 0], 0, 1)
+            return np.clip(self._between_steps(partial(self._predict, self._encode(X)), times)[:, index, 0], 0, 1)
         end, begin = self._whole_steps(time_of_each(horizon, "horizon", X), "horizon"), None
         if start is not None:
-            if len(self.predicted_causes_) < len(self.causes_):
-                raise InputError(
-                    f"{argument('start')} needs a model of every cause, {list(self.causes_)}, to know who is still "
-                    f"event-free, but this one predicts only {list(self.predicted_causes_)}"
-                )
+            self._require_every_cause(argument("start"))
             begin = self._whole_steps(spans(start, end, X)[0], "start")
             self._within_follow_up(begin, "start", False, X)
         end = self._within_follow_up(end, "horizon", extrapolate, X)
         begin = None if begin is None else np.minimum(begin, end)
         return np.clip(self._predict_between(self._encode(X), index, begin, end), 0, 1)
+
+    def _require_every_cause(self, subject: str) -> None:
+        if len(self.predicted_causes_) < len(self.causes_):
+            raise InputError(
+                f"{subject} needs a model of every cause, {list(self.causes_)}, to know who is still event-free, but "
+                f"this one predicts only {list(self.predicted_causes_)}"
+            )
 
     def _cause_index(self, cause: Cause | None) -> int:
         """The place of `cause` among `predicted_causes_`."""
@@ -395,6 +390,7 @@ class IncidenceModel(RiskModel):
             Index 0 of the middle axis is event-free, and index k the k-th of `causes_`.
         """
         check_is_fitted(self)
+        self._require_every_cause("a whole curve")
         asked = times is not None
         times = self.time_grid_ if times is None else non_negative(np.atleast_1d(times), "times")
         if not len(times):
@@ -433,10 +429,11 @@ def check_follow_up(time: float, name: str, last_time: float, may_pass: bool) ->
         )
 
 
-def _time_grid(y: Outcome) -> Floats:
+def event_grid(y: Outcome, size: int) -> Floats:
+    """Up to `size` of the distinct event times, evenly spaced in rank."""
     timeline = y.timeline
-    times = timeline.time[(timeline.code > 0) & (timeline.weight > 0)]
+    times = timeline.time.compress((timeline.code > 0) & (timeline.weight > 0))
     if not len(times):
         raise NotEstimableError("y needs at least one event to fit a model to, but everyone is censored")
-    times = times[np.append(True, times[1:] > times[:-1])]  # distinct, without sorting again
-    return times[np.linspace(0, len(times) - 1, min(len(times), GRID_SIZE)).round().astype(int)]
+    times = times.compress(np.append(True, times[1:] > times[:-1]))  # distinct, without sorting again
+    return times[np.linspace(0, len(times) - 1, min(len(times), size)).round().astype(int)]

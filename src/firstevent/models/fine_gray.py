@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from firstevent.core.arguments import argument
+from firstevent.core.checks import check_choice
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome, cause_code, unrounded
 from firstevent.core.types import Cause, Floats, Ints
@@ -93,8 +94,7 @@ class FineGray(ProportionalHazards):
         return (self.cause_,)
 
     def _prepare(self, y: Outcome) -> MakeRiskSets:
-        if not (isinstance(self.ties, str) and self.ties in ("efron", "breslow")):
-            raise InputError(f"{argument('ties')} needs 'efron' or 'breslow', got {self.ties!r}")
+        check_choice(self.ties, "ties", ("efron", "breslow"))
         censoring, given = "marginal" if self.censoring is None else self.censoring, None
         if isinstance(censoring, CoxCensoring):
             given = censoring.fit(y).log_hazard

@@ -1,30 +1,153 @@
-"""Fitting one cause's linear predictor and baseline, to one table or to each of its imputations."""
+"""Fitting a linear predictor and a baseline for each cause, to one table or to its imputations, and keeping them."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
+from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.intervals import degrees_of_freedom
 from firstevent.core.outcome import Outcome
 from firstevent.core.tables import take_rows
 from firstevent.core.types import Cause, Floats, Ints
+from firstevent.core.variables import FEWEST_PEOPLE
 from firstevent.estimation.baseline import Baseline, SubSteps
 from firstevent.estimation.design import Design
-from firstevent.estimation.elastic_net import choose_penalty, elastic_net
+from firstevent.estimation.elastic_net import check_elastic_net, choose_penalty, elastic_net
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 from firstevent.estimation.risk_sets import RiskSets
-from firstevent.models.formula import Terms
+from firstevent.models.base import RiskModel
+from firstevent.models.formula import Predictors, Terms, fills_missing, learn_terms, used_columns
 from firstevent.models.linear_predictor import LinearPredictor, Training
 from firstevent.models.rare_categories import maximise_despite_rare_categories
+from firstevent.models.risk_intervals import RiskErrors
 from firstevent.models.strata import StrataSupport
 
 MOST_COLUMNS_WITH_ERRORS = 2000
 
 type MakeRiskSets = Callable[[int, Design, Ints | None], RiskSets]
 """From the number of a cause, a design and the strata, both in time order."""
+
+
+class ProportionalFit(RiskModel):
+    """A model with one linear predictor, and a baseline hazard in each stratum, for each predicted cause."""
+
+    _encoding: ClassVar = "codes"
+    _of_subdistribution: ClassVar[bool]
+    formula: Any
+    penalty: float | str
+    l1_ratio: float
+    missing: str
+
+    def _prepare(self, y: Outcome) -> MakeRiskSets:
+        """Check the arguments against `y`, and say how to make risk sets of its rows, or of their pieces if rounded."""
+        raise NotImplementedError
+
+    def _used_columns(self, table: Any) -> Any:
+        return used_columns(self.formula, table)
+
+    def _encode(self, X: Any) -> Floats:
+        return self.covariates_.codes(X, allow_missing=fills_missing(self.missing))
+
+    def _fit_tables(self, tables: list[Floats], y: Outcome) -> None:
+        check_elastic_net(self.penalty, self.l1_ratio)
+        make_sets, causes = self._prepare(y), self.predicted_causes_
+        all_designs = self._designs(tables, y, causes)
+        self.linear_predictors_ = [
+            fit_predictor(cause, designs, make_sets, self.penalty, self.l1_ratio, self._of_subdistribution)
+            for cause, designs in zip(causes, all_designs, strict=True)
+        ]
+        self.risk_errors_ = RiskErrors(self.linear_predictors_)
+        self.strata_support_ = [designs.support for designs in all_designs]
+
+    def _designs(self, tables: list[Floats], y: Outcome, causes: Sequence[Cause]) -> list[Designs]:
+        """Those of each cause. Knots come from all the imputations together, so that coefficients mean the same."""
+        stacked, repeated = tables[0], y
+        if len(tables) > 1:
+            stacked, repeated = np.vstack(tables), y[np.tile(np.arange(len(y)), len(tables))]
+        all_terms = learn_terms(self.formula, self.missing, causes, self.covariates_, stacked, repeated)
+        built = {terms: Designs.of(terms, tables, y) for terms in dict.fromkeys(all_terms)}
+        return [built[terms] for terms in all_terms]
+
+    def _predictors(self, codes: Floats) -> list[Predictors]:
+        """Each cause's design matrix, strata and offset."""
+        built = {terms: terms.build(codes) for terms in dict.fromkeys(each.terms for each in self.linear_predictors_)}
+        predictors = [built[each.terms] for each in self.linear_predictors_]
+        self._check_strata(predictors, 0.0, "time")
+        return predictors
+
+    def _check_rows_follow_up(self, X: Any, times: Floats | float, name: str) -> None:
+        if any(support is not None and np.max(times) > support.ends.min() for support in self.strata_support_):
+            self._check_strata(self._predictors(self._encode(X)), times, name)
+
+    def _check_strata(self, predictors: list[Predictors], times: Floats | float, name: str) -> None:
+        for each, own, support in zip(self.linear_predictors_, predictors, self.strata_support_, strict=True):
+            if support is not None and own.strata is not None:
+                support.check(own.strata, times, each.terms.strata_labels or [], name)
+
+    def for_sharing(self) -> Self:
+        """Round the baselines, whose exact steps would give away the training rows' covariates.
+
+        Returns
+        -------
+        model
+            A copy, whose risks differ by at most about 2.5% of one step of the person's curve.
+        """
+        check_is_fitted(self)
+        for each, support in zip(self.linear_predictors_, self.strata_support_, strict=True):
+            if support is not None and support.is_small.any():
+                label = (each.terms.strata_labels or [])[support.is_small.argmax()]
+                raise InputError(
+                    f"the baseline of stratum {label!r} would reveal the events of fewer than {FEWEST_PEOPLE} people. "
+                    f"Merge small strata, or save with {argument('exact', True)} for private use"
+                )
+        shared = copy.copy(self)
+        shared.linear_predictors_ = [each.coarsened() for each in self.linear_predictors_]
+        shared.risk_errors_ = RiskErrors(shared.linear_predictors_, self.risk_errors_.to_store)
+        return shared
+
+    def get_state(self) -> dict[str, Any]:
+        """Gather everything that `fit` learnt, for `save_model`.
+
+        Returns
+        -------
+        dict
+        """
+        return super().get_state() | {
+            "linear_predictors_": [each.to_state() for each in self.linear_predictors_],
+            "risk_errors_": (summary := self.risk_errors_.to_store) and vars(summary),
+            "strata_support_": [support and vars(support) for support in self.strata_support_],
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Restore a fit, for `load_model`.
+
+        Parameters
+        ----------
+        state : dict
+        """
+        super().set_state(state)
+        fills_missing(self.missing)
+        self.linear_predictors_, self.strata_support_ = [], []
+        saved = state["linear_predictors_"], state["strata_support_"], self.predicted_causes_
+        for parts, support, _ in zip(*saved, strict=True):
+            predictor = LinearPredictor.from_state(parts, self.covariates_)
+            for earlier in self.linear_predictors_:  # causes that share their terms build them once
+                if earlier.terms.to_state() == predictor.terms.to_state():
+                    predictor = replace(predictor, terms=earlier.terms)
+            self.linear_predictors_.append(predictor)
+            labels = predictor.terms.strata_labels
+            self.strata_support_.append(StrataSupport.from_state(support, len(labels)) if labels else None)
+        self.risk_errors_ = RiskErrors.from_state(self.linear_predictors_, state["risk_errors_"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "indicator"
+        return tags
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,28 +108,6 @@ class Recalibrated(IncidenceModel):
         """The causes whose risk the inner model predicts."""
         return self.modelled_
 
-    def predict_cumulative_incidence(
-        self, X: Any, times: ArrayLike | None = None, *, extrapolate: bool = False
-    ) -> Floats:
-        """Predict the probability of each state at each time. The inner model has to predict every cause.
-
-        Parameters
-        ----------
-        X, times, extrapolate
-            As in `IncidenceModel.predict_cumulative_incidence`.
-
-        Returns
-        -------
-        array of shape (n, K + 1, T)
-        """
-        check_is_fitted(self)
-        if self.modelled_ != self.causes_:
-            raise InputError(
-                f"curves need every cause, {list(self.causes_)}, but model predicts only {list(self.modelled_)}; "
-                "use predict_risk"
-            )
-        return super().predict_cumulative_incidence(X, times, extrapolate=extrapolate)
-
     def fit(self, X: Any, y: OutcomeLike) -> Self:
         """Learn the corrections.
 

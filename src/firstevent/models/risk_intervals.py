@@ -15,7 +15,7 @@ from firstevent.core.types import Floats
 from firstevent.estimation.baseline import merged_jumps
 from firstevent.estimation.coarse_covariance import CoarseCovariance
 from firstevent.estimation.partial_likelihood import PartialLikelihood
-from firstevent.estimation.risk_variance import CoxRiskVariance, fine_gray_risk_variance
+from firstevent.estimation.risk_variance import CoxRiskVariance, FineGrayRiskVariance
 from firstevent.estimation.rubin import barnard_rubin, between_variance
 from firstevent.models.formula import Predictors
 from firstevent.models.linear_predictor import LinearPredictor
@@ -60,10 +60,14 @@ class RiskErrors:
         """The standard errors of the risks of the cause at `index`, and their degrees of freedom."""
         fits, df = self._fits, self.models[0].df
         if fits and (subdistribution or len(fits[0][0].relative) <= MOST_ROWS_EXACT or self._summary is None):
-            exact = _fine_gray if subdistribution else _cox
-            results = np.array([exact(one, predictors, index, horizon) for one in zip(*fits, strict=True)])
-            for fit in (fit for own in fits for fit in own):
-                fit.release()
+            exact = FineGrayRiskVariance if subdistribution else CoxRiskVariance
+            results = np.zeros((len(fits[0]), 2, len(predictors[0].matrix)))
+            for result, one in zip(results, zip(*fits, strict=True), strict=True):
+                variance_of = exact(one)
+                for rows, strata in by_strata([own.strata for own in predictors]):
+                    result[:, rows] = variance_of(index, horizon, strata, [own.of_rows(rows) for own in predictors])
+                for fit in one:
+                    fit.release()
             m, within = len(results), results[:, 1].mean(axis=0)
             if m == 1:
                 return np.sqrt(within), df
@@ -105,20 +109,3 @@ def limits(risk: Floats, se: Floats, df: Any, level: float) -> tuple[Floats, Flo
     margin, slope = se * t_quantile(level, df), -special.xlogy(risk, risk)
     power = np.exp(np.minimum(divide(margin, slope), 100.0))
     return risk**power, risk ** (1 / power)
-
-
-def _cox(fits: Any, predictors: list[Predictors], index: int, horizon: float) -> Floats:
-    """The risks and their variances under one fit for each cause."""
-    variance_of, results = CoxRiskVariance(fits), np.zeros((2, len(predictors[0].matrix)))
-    for rows, strata in by_strata([own.strata for own in predictors]):
-        offsets = [0.0 if own.offset is None else own.offset[rows] for own in predictors]
-        results[:, rows] = variance_of(index, horizon, strata, [own.matrix[rows] for own in predictors], offsets)
-    return results
-
-
-def _fine_gray(fits: Any, predictors: list[Predictors], index: int, horizon: float) -> Floats:
-    own, results = predictors[index], np.zeros((2, len(predictors[index].matrix)))
-    for rows, (stratum,) in by_strata([own.strata]):
-        offset = 0.0 if own.offset is None else own.offset[rows]
-        results[:, rows] = fine_gray_risk_variance(fits[index], horizon, stratum, own.matrix[rows], offset)
-    return results

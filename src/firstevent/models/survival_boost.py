@@ -13,7 +13,7 @@ from firstevent.core.limits import MAX_ROWS
 from firstevent.core.outcome import OutcomeLike, as_outcome
 from firstevent.core.progress import stage
 from firstevent.core.types import Floats
-from firstevent.models.base import GRID_SIZE
+from firstevent.models.base import GRID_SIZE, event_grid
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.forest import MAX_LEAVES, Forest
 from firstevent.models.boosting.horizons import HorizonSampler, StateClassifier, boost, softmax
@@ -124,10 +124,7 @@ class SurvivalBoost(BoostedModel):
                 raise InputError("times needs at least one time, got none")
             y.timeline.check_horizon(float(times.max()), "times")
         super().fit(X, y)
-        if times is None:
-            events = np.unique(y.timeline.time[(y.timeline.code > 0) & (y.timeline.weight > 0)])
-            times = np.quantile(events, np.linspace(0, 1, self.n_time_grid_steps), method="nearest")
-        self.time_grid_ = np.unique(times)
+        self.time_grid_ = event_grid(y, self.n_time_grid_steps) if times is None else np.unique(times)
         return self
 
     def predict_proba(self, X: Any, time_horizon: float | None = None, *, extrapolate: bool = False) -> Floats:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from threadpoolctl import ThreadpoolController
 
+from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
@@ -103,8 +104,9 @@ def impute(
     y.check_rows(X if isinstance(X, pd.DataFrame) else table, "X")
     if y.n_people < len(y):
         raise InputError(
-            "impute cannot use an outcome with id, since it would give one person different values in different rows. "
-            "Impute one row for each person, and then repeat the rows in each table"
+            f"impute cannot use an outcome with {argument('id')} and several rows for a person, who would get "
+            "different values in different rows. Impute a table with one row for each person, using their whole "
+            "follow-up, and then join each imputation to the rows"
         )
     if m * table.size > MAX_PREDICTION_CELLS:
         raise InputError(f"{m:,} imputations of {table.size:,} cells are over the limit of {MAX_PREDICTION_CELLS:,}")

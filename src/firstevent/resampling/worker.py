@@ -1,13 +1,12 @@
 """One task, run here or in a worker: what travels to it, and what comes back."""
 
 import pickle
-import sys
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sklearn
 from threadpoolctl import threadpool_limits
 
 type Task = Callable[[Any], Any]
@@ -29,20 +28,14 @@ def packed(data: Any) -> bytes:
 
     Each task unpacks a copy of its own, so none can alter another's.
     """
-    sklearn_settings = sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
-    return pickle.dumps((data, sklearn_settings, np.geterr()), pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps((data, sklearn.get_config(), np.geterr()), pickle.HIGHEST_PROTOCOL)
 
 
 def in_worker(number: int, task: Task, payload: Any) -> tuple[int, Any]:
     """Run one task in a worker."""
     data, sklearn_settings, numpy_settings = pickle.loads(payload)
-    with ExitStack() as stack:
-        if sklearn_settings is not None:
-            import sklearn
-
-            stack.enter_context(sklearn.config_context(**sklearn_settings))
-        with np.errstate(**numpy_settings), threadpool_limits(1):
-            return number, attempt(task, data)
+    with sklearn.config_context(**sklearn_settings), np.errstate(**numpy_settings), threadpool_limits(1):
+        return number, attempt(task, data)
 
 
 def attempt(task: Task, data: Any) -> Any:

@@ -16,6 +16,9 @@ MAX_LEAVES = 131_072
 _HIGHEST = np.iinfo(np.int16).max
 _BLOCK = 256
 
+_Trees = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Bools, Floats]
+"""The attributes of a `Forest`, in order, as a kernel takes them."""
+
 
 @dataclass(frozen=True)
 class Forest:
@@ -77,13 +80,13 @@ class Forest:
     def add_up(self, bins: Bins, n_outputs: int, n_times: int = 1) -> Floats:
         """Each person's outputs in each bin of time, from 1, as an array of shape (outputs, times, people)."""
         steps = np.zeros((n_outputs, n_times, bins.shape[1]))
-        splits = self.leaf, self.feature, self.low, self.high, self.sets
-        trees = np.ascontiguousarray(bins), self.size, self.output, *splits, self.value
+        bins = np.ascontiguousarray(bins)
+        trees = self.size, self.output, self.leaf, self.feature, self.low, self.high, self.sets, self.value
         if n_times == 1 and (self.feature < len(bins)).all():
             reached: Any = np.empty(4 * _BLOCK, np.int16 if self.size.max(initial=0) <= _HIGHEST else np.int32)
-            _add_leaves(*trees, reached, steps[:, 0])
+            _add_leaves(trees, bins, reached, steps[:, 0])
         else:
-            _add_steps(*trees, steps)
+            _add_steps(trees, bins, steps)
         for t in range(1, n_times):
             steps[:, t] += steps[:, t - 1]
         return steps
@@ -104,23 +107,12 @@ def _category_sets(text: str, width: int) -> Bools:
 
 
 @kernel
-def _add_leaves(
-    bins: Bins,
-    size: Ints,
-    output: Ints,
-    leaf: Ints,
-    feature: Ints,
-    low: Ints,
-    high: Ints,
-    sets: Bools,
-    value: Floats,
-    reached: Ints,
-    sums: Floats,
-) -> None:
+def _add_leaves(trees: _Trees, bins: Bins, reached: Ints, sums: Floats) -> None:
     """Without splits on time, each person reaches one leaf of each tree; add its value.
 
     Each split is applied to a block of people at once, without branches and in numbers as narrow as `reached`.
     """
+    size, output, leaf, feature, low, high, sets, value = trees
     narrow = reached.dtype.type
     for a in range(0, bins.shape[1], len(reached)):
         n = min(len(reached), bins.shape[1] - a)
@@ -146,22 +138,12 @@ def _add_leaves(
 
 
 @kernel
-def _add_steps(
-    bins: Bins,
-    size: Ints,
-    output: Ints,
-    leaf: Ints,
-    feature: Ints,
-    low: Ints,
-    high: Ints,
-    sets: Bools,
-    value: Floats,
-    steps: Floats,
-) -> None:
+def _add_steps(trees: _Trees, bins: Bins, steps: Floats) -> None:
     """Add each leaf's value where its interval of time starts, and take it off where that ends.
 
     A split on time sends everyone both ways. Each split is applied to a block of people at once, without branches.
     """
+    size, output, leaf, feature, low, high, sets, value = trees
     n_times, most = steps.shape[1], 1
     for count in size:
         most = max(most, count)

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
 from firstevent.core.links import cloglog, inverse_cloglog
@@ -229,26 +227,13 @@ class Equation(IncidenceModel):
         self._encode(X)
         return self
 
-    def predict_cumulative_incidence(self, X: Any, times: ArrayLike | None = None, **options: Any) -> Floats:
-        """Predict the probability of each state at each time. This needs a linear predictor for each cause.
-
-        Parameters
-        ----------
-        X : table
-        times : array-like of shape (T,), optional
-            By default, those of the equation.
-        **options
-            As in `IncidenceModel.predict_cumulative_incidence`.
-
-        Returns
-        -------
-        array of shape (n, K + 1, T)
-        """
-        if not self._all_causes or self.predicted_causes_ != self.causes_:
+    def _require_every_cause(self, subject: str) -> None:
+        if not self._all_causes:
             raise InputError(
-                f"curves need every cause, but the equation gives {list(self.predicted_causes_)}; use predict_risk"
+                f"{subject} needs an equation of every cause, to know who is still event-free. Give linear_predictor "
+                "and baseline_hazard by cause, even if there is only one"
             )
-        return super().predict_cumulative_incidence(X, times, **options)
+        super()._require_every_cause(subject)
 
     def _encode(self, X: Any) -> Floats:
         return self._reading.codes(X)
@@ -282,14 +267,6 @@ class Equation(IncidenceModel):
                 scale = np.clip(cloglog(np.minimum(risks[:, k], 1)) + apart, cloglog(low), cloglog(high))
             risks[:, k] = inverse_cloglog(intercept + slope * scale)
         return valid_levels(risks)[:, :, count_before(np.append(0.0, self.time_grid_), times)]
-
-    def _predict_between(self, X: Floats, index: int, start: Floats | None, end: Floats) -> Floats:
-        if start is not None and not self._all_causes:
-            raise InputError(
-                f"{argument('start')} needs an equation of every cause, to know who is still event-free. Give "
-                "linear_predictor and baseline_hazard by cause, even if there is only one"
-            )
-        return super()._predict_between(X, index, start, end)
 
     def _uncorrected(self, predictors: Floats, columns: Columns, times: Floats) -> Floats:
         relative = np.exp(np.minimum(predictors, 300))

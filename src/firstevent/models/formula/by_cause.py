@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from firstevent.core.arguments import argument
+from firstevent.core.checks import check_choice
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain
@@ -18,8 +19,7 @@ from firstevent.models.formula.terms import Terms
 
 def fills_missing(missing: Any) -> bool:
     """Whether the argument `missing` asks for missing values to be filled in."""
-    if not isinstance(missing, str) or missing not in ("error", "indicator"):
-        raise InputError(f"{argument('missing')} needs 'error' or 'indicator', got {missing!r}")
+    check_choice(missing, "missing", ("error", "indicator"))
     return missing == "indicator"
 
 
@@ -33,12 +33,7 @@ def used_columns(formula: Any, table: Any) -> Any:
         raise InputError(f"{argument('formula')} needs at least one column; the model without any is AalenJohansen")
     for text in formula.values() if isinstance(formula, Mapping) else [formula]:
         check_columns(text, names)
-    chosen = set(wanted)
-    return (
-        table.iloc[:, [j for j, name in enumerate(names) if name in chosen]]
-        if isinstance(table, pd.DataFrame)
-        else table
-    )
+    return table.loc[:, pd.Index(names).isin(wanted)] if isinstance(table, pd.DataFrame) else table
 
 
 def learn_terms(

@@ -29,6 +29,10 @@ class Predictors:
     strata: Ints | None = None
     offset: Floats | None = None
 
+    def of_rows(self, rows: Any) -> tuple[Floats, Floats | float]:
+        """The matrix and the offset of some rows."""
+        return self.matrix[rows], 0.0 if self.offset is None else self.offset[rows]
+
 
 @dataclass(frozen=True, eq=False)
 class Terms:

@@ -168,7 +168,7 @@ def test_degenerate_data_give_valid_curves(make, y):
 @pytest.mark.parametrize("make", [HazardBoost, SurvivalBoost])
 def test_results_repeat_whatever_the_threads_and_nothing_is_printed(make, monkeypatch, capfd):
     monkeypatch.setattr(learning, "_CELLS_PER_THREAD", 1)
-    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    monkeypatch.setattr(learning, "cpu_count", lambda: 4)
     X, y, *_ = simulated("complex")
     X = X.iloc[:, :6].assign(x2=X.x2.where(X.x3 < 1), x6=X.x6.astype(str))
     results = []

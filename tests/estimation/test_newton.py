@@ -25,7 +25,7 @@ def test_steps_that_overshoot_are_halved():
         step = -point.beta * (1 + point.beta**2)
         return step, abs(step[0]) < 1e-6
 
-    point, step = newton.approach(cone, cone(np.array([3.0])), next_step)
+    point, step = newton.approach(cone, cone(np.array([2.5])), next_step)
     assert point.beta + step == pytest.approx(0, abs=1e-15)
 
 

@@ -97,10 +97,17 @@ def test_a_fault_of_ours_is_not_blamed_on_the_user(run, monkeypatch):
         run(VALIDATE)
 
 
-def test_a_column_of_risks_loads_no_library_that_it_does_not_need(tmp_path):
-    save(people(), tmp_path / "data.csv")
-    command = [sys.executable, "-X", "importtime", "-m", "firstevent", *VALIDATE.split()]
+def imported_by(arguments, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "firstevent", *arguments.split()]
     log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, text=True).stderr
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "pandas" in imported
-    assert not imported & {"sklearn", "scipy.stats", "scipy.optimize", "matplotlib", "formulaic", "lightgbm"}
+    return imported
+
+
+def test_commands_load_no_library_that_they_do_not_need(tmp_path):
+    save(people(), tmp_path / "data.csv")
+    heavy = {"scipy.stats", "scipy.optimize", "matplotlib", "formulaic", "lightgbm"}
+    assert not imported_by(VALIDATE, tmp_path) & {"sklearn", *heavy}
+    assert not imported_by("fit data.csv --model cox --features age", tmp_path) & heavy
+    assert not imported_by("predict model.json data.csv --horizon 1", tmp_path) & heavy

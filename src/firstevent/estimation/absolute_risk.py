@@ -23,7 +23,9 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.jit import kernel, summing_kernel
+from firstevent.core.threads import FEWEST_ROWS, side_by_side
 from firstevent.core.types import Floats, Ints
 
 FEW_CAUSES = 7
@@ -61,7 +63,11 @@ def product_limit_risks(
     acts = jumps > 0
     only = np.where(acts.sum(axis=1) == 1, acts.argmax(axis=1), -1).astype(np.int8)
     layout = lower, bits, first_block, totals, blocks, partial
-    _walk(jumps, only, relative, stops, begin, end, *layout, degree, largest, risks)
+
+    def walk(rows: slice) -> None:
+        _walk(jumps, only, relative[rows], stops, begin[rows], end[rows], *layout, degree, largest, risks[rows])
+
+    side_by_side(walk, row_blocks(n, FEWEST_ROWS), min(n - 1, FEWEST_ROWS))
     return risks
 
 

@@ -162,10 +162,10 @@ class AutomaticCoxCensoring:
 
     name = "cox"
 
-    def __init__(self, y: Outcome, terms: Floats, until: float, periods: int) -> None:
+    def __init__(self, y: Outcome, terms: Floats, until: float, periods: int, guess: Floats | None = None) -> None:
         names = [f"term {j}" for j in range(terms.shape[1])]
         self._y, self._until = y, until
-        self._periods = [Period.of(fit) for fit in _fit_periods(y, terms, names, 0.0, periods, until)]
+        self._periods = [Period.of(fit) for fit in _fit_periods(y, terms, names, 0.0, periods, until, guess)]
 
     def weighting(self, y: Outcome, horizon: float) -> Weighting:
         """The weights at `horizon` of the outcome that it was fitted to."""
@@ -221,7 +221,13 @@ class FittedCensoring:
 
 
 def _fit_periods(
-    y: Outcome, X: Floats, names: list[str], penalty: float, n_periods: int, until: float | None
+    y: Outcome,
+    X: Floats,
+    names: list[str],
+    penalty: float,
+    n_periods: int,
+    until: float | None,
+    guess: Floats | None = None,
 ) -> Iterator[PartialLikelihood]:
     """Fit, period by period, to the censorings before both `until` and the end of follow-up; with None, to all."""
     exact, rows = unrounded(y)
@@ -236,7 +242,8 @@ def _fit_periods(
     for positions in np.split(lost, np.unique(cuts[cuts > 0])):
         counted = np.zeros(len(timeline), bool)
         counted[positions] = True
-        fit = maximise(RiskSets(timeline, counted, censorings=True), design, penalty, "the Cox model of censoring")
+        sets = RiskSets(timeline, counted, censorings=True)
+        fit = maximise(sets, design, penalty, "the Cox model of censoring", guess)
         yield fit
         fit.release()
 

@@ -193,16 +193,16 @@ class _Chooser:
 
     def _model(self, terms: Floats, clear: list[Dependence], slack: float) -> CensoringModel | None:
         if self.y.entry is None:
-            return self._cox(terms, slack)
+            return self._cox(terms, slack, clear[0].coef)
         return self._strata([terms @ fit.coef for fit in reversed(clear)])
 
-    def _cox(self, terms: Floats, slack: float) -> CensoringModel | None:
+    def _cox(self, terms: Floats, slack: float, guess: Floats) -> CensoringModel | None:
         """The model of these terms, if those of known status then stand for everyone, give or take chance."""
         y, n_lost = self.y, self.processes[0].n_events
         periods = min(n_lost // (CENSORINGS_PER_PERIOD_AND_TERM * terms.shape[1]), MOST_PERIODS)
         for count in dict.fromkeys([max(periods, 1), 1]):
             with suppress(NotEstimableError):
-                model = AutomaticCoxCensoring(y, terms, self.until, count)
+                model = AutomaticCoxCensoring(y, terms, self.until, count, guess)
                 weighting = model.weighting(y, self.until)
                 se = np.linalg.norm(y.timeline.unit_sums(weighting.influence(np.ones(len(y)))))
                 if abs(weighting.ipcw.sum() - 1) <= min(slack + 3 * se, 2 * SLACK_WITH_RISKS):

@@ -1,6 +1,7 @@
 """Every single-number statistic of a sample, by the name that it has in a report."""
 
 from collections.abc import Callable, Container, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.estimate import Estimate
+from firstevent.core.threads import side_by_side
 from firstevent.metrics.brier import brier_of, scaled_brier_of
 from firstevent.metrics.concordance import concordance_of
 from firstevent.metrics.curve_error import SUMMARIES
@@ -22,7 +24,8 @@ from firstevent.metrics.smooth import SmoothCurve
 type Score = Estimate | float | str
 """An estimate, a figure that has no standard error, or the reason why there is neither."""
 
-_CALIBRATION = ("observed", "expected", "difference", "oe_ratio", "intercept", "slope", "gap_trend", "gap_bend")
+_LINE = ("intercept", "slope")
+_CALIBRATION = ("observed", "expected", "difference", "oe_ratio", *_LINE, "gap_trend", "gap_bend")
 METRICS = (*_CALIBRATION, "brier", "scaled_brier", "auc", "c_index", *SUMMARIES)
 NULL_VALUES = {"difference": 0.0, "slope": 1.0, "gap_trend": 0.0, "gap_bend": 0.0, "auc": 0.5}
 """What these statistics are if the risks are right; for the AUC, if they tell nobody apart."""
@@ -41,7 +44,7 @@ def scores_of(
     Influence values take most of a report's memory, so only the scores in `keep` retain them; by default, all.
     Without `limits`, the summaries of the curve are plain numbers, which saves time.
     """
-    line = cache(lambda: LineFitter(sample))
+    curve, line = None, cache(lambda: LineFitter(sample))
     statistics: dict[str, Callable[[Sample], Estimate]] = {
         "observed": lambda sample: sample.status.observed(),
         "expected": expected_of,
@@ -56,20 +59,32 @@ def scores_of(
         "auc": auc_of,
         "c_index": concordance_of,
     }
-    if sample.is_ranking:
-        statistics = {name: statistics[name] for name in OF_RANKINGS}
-    summaries, curve = ({}, None) if sample.is_ranking else _curve_scores(sample, limits)  # first: it takes most memory
-    scores: dict[str, Score] = {}
-    for name, statistic in statistics.items():
+
+    def score(name: str) -> Score:
         try:
-            estimate = statistic(sample)
-            scores[name] = estimate if keep is None or name in keep else estimate.without_influence()
-            del estimate
+            estimate = statistics[name](sample)
         except NotEstimableError as error:
-            scores[name] = str(error)
-        if name == "slope":
+            return str(error)
+        return estimate if keep is None or name in keep else estimate.without_influence()
+
+    def scores(names: tuple[str, ...]) -> dict[str, Score]:
+        nonlocal curve
+        if names is SUMMARIES:
+            found, curve = _curve_scores(sample, limits)
+        else:
+            found = {name: score(name) for name in names}
+        if names is _LINE:
             line.cache_clear()
-    return scores | summaries, curve
+        return found
+
+    wanted = OF_RANKINGS if sample.is_ranking else METRICS
+    parts: list[tuple[str, ...]]
+    parts = [part for part in (SUMMARIES, _LINE) if part[0] in wanted]  # the curve first, as it takes most memory
+    parts += [(name,) for name in reversed(wanted) if name not in (*SUMMARIES, *_LINE)]
+    with suppress(NotEstimableError):
+        _ = sample.rank, sample.status.risk  # which all the parts share
+    found = {**each for each in side_by_side(scores, parts, len(sample.risk))}
+    return {name: found[name] for name in wanted}, curve
 
 
 def _curve_scores(sample: Sample, limits: bool) -> tuple[dict[str, Score], SmoothCurve | None]:

@@ -17,6 +17,7 @@ from firstevent.core.errors import InputError, NotEstimableError
 from firstevent.core.estimate import Estimate
 from firstevent.core.intervals import wilson
 from firstevent.core.limits import MAX_GROUPS
+from firstevent.core.threads import side_by_side
 from firstevent.core.types import Floats
 from firstevent.estimation.groups import Groups
 from firstevent.estimation.risk_ranges import sums_in_ranges
@@ -124,8 +125,8 @@ def rules_at(
     sums = sums_in_ranges(status, sample.risk, np.append(thresholds, -everyone), np.append(everyone, thresholds))
 
     if sums is None:
-        for threshold in thresholds.tolist():
-            yield TreatmentRule.of(sample, threshold, level, treated_only=treated_only).without_influence()
+        rule = partial(TreatmentRule.of, sample, level=level, treated_only=treated_only)
+        yield from side_by_side(lambda each: rule(each).without_influence(), thresholds.tolist(), len(sample.risk))
         return
 
     def share_of(value: float, variance: float, **limits: float) -> Estimate:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key, Predictions
+from firstevent.core.threads import side_by_side
 from firstevent.estimation.censoring_choice import CensoringChoice
 from firstevent.estimation.status import name_of, status_under
 from firstevent.estimation.weighting import CensoringModel
@@ -85,11 +86,19 @@ def _tables_of(
             tables |= calibration_in_time_tables(analysis)
         except NotEstimableError as error:
             omitted["calibration_in_time"] = str(error)
-    for name, section in (RANKING_SECTIONS if analysis.sample.is_ranking else SECTIONS).items():
+    sections = RANKING_SECTIONS if analysis.sample.is_ranking else SECTIONS
+
+    def attempt(name: str) -> pd.DataFrame | str:
         try:
-            tables[name] = section(analysis)
+            return sections[name](analysis)
         except NotEstimableError as error:
-            omitted[name] = str(error)
+            return str(error)
+
+    for name, table in zip(sections, side_by_side(attempt, sections, len(analysis.options.y)), strict=True):
+        if isinstance(table, str):
+            omitted[name] = table
+        else:
+            tables[name] = table
     return tables, omitted
 
 

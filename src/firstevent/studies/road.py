@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from firstevent.core.intervals import degrees_of_freedom
 from firstevent.core.predictions import Key, Predictions
 from firstevent.core.progress import stage
+from firstevent.core.threads import sharing_cores
 from firstevent.estimation.censoring_choice import CensoringChoice, examine_censoring
 from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
@@ -34,7 +33,7 @@ type Rows = Mapping[str, list[dict[str, Any]]]
 """Tables by name, as lists of rows. Those that lack the key's columns get them, empty."""
 
 
-@threadpool_limits.wrap(1, "blas")  # threads only slow these thin products down, and would change their rounding
+@sharing_cores()
 def report_on(
     predictions: Predictions,
     options: Options,

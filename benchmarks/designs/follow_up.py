@@ -125,6 +125,7 @@ DESIGNS = [
         40,
         {"direction": "down", "rates": (0.15, 0.1)},
     ),
+    Design("Models of years rounded up; both hazards 0.3", rounding_in_models, 40, {"rates": (0.3, 0.3)}),
     Design("Years rounded up, not said", rounding_unstated, 40),
     Design("Years rounded down, not said", rounding_unstated, 40, {"direction": "down"}),
     Design("Entry by age, correlated 0.3 with risk", dependent_entry, 100, {"correlation": 0.3}),

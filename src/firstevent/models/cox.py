@@ -11,6 +11,7 @@ from firstevent.core.types import Cause, Floats
 from firstevent.estimation.absolute_risk import product_limit_risks
 from firstevent.estimation.baseline import merged_jumps
 from firstevent.estimation.risk_sets import RiskSets
+from firstevent.estimation.rounded_risk_sets import RoundedRiskSets
 from firstevent.models.base import IncidenceModel
 from firstevent.models.proportional_fit import MakeRiskSets
 from firstevent.models.proportional_hazards import ProportionalHazards
@@ -21,8 +22,9 @@ class CauseSpecificCox(ProportionalHazards, IncidenceModel):
     """Proportional cause-specific hazards, with absolute risks by the product limit.
 
     It assumes that each cause's hazard ratios are constant in time, and that censoring and entry are independent of
-    the outcome given the covariates. Coefficients use Efron's rule for ties. The baselines take tied events one at a
-    time, so that without effects the risks are Aalen–Johansen's.
+    the outcome given the covariates. Coefficients use Efron's rule for ties; if the times are ``rounded``, a competing
+    event counts a half in its own step. The baselines take tied events one at a time, so that without effects the
+    risks are Aalen–Johansen's.
 
     Weights, clusters, delayed entry, rounded times and start–stop rows are honoured. Standard errors are model-based;
     with weights, clusters or ``id`` they are the sandwich, or the jackknife if clusters are few. `fit` also takes
@@ -79,6 +81,8 @@ class CauseSpecificCox(ProportionalHazards, IncidenceModel):
 
     def _prepare(self, y: Outcome) -> MakeRiskSets:
         timeline = unrounded(y)[0].timeline
+        if y.rounding and len(y.causes) > 1:
+            return lambda code, _, strata: RoundedRiskSets(timeline, code, strata)
         return lambda code, _, strata: RiskSets(timeline, timeline.code == code, strata)
 
     def _predict(self, X: Floats, times: Floats) -> Floats:

@@ -190,3 +190,11 @@ def test_labels_stay_text(data):
     content = re.search(r'download="subgroups.csv" href="data:text/csv;base64,([^"]*)', page)[1]
     row = pd.read_csv(io.BytesIO(base64.b64decode(content))).iloc[0]
     assert (row["model"], row["subgroup"]) == (f"'{model}", f"'{label}")
+
+
+def test_a_table_is_one_frame_however_it_is_reached():
+    report = fe.validate(fe.Outcome([1, 2, 3, 4], [1, 2, 1, 0]), [0.6, 0.4, 0.3, 0.1], cause=1, horizon=3)
+    report.metrics["value"] = 0.5
+    assert type(report.tables) is dict and report.tables["metrics"] is report.metrics
+    report.tables["own"] = report.rows("metrics", metric="auc")
+    assert report.own["value"].tolist() == [0.5]

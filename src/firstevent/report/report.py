@@ -15,7 +15,7 @@ from firstevent.core.predictions import Key
 from firstevent.core.progress import stage
 from firstevent.files.atomic import PathLike, check_outputs, make_folder, write_files, write_text
 from firstevent.report import stored
-from firstevent.report.contents import Contents
+from firstevent.report.contents import Contents, Row
 from firstevent.report.tables import as_table
 lazy from firstevent.plots.axes import as_file, draw
 lazy from firstevent.report.document import FileNames
@@ -40,6 +40,7 @@ class Report:
     Parameters
     ----------
     tables : dict of DataFrame
+        A table may also be a list of dicts, which becomes a frame on first use.
     about : dict
     predictions : DataFrame, optional
     format : int
@@ -68,26 +69,43 @@ class Report:
 
     def __init__(
         self,
-        tables: Mapping[str, pd.DataFrame],
+        tables: Mapping[str, pd.DataFrame | list[Row]],
         about: dict[str, Any],
         predictions: Any = None,
         *,
         format: int = stored.FORMAT,
     ) -> None:
-        self.tables, self.about, self.predictions, self.format = dict(tables), about, predictions, format
+        self._tables: dict[str, Any] = dict(tables)
+        self.about, self.predictions, self.format = about, predictions, format
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table, by name."""
+        self._tables |= {name: self._table(name) for name in self._tables}
+        return self._tables
+
+    @tables.setter
+    def tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
+        self._tables = dict(tables)
+
+    def _table(self, name: str) -> pd.DataFrame:
+        """Making every frame would be a fifth of a small report's time, and a simulation reads one or two."""
+        if isinstance(self._tables[name], list):
+            self._tables[name] = as_table(name, self._tables[name])
+        return self._tables[name]
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in (tables := vars(self).get("tables", {})):
+        if name not in (tables := vars(self).get("_tables", {})):
             raise AttributeError(f"a report has no {name!r}; its tables are {list(tables)}")
-        return tables[name]
+        return self._table(name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.tables]
+        return [*super().__dir__(), *self._tables]
 
     @property
     def keys(self) -> list[Key]:
         """Each model, cause and horizon in the report."""
-        return [Key(*row) for row in self.tables["verdicts"][list(Key._fields)].itertuples(index=False)]
+        return [Key(*row) for row in self.verdicts[list(Key._fields)].itertuples(index=False)]
 
     def rows(self, name: str, key: Key | None = None, **columns: Any) -> pd.DataFrame:
         """Select rows of a table.
@@ -106,7 +124,7 @@ class Report:
         DataFrame
             Empty if the report has no such table.
         """
-        table = self.tables[name] if name in self.tables else as_table(name, [])
+        table = self._table(name) if name in self._tables else as_table(name, [])
         for column, value in {**(key._asdict() if key else {}), **columns}.items():
             table = table[table[column] == value] if len(table) else table
         return table.reset_index(drop=True)

@@ -15,7 +15,7 @@ import pandas as pd
 
 from firstevent.core.errors import InputError
 from firstevent.files.atomic import PathLike
-from firstevent.report.tables import COLUMNS, KEY, as_table, plain, records
+from firstevent.report.tables import COLUMNS, KEY, plain, records
 
 FORMAT = 2
 LARGEST_FILE = 500_000_000
@@ -132,7 +132,7 @@ def dumps(tables: Mapping[str, pd.DataFrame], about: Mapping[str, Any], version:
     return json.dumps({"format": version, **content, "about": about}, allow_nan=False) + "\n"
 
 
-def load(path: PathLike) -> tuple[dict[str, pd.DataFrame], dict[str, Any], int]:
+def load(path: PathLike) -> tuple[dict[str, list[dict[str, Any]]], dict[str, Any], int]:
     """The tables, the description and the format of the report in a file."""
     try:
         content = _parse(Path(path))
@@ -141,7 +141,7 @@ def load(path: PathLike) -> tuple[dict[str, pd.DataFrame], dict[str, Any], int]:
             about = _checked_about(content)
             rows = {name: table for name, table in content.items() if name not in ("format", "about")}
             _check_tables(rows, version)
-            return {name: as_table(name, table) for name, table in rows.items()}, about, version
+            return rows, about, version
     except InputError as damage:
         raise InputError(f"{path} is not a readable firstevent report: {damage}") from None
     raise InputError(f"{path} has report format {version}, and this release reads up to format {FORMAT}; upgrade it")

@@ -19,7 +19,7 @@ from firstevent.findings.evidence import Evidence
 from firstevent.metrics.heterogeneity import Clustered, as_metrics, heterogeneity, poolable
 from firstevent.report import provenance
 from firstevent.report.report import Report
-from firstevent.report.tables import as_table, records
+from firstevent.report.tables import records
 from firstevent.studies.road import LEADING_TABLES
 
 _CARRIED_OVER = ("calibration", "contrasts", "net_benefit", "findings")
@@ -74,7 +74,7 @@ def pool(reports: Mapping[Any, Report | str | os.PathLike[str]]) -> Report:
         tables |= check(Evidence(key, tables, {}, about), {"centres-differ": centres_differ}, pooled_verdict)
         for name, table in tables.items():
             rows[name] += [key._asdict() | row for row in records(table)]
-    return Report({name: as_table(name, table) for name, table in rows.items()}, about)
+    return Report(rows, about)
 
 
 def _opened(reports: Any) -> dict[str, Report]:

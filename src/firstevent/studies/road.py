@@ -14,7 +14,7 @@ from firstevent.findings.evidence import Evidence
 from firstevent.findings.rankings import RANKING_CHECKS, ranking_verdict
 from firstevent.report import provenance
 from firstevent.report.report import Report
-from firstevent.report.tables import as_table, records
+from firstevent.report.tables import records
 from firstevent.resampling.imputed_tables import missingness_tables
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.about import cohort_tables, describe
@@ -72,7 +72,7 @@ def report_on(
         rows[name] = spanning_over_imputations(name, versions, complete_df)
     shared = without_handfuls(rows, predictions, options, refits)
     everything = {**shared, **cohort_tables(options), **missingness_tables(options.missing), **(tables or {})}
-    return Report({name: as_table(name, table) for name, table in everything.items()}, about)
+    return Report(everything, about)
 
 
 def _estimate(

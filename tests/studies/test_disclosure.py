@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import firstevent as fe
 import simulation
@@ -75,6 +76,14 @@ def test_no_step_in_time_is_a_handful_of_events(n, rows_each):
     for cause, rows in report.incidence.groupby("cause"):
         exact = fe.aalen_johansen(y).table_at(rows["time"]).set_index("cause").loc[[cause]]
         np.testing.assert_array_equal(rows[["incidence", "n_at_risk"]], exact[["incidence", "n_at_risk"]])
+
+
+@pytest.mark.parametrize("n", [30, 80, 300])
+def test_a_small_cohort_has_a_true_number_at_risk_under_each_tick(n):
+    data, y, _ = cohort(n)
+    ax = fe.validate(y, data.risk, **AT, n_resamples=0).plot("incidence", ax=Figure().add_subplot())
+    at_risk = [str(np.sum(data.duration >= tick)) for tick in ax.get_xticks()]
+    assert len(at_risk) > 1 and [text.get_text() for text in ax.texts] == ["At risk", *at_risk]
 
 
 def test_jumps_of_many_people_keep_their_times():

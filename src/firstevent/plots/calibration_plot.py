@@ -154,6 +154,7 @@ def _curve_marks(curve: Series, axis: Axis, label: str, level: str | None, expla
     along, colour = broken("predicted"), curve.colour
     edges = np.concatenate([[0], breaks, [len(x)]])
     alone, reach = edges[:-1][np.diff(edges) == 1], 0.012 * axis.end
+    alone = alone if 10 * len(alone) >= len(x) else alone[:0]  # the values of a points score, not strays in a tail
     marks: list[Mark] = [
         Line(along, broken("observed"), curve.dashes, colour=colour, label=label),
         Segments(x[alone] - reach, observed[alone], x[alone] + reach, observed[alone], colour=colour),

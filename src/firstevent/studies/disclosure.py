@@ -17,6 +17,7 @@ from firstevent.core.predictions import Key, Predictions
 from firstevent.core.ties import count_before, count_through
 from firstevent.core.types import Cause
 from firstevent.core.variables import FEWEST_PEOPLE
+from firstevent.plots.scales import linear_axis
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.options import Options
 
@@ -151,7 +152,8 @@ def _incidence(rows: list[Row], y: Outcome, horizons: Sequence[float]) -> list[R
     n_at_risk = {row["time"]: row["n_at_risk"] for row in rows}
     times = np.array(list(n_at_risk))
     thousandths = np.rint(1000 * times / 10 ** np.floor(np.log10(times[-1] or 1.0))).astype(np.int64)
-    roundest_first = times[np.argsort(-np.gcd(thousandths, 10_000), kind="stable")].tolist()
+    on_axis = np.isin(times, list(linear_axis("", 0, times[-1]).ticks))
+    roundest_first = times[np.lexsort([-np.gcd(thousandths, 10_000), ~on_axis])].tolist()
     leaving = Cuts.among(y, y.duration)
     for horizon in horizons:
         leaving.impose(count_before(leaving.ordered, horizon))

@@ -29,8 +29,9 @@ def section(contents: Contents) -> Section:
 
 def _incidence_caption(contents: Contents) -> str:
     """Where the headline is adjusted and the curves are not, both figures are given and named."""
+    how = "Straight lines join the estimates and their pointwise 95% intervals."
     if not contents.is_adjusted:
-        return "With pointwise 95% intervals."
+        return how
     pairs = []
     for target in contents.targets[:4]:
         headline = target.row("metrics", metric="observed")
@@ -39,9 +40,8 @@ def _incidence_caption(contents: Contents) -> str:
             both = f"{percent(curve['incidence'])} unadjusted and {estimate_text(headline).value} adjusted"
             pairs.append(f"{target.name}, {both}")
     return joined(
-        "With pointwise 95% intervals. These curves take follow-up to be independent of everything else, and "
-        "the report's "
-        "headline figures do not.",
+        how,
+        "These curves take follow-up to be independent of everything else, and the report's headline figures do not.",
         f"Observed risks: {'; '.join(pairs)}." * bool(pairs),
     )
 

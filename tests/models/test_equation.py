@@ -214,7 +214,7 @@ def test_a_few_people_need_not_have_every_category():
         ('linear_predictor = "age"', "exactly one of"),
         ("[baseline_risk]\n5 = 0.2", "needs a linear_predictor"),
         ("linear_predictor = age", "not valid TOML"),
-        ('format = 2\nlinear_predictor = "age"', "Upgrade"),
+        ('format = 3\nlinear_predictor = "age"', "Upgrade"),
         ("linear_predictor = \"s == 'c'\"\nbaseline_risk = {5 = 0.1}\ncategories = {s = ['a', 'b']}", "categories are"),
         ('linear_predictor = {1 = "age", 2 = "age"}\nbaseline_hazard = {1 = {5 = 0.1}}', "each of the causes"),
     ],
@@ -268,6 +268,13 @@ def test_four_causes_and_few_people_are_within_the_tolerance_or_refused(monkeypa
     monkeypatch.setattr("firstevent.models.equation.shortening.SIZES", (1, 2))
     with pytest.raises(fe.NotEstimableError, match=r"no short table .* to within 0\.001"):
         model.equation(1)
+
+
+def test_a_horizon_that_few_people_reach_has_a_short_table():
+    X, y = fe.datasets.load_mgus2(return_X_y=True)
+    model = fe.CauseSpecificCox().fit(X, y)
+    equation = model.equation(420)
+    assert largest_gap(model, equation, X, [420]) < 1e-3 and len(equation.baseline_hazard[1]) <= 24
 
 
 def test_a_typed_recalibration_holds_the_risks_within_its_bounds():

@@ -125,15 +125,20 @@ def _fewest_rows(people: _People, jumps: Floats, so_far: Floats) -> tuple[Floats
 
 
 class _Rows:
-    """Least squares for `size` rows. They start as the baseline's, over intervals that grow longer.
+    """Least squares for `size` rows. They start as the baseline's.
+
+    Half of the rows go by the number of events, closest at the start, where those at the highest risk have theirs. The
+    other half go by the hazard, which late in follow-up rises in a few large steps.
 
     A row has a parameter for each cause's rise and one for its steps. All start at 1, and a ridge keeps them near it.
     """
 
     def __init__(self, people: _People, jumps: Floats, size: int, in_steps: bool) -> None:
         sums = np.cumsum(np.vstack([0 * jumps[:1], jumps]), axis=0)
-        ends = len(jumps) * np.linspace(0, 1, size + 1) ** 1.4
-        start = np.diff([np.interp(ends, np.arange(len(sums)), column) for column in sums.T]).T
+        passed, hazard = np.arange(len(sums)), divide(sums, sums[-1]).sum(axis=1)
+        progress = (passed / passed[-1]) ** 0.7 + hazard / hazard[-1]
+        ends = np.interp(np.linspace(0, 2, size + 1), progress, passed)
+        start = np.diff([np.interp(ends, passed, column) for column in sums.T]).T
         self._people, self._scale = people, start + 0.05 * np.outer(np.diff(ends) / len(jumps), sums[-1])
         self._counts = np.maximum(np.diff(ends), 1) if in_steps else np.full(size, np.inf)
 

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import tomllib
 from functools import cache
 
 import numpy as np
@@ -60,12 +61,18 @@ def test_every_model_has_a_kept_file(kind):
     assert {type(fe.load_model(path)) for path in kept_files(kind)} == {kind}
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted([*SAVED.glob("*.json"), *SAVED.glob("*.toml")]), ids=lambda path: path.stem)
 def test_kept_files_still_predict_the_same(path, tmp_path):
     expected = np.loadtxt(path.with_suffix(".txt"))
     np.testing.assert_allclose(risks(model := fe.load_model(path)), expected, rtol=0, atol=1e-12)
     fe.save_model(model, tmp_path / "again.json", exact=True)
     np.testing.assert_allclose(risks(fe.load_model(tmp_path / "again.json")), expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_an_equation_is_written_in_the_earliest_format_that_holds_it(format, tmp_path):
+    fe.save_model(fe.load_model(SAVED / f"equation.{format}.toml"), tmp_path / "again.toml")
+    assert tomllib.loads((tmp_path / "again.toml").read_text())["format"] == format
 
 
 def test_a_format_1_model_keeps_its_coefficients_and_its_method():

@@ -17,7 +17,9 @@ from firstevent.core.labels import plain
 from firstevent.files.atomic import PathLike
 from firstevent.models.equation.model import Equation
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds the bounds of a recalibration. An equation without any is written in format 1, which is part of it."""
+
 MAX_BYTES = 50 * 2**20
 
 _KEYS = list(inspect.signature(Equation).parameters)
@@ -32,9 +34,8 @@ time in turn up to the horizon:
   p = {survival}
   add S * (1 - p) * h_k / h to the risk of cause k, and then multiply S by p."""
 _IN_STEPS = "max(1 - h/m, 0)^m, where m is that time's entry in steps; exp(-h) if it has none"
-_RECALIBRATED = """\
-Lastly, with [a, b] from recalibration, the risk becomes 1 - exp(-exp(a + b * log(-log(1 - risk)))).
-Where two more numbers follow a and b, first hold the risk between them."""
+_RECALIBRATED = "Lastly, with [a, b] from recalibration, the risk becomes 1 - exp(-exp(a + b * log(-log(1 - risk))))."
+_BOUNDED = "Where two more numbers follow a and b, first hold the risk between them."
 
 
 def is_equation_file(path: PathLike) -> bool:
@@ -65,8 +66,8 @@ def read_equation(path: PathLike) -> Equation:
 
 
 def _equation(file: dict[str, Any]) -> Equation:
-    if (version := file.pop("format", FORMAT)) != FORMAT:
-        raise InputError(f"it is in format {version!r}, and this firstevent reads format {FORMAT}. Upgrade firstevent")
+    if (version := file.pop("format", FORMAT)) not in range(1, FORMAT + 1):
+        raise InputError(f"it is in format {version!r}, and this firstevent reads up to {FORMAT}. Upgrade firstevent")
     if unknown := [key for key in file if key not in _KEYS]:
         advice = f"Did you mean {near[0]}?" if (near := get_close_matches(unknown[0], _KEYS, 1)) else f"Use {_KEYS}"
         raise InputError(f"{unknown[0]!r} is not part of an equation. {advice}")
@@ -122,11 +123,20 @@ def equation_text(equation: Any) -> str:
         rule = "risk = 1 - baseline_survival^exp(linear_predictor), where baseline_survival is listed by horizon."
     elif equation.baseline_hazard is not None:
         rule = "risk = 1 - exp(-baseline_hazard * exp(linear_predictor)), where baseline_hazard is listed by horizon."
-    notes = [*rule.splitlines(), *(_RECALIBRATED.splitlines() if equation.recalibration else [])]
+    notes, has_bounds = rule.splitlines(), _has_bounds(equation.recalibration)
+    if equation.recalibration:
+        notes += [_RECALIBRATED, _BOUNDED] if has_bounds else [_RECALIBRATED]
     notes.append("A comparison counts as 1 if true and 0 if false, and log is the natural logarithm.")
     if equation.fill:
         notes.append("A missing value is replaced as listed in fill, and missing(column) is then 1.")
-    return "\n".join([*(f"# {note}" for note in notes), *_lines({"format": FORMAT} | given, [])]) + "\n"
+    lines = _lines({"format": 2 if has_bounds else 1} | given, [])
+    return "\n".join([*(f"# {note}" for note in notes), *lines]) + "\n"
+
+
+def _has_bounds(recalibration: Any) -> bool:
+    if isinstance(recalibration, Mapping):
+        return any(map(_has_bounds, recalibration.values()))
+    return recalibration is not None and len(recalibration) > 2
 
 
 def _lines(table: Mapping[Any, Any], path: list[str]) -> Iterator[str]:

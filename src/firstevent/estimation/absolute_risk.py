@@ -29,6 +29,7 @@ from firstevent.core.threads import FEWEST_ROWS, side_by_side
 from firstevent.core.types import Floats, Ints
 
 FEW_CAUSES = 7
+_VECTOR = 16  # polynomials are padded with zeros to whole vector steps
 _LEVEL_BITS = 2  # each size of block is 4 times the last
 
 
@@ -51,8 +52,9 @@ def product_limit_risks(
     lower = _lower_monomials(n_causes, degree - 1)
     bits = np.arange(smallest, max(n_steps.bit_length(), smallest + 1), _LEVEL_BITS)
     first_block = np.concatenate([[0], np.cumsum((n_steps >> bits) + 1)])
-    blocks = np.zeros((first_block[-1], *lower.shape))
-    partial = np.zeros((len(bits), len(stops), *lower.shape))
+    width = -(-lower.shape[1] // _VECTOR) * _VECTOR
+    blocks = np.zeros((first_block[-1], n_causes, width))
+    partial = np.zeros((len(bits), len(stops), n_causes, width))
     jumps = np.ascontiguousarray(jumps, dtype=np.float64)
     for level, size in enumerate(1 << bits):
         _expand(jumps, size, lower, stops, blocks[first_block[level] :], partial[level])
@@ -154,7 +156,7 @@ def _walk(
     """
     next_term = 0.0 if lower.shape[0] <= FEW_CAUSES else (-1.0) ** degree / math.gamma(degree + 2)
     n_causes, n_monomials = lower.shape
-    powers, risk = np.ones(n_monomials), np.zeros(n_causes)
+    powers, risk = np.ones(blocks.shape[2]), np.zeros(n_causes)
     factor = np.zeros(n_monomials, np.int64)  # a cause that each monomial holds
     for m in range(1, n_monomials):
         while lower[factor[m], m] < 0:

@@ -5,12 +5,13 @@ the relative hazard and Λ_i the sum of the steps up to row i's end or the horiz
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from firstevent.core.arrays import head_sums
 from firstevent.core.errors import NotEstimableError
-from firstevent.core.jit import summing_kernel
+from firstevent.core.jit import kernel, summing_kernel
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.partial_likelihood import PartialLikelihood
@@ -169,34 +170,39 @@ def _add_residuals(
     them has the mean of their `centre`.
     """
     hazard, centred = np.zeros(len(jumps) + 1), np.zeros(len(jumps) + 1)  # ΣJ and ΣJ·centre, after each term
-    first = run = 0
-    while first < len(jumps):
-        m = 1
-        if run < len(ties) and ties[run, 0] == first:
-            m, run = ties[run, 1] - first, run + 1
-        mean_centre = hazard_missed = centred_missed = 0.0
-        for e in range(first, first + m):
-            hazard[e + 1], centred[e + 1] = hazard[e] + jumps[e], centred[e] + jumps[e] * centre[e]
-            hazard_missed += (e - first) / m * jumps[e]
-            centred_missed += (e - first) / m * jumps[e] * centre[e]
-            mean_centre += centre[e] / m
-        for e in range(first, first + m):
-            i, own = events[e], 0.0
-            for j in range(len(z)):
-                own += direction[j] * z[j, i]
-            result[i] += weight[i] * (own - mean_centre - relative[i - start] * (centred_missed - own * hazard_missed))
-        first += m
+    total = total_centred = 0.0
+    for e in range(len(jumps)):
+        total, total_centred = total + jumps[e], total_centred + jumps[e] * centre[e]
+        hazard[e + 1], centred[e + 1] = total, total_centred
+        i = np.uint32(events[e])
+        result[i] += weight[i] * (_along(direction, z, i) - centre[e])
+    for first, stop in ties:
+        mean_centre, hazard_missed, centred_missed = centre[first:stop].mean(), 0.0, 0.0
+        for e in range(first, stop):
+            hazard_missed += (e - first) / (stop - first) * jumps[e]
+            centred_missed += (e - first) / (stop - first) * jumps[e] * centre[e]
+        for e in range(first, stop):
+            missed = relative[events[e] - start] * (centred_missed - _along(direction, z, events[e]) * hazard_missed)
+            result[events[e]] += weight[events[e]] * (centre[e] - mean_centre - missed)
     along = np.empty(_BLOCK)  # d·z
     for begin in range(0, len(relative), _BLOCK):
         r, reached = relative[begin : begin + _BLOCK], last[begin : begin + _BLOCK]
         w, block = weight[start + begin :], result[start + begin :]
         along[:] = 0.0
         for j in range(len(z)):
-            column = z[j, start + begin :]
+            column, factor = z[j, start + begin :], direction[j]
             for i in range(len(r)):
-                along[i] += direction[j] * column[i]
+                along[i] += factor * column[i]
         for i in range(len(reached)):
             block[i] += w[i] * r[i] * (centred[reached[i]] - along[i] * hazard[reached[i]])
         all_centred, all_hazard = centred[-1], hazard[-1]
         for i in range(np.uint64(len(reached)), np.uint64(len(r))):
             block[i] += w[i] * r[i] * (all_centred - along[i] * all_hazard)
+
+
+@kernel
+def _along(direction: Floats, z: Floats, row: Any) -> float:
+    total = 0.0
+    for j in range(len(z)):
+        total += direction[j] * z[j, row]
+    return total

@@ -97,7 +97,7 @@ class Column:
     @property
     def missing(self) -> Bools:
         """Which cells are empty, or say ``NA`` or the like."""
-        return as_bools(self.cells.is_null())
+        return as_bools(self.cells.is_null()) if self.cells.null_count else np.zeros(len(self.cells), bool)
 
     @property
     def is_labelled(self) -> bool:

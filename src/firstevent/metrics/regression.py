@@ -59,7 +59,7 @@ class Fit:
     ----------
     value, score : the log likelihood and its gradient
     observed, expected : minus its Hessian, and the `Family`'s stand-in for that
-    row_scores : the derivative of each row's own log likelihood in its linear predictor
+    row_scores : the derivative of each row's own log likelihood in its linear predictor; 0 if it has no weight
     """
 
     beta: Floats
@@ -90,22 +90,24 @@ def regress(
     """
     n = len(response)
     if n > 5 * _PILOT_ROWS:  # a fit to a few of the rows saves about half of the passes over all
-        rows = slice(None, None, n // _PILOT_ROWS)
-        few = response[rows].copy(), np.array([term[rows] for term in design]), weight[rows] * (n // _PILOT_ROWS)
+        step = min(n // _PILOT_ROWS, 16)
+        rows = slice(None, None, step)
+        few = response[rows].copy(), [term[rows].copy() for term in design], weight[rows] * step
         with suppress(NotEstimableError):
             starts = [regress(family, *few, None if offset is None else offset[rows], starts, what).beta, *starts]
-    row_scores = np.empty(n)  # shared by all evaluations, of which the solver returns the last
+    row_scores = np.zeros(n)  # shared by all evaluations, of which the solver returns the last
 
     def at(beta: Floats) -> Fit:
         value, score = 0.0, np.zeros(len(beta))
         observed, expected = np.zeros((2, len(beta), len(beta)))
         for rows in row_blocks(n):
-            terms = np.array([term[rows] for term in design])
-            weighted = terms * weight[rows]
-            eta = np.dot(beta, terms) if offset is None else offset[rows] + np.dot(beta, terms)
-            values, row_scores[rows], curvature, stand_in = family(eta, response[rows])
-            value += float(weight[rows] @ values)
-            score += weighted @ row_scores[rows]
+            known = weight[rows].nonzero()[0]
+            terms, own = np.array([term[rows].take(known) for term in design]), weight[rows].take(known)
+            eta = np.dot(beta, terms) if offset is None else offset[rows].take(known) + np.dot(beta, terms)
+            values, scores, curvature, stand_in = family(eta, response[rows].take(known))
+            row_scores[rows][known], weighted = scores, terms * own
+            value += float(own @ values)
+            score += weighted @ scores
             observed += (block := (weighted * curvature) @ terms.T)
             expected += block if stand_in is curvature else (weighted * stand_in) @ terms.T
         return Fit(beta, n * value, n * score, n * observed, n * expected, row_scores)

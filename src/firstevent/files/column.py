@@ -14,16 +14,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.labels import MISSING_MARKS, in_order
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.types import Bools, Ints
-from firstevent.files.cells import (
-    as_bools,
-    as_text,
-    decoded,
-    factorised,
-    is_text,
-    matches,
-    text_bytes,
-    widened_cells,
-)
+from firstevent.files.cells import as_bools, as_text, decoded, factorised, is_text, matches, text_bytes, widened_cells
 from firstevent.files.source import Source
 from firstevent.files.spelling import Label, as_label, label_key, label_order, with_numerals_alike
 

@@ -11,11 +11,7 @@ import pyarrow.compute as pc
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
 from firstevent.core.types import Bools, Floats
-from firstevent.files.cells import (
-    as_bools,
-    holds_any,
-    matches,
-)
+from firstevent.files.cells import as_bools, holds_any, matches
 from firstevent.files.column import Column
 
 _OTHER = {".": ",", ",": "."}

@@ -15,10 +15,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_COLUMNS, MAX_ROWS
 from firstevent.core.types import Bools
 from firstevent.files.atomic import PathLike
-from firstevent.files.cells import (
-    as_bools,
-    is_text,
-)
+from firstevent.files.cells import as_bools, is_text
 from firstevent.files.column import Column, Rows
 from firstevent.files.formats import Layout, open_source
 from firstevent.files.spelling import folded, tidy

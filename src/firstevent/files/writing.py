@@ -17,9 +17,7 @@ from firstevent.core.errors import InputError
 from firstevent.core.tables import named_columns
 from firstevent.core.words import listing
 from firstevent.files.atomic import PathLike, check_outputs, staged
-from firstevent.files.cells import (
-    holds_any,
-)
+from firstevent.files.cells import holds_any
 from firstevent.files.column import MISSING
 from firstevent.files.export import write_text_table, write_workbook
 from firstevent.files.formats import Layout

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import number, p_clause, plural, sentence
-from firstevent.report.contents import Row, Target, distinct, known, quoted, some
+from firstevent.report.contents import Row, Target, distinct, joined, known, quoted, some
 from firstevent.report.measures import difference_text, estimate_text, prediction_limits, threshold_text
 
 LEVEL = 0.05
@@ -20,13 +20,13 @@ def which_leads(target: Target) -> str:
     """Which model leads and how surely: by the Brier score, which rewards both calibration and ranking, and by AUC."""
     if target.n_cases == 0:
         return "With no cases by this horizon the models cannot be compared: the lowest risks would always score best."
-    overall, merit = (
-        ("scaled_brier", "the highest pooled scaled") if target.report.is_pooled else ("brier", "the lowest")
-    )
-    by_brier, by_auc = (target.ranked(metric) for metric in (overall, "auc"))
+    is_pooled = target.report.is_pooled
+    by_brier, by_auc = target.ranked("scaled_brier" if is_pooled else "brier"), target.ranked("auc")
     sentences = []
     if len(by_brier) > 1:
-        sentences.append(_lead(target, by_brier, f"{merit} Brier score"))
+        sentences.append(
+            _lead(target, by_brier, f"the {'highest pooled scaled' if is_pooled else 'lowest'} Brier score")
+        )
     if len(by_auc) > 1 and sentences:
         sentences.append(_ranking_lead(target, by_auc, by_brier[0]["model"]))
     elif len(by_auc) > 1:
@@ -45,16 +45,10 @@ def _sureness(target: Target, rows: list[Row]) -> tuple[list[str], list[str], li
     The leader was picked for being best, so each p-value is multiplied by the number of its rivals.
     """
     leader, *rivals = distinct(rows, "model")
-    beaten: list[str] = []
-    close: list[str] = []
-    untested: list[str] = []
-    for rival in rivals:
-        found = target.contrast(leader, rival, rows[0]["metric"])
-        if not found or not known(found["p_value"]):
-            untested.append(rival)
-        else:
-            (beaten if found["p_value"] * len(rivals) < LEVEL else close).append(rival)
-    return beaten, close, untested
+    found = {rival: target.contrast(leader, rival, rows[0]["metric"]) for rival in rivals}
+    tested = {rival: row["p_value"] * len(rivals) for rival, row in found.items() if row and known(row["p_value"])}
+    beaten = [rival for rival, p_value in tested.items() if p_value < LEVEL]
+    return beaten, [each for each in tested if each not in beaten], [each for each in rivals if each not in tested]
 
 
 def _lead(target: Target, rows: list[Row], merit: str) -> str:
@@ -141,10 +135,7 @@ def for_whom_they_fail(target: Target) -> str:
         return " ".join(
             f"{quoted(*each)}: {note}." if named else f"{sentence(note)}." for note, each in by_note.items()
         )
-    variables = [
-        *distinct(target.rows("subgroups"), "by"),
-        *distinct(target.report.rows("metrics_by"), "variable"),
-    ]
+    variables = distinct(target.rows("subgroups"), "by") + distinct(target.report.rows("metrics_by"), "variable")
     if not tested:
         return "The subgroups are described, but could not be tested." if variables else "This was not examined."
     looked = [f"when split by {some(dict.fromkeys(variables))}"] if variables else []
@@ -173,8 +164,7 @@ def what_acting_does(target: Target) -> str:
     else:
         text = f"At no threshold shown does acting on {name} beat both treating everyone and treating no one"
         text += f"; it does clearly worse at {worse}." if worse else "."
-    asked = target.report.thresholds[:2]
-    return " ".join([text, *filter(None, (per_thousand(target, model, threshold) for threshold in asked))])
+    return joined(text, *(per_thousand(target, model, threshold) for threshold in target.report.thresholds[:2]))
 
 
 def _longest_span(rows: list[Row], holds: Callable[[Row], bool]) -> str:

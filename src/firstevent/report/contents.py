@@ -17,6 +17,9 @@ type Row = dict[str, Any]
 UNNAMED = "model"
 """The name of a column of risks that was given none."""
 
+MOST_IN_A_FIGURE = 4
+"""More models than this are not drawn together, nor given a column each; the leading ones are drawn."""
+
 
 class Contents:
     """A report's `tables` and `about`, from a file of format `version`, as they stand when this is made."""
@@ -185,11 +188,16 @@ class Target:
         rows = [row for metric in ("brier", "scaled_brier", "auc") for row in self.ranked(metric)]
         return list(dict.fromkeys([*distinct(rows, "model"), *self.models]))
 
+    def drawn(self, table: str, **where: Any) -> list[str]:
+        """The models that have such rows, in the report's order; of many, only the leading ones."""
+        having = [model for model in self.best_first if self.rows(table, model=model, **where)]
+        return [model for model in self.models if model in having[:MOST_IN_A_FIGURE]]
+
     @property
     def n_cases(self) -> float:
         """The number of cases by the horizon; NaN if the report does not say."""
         row = self.row("weights")
-        return row.get("n_cases", row["n_events"]) if row else math.nan  # format 1 has the second alone
+        return row["n_cases" if "n_cases" in row else "n_events"] if row else math.nan  # format 1 has the second alone
 
     @property
     def name(self) -> str:
@@ -220,6 +228,11 @@ def some(names: Iterable[Any], most: int = 6) -> str:
     """Such as "a, b and c", or "a, b and 7 others"."""
     names = list(names)
     return listing(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} others"])
+
+
+def joined(*sentences: str) -> str:
+    """The sentences that are not empty."""
+    return " ".join(filter(None, sentences))
 
 
 def quoted(*models: str, most: int = 6) -> str:

@@ -135,17 +135,28 @@ class Document:
 
     def figures(self) -> list[Figure]:
         """Every figure, in order."""
-        blocks = (block for section in self.sections for block in walk(section.blocks))
-        return [block for block in blocks if isinstance(block, Figure)]
+        return [block for section in self.sections for block, _ in walk(section.blocks) if isinstance(block, Figure)]
 
 
-def walk(blocks: Iterable[Block], details: bool = True) -> Iterator[Block]:
-    """Each block, and then those inside it."""
+def walk(blocks: Iterable[Block], details: bool = True, depth: int = 0) -> Iterator[tuple[Block, int]]:
+    """Each block, and then those inside it, with the number of parts that it lies in."""
     for block in blocks:
         if details or not (isinstance(block, Part) and block.shown == "detail"):
-            yield block
+            yield block, depth
             if isinstance(block, Part | Beside):
-                yield from walk(block.blocks, details)
+                yield from walk(block.blocks, details, depth + isinstance(block, Part))
+
+
+def prose(block: Block) -> list[tuple[str, str]]:
+    """The paragraphs of a block of text, each after its lead-in; none for any other block."""
+    match block:
+        case Paragraph(text, _, lead):
+            return [(lead and f"{lead}.", text)]
+        case Finding(severity, code, message):
+            return [(f"{severity.capitalize()} ({code}).", message)]
+        case Facts(lines):
+            return [(label if label.endswith("?") else f"{label}:", text) for label, text in lines.items()]
+    return []
 
 
 def pruned(blocks: Iterable[Block]) -> list[Block]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from firstevent.core.errors import InputError
@@ -30,12 +30,13 @@ class Choice:
     key: Mapping[str, Any]
     models: Sequence[str]
 
-    def series(self, table: str | None = None, **where: Any) -> list[Series]:
+    def rows(self, table: str | None = None) -> dict[str, list[Row]]:
         """Each model's rows of this table, or of another."""
-        rows = {
-            model: self.contents.rows(table or self.table, model=model, **self.key, **where) for model in self.models
-        }
-        return [self.series_of(model, each) for model, each in rows.items() if each]
+        return {model: self.contents.rows(table or self.table, model=model, **self.key) for model in self.models}
+
+    def series(self, table: str | None = None) -> list[Series]:
+        """Those of `rows` that are not empty, to be drawn."""
+        return [self.series_of(model, rows) for model, rows in self.rows(table).items() if rows]
 
     def series_of(self, model: str, rows: list[Row]) -> Series:
         """A model keeps its look from figure to figure, as long as there are looks enough."""
@@ -43,13 +44,15 @@ class Choice:
         number = (everyone if len(everyone) <= 7 else list(self.models)).index(model)
         return Series(model if len(self.models) > 1 else "", number, as_columns(rows))
 
+    @property
+    def target(self) -> Target:
+        """The cause and horizon, for a figure that has both."""
+        return Target(self.contents, self.key["cause"], self.key["horizon"])
+
     def title(self, what: str, detail: str = "") -> str:
         """Such as "Calibration of cox: relapse by 5 years, sex = F"."""
         contents, key = self.contents, self.key
-        if "horizon" in key:
-            target = Target(contents, key["cause"], key["horizon"]).name
-        else:
-            target = contents.event_name(key["cause"])
+        target = self.target.name if "horizon" in key else contents.event_name(key["cause"])
         detail = f"{key['variable']} = {key['level']}" if "level" in key else detail
         return f"{what}{contents.whose(self.models)}: {target}" + (f", {detail}" if detail else "")
 
@@ -68,7 +71,7 @@ def _apparent_calibration(choice: Choice) -> Chart:
 def _groupings(choice: Choice) -> Chart:
     """All the groupings of a model share one scale."""
     key = {name: value for name, value in choice.key.items() if name != "n_groups"}
-    axis = risk_axis(Choice(choice.contents, choice.table, key, choice.models).series())
+    axis = risk_axis(replace(choice, key=key).series())
     title = choice.title("Calibration", f"in {choice.key['n_groups']} groups")
     return calibration_chart(title, choice.series(), axis=axis)
 
@@ -96,11 +99,9 @@ def _incidence(choice: Choice) -> Chart:
     return incidence_chart(title, numbered(curves), numbered({"At risk": at_risk}), contents.unit, whole=False)
 
 
-def _aligned(rows: list[Row], levels: Sequence[str]) -> list[Row]:
-    """The estimate and limits of each level, in order; NaN for a level that has none."""
-    by_level = {row["level"]: row for row in rows}
-    names = ("value", "lower", "upper")
-    return [{name: by_level.get(level, {}).get(name, math.nan) for name in names} for level in levels]
+def _estimate(row: Row, prefix: str = "") -> Row:
+    """The estimate and limits in the columns with this `prefix`; NaN for those that `row` lacks."""
+    return {name: row.get(prefix + name, math.nan) for name in ("value", "lower", "upper")}
 
 
 def _by_level(choice: Choice, what: str, metric: str, rows: Mapping[str, list[Row]], variable: str) -> Chart:
@@ -109,16 +110,13 @@ def _by_level(choice: Choice, what: str, metric: str, rows: Mapping[str, list[Ro
     sizes = {row["level"]: row["n"] for each in rows.values() for row in each}
     largest = sorted(sizes, key=lambda level: -sizes[level])[:MOST_LEVELS]
     levels = [level for level in sizes if level in largest]
-    estimates = {model: _aligned(each, levels) for model, each in rows.items()}
-    target = Target(contents, choice.key["cause"], choice.key["horizon"])
-    pooled = {model: target.row("heterogeneity", model=model, metric=metric) for model in rows}
+    by_level = {model: {row["level"]: row for row in each} for model, each in rows.items()}
+    estimates = {model: [_estimate(own.get(level, {})) for level in levels] for model, own in by_level.items()}
+    pooled = {model: choice.target.row("heterogeneity", model=model, metric=metric) for model in rows}
     summaries = ["Pooled", "A new centre"] if variable == CENTRE and any(pooled.values()) else []
     if summaries:
         for model, row in pooled.items():
-            new = {end: row[f"prediction_{end}"] for end in ("lower", "upper")} if row else {}
-            estimates[model] += _aligned(
-                [(row or {}) | {"level": "Pooled"}, new | {"level": "A new centre"}], summaries
-            )
+            estimates[model] += [_estimate(row or {}), _estimate(row or {}, "prediction_")]
     series = [choice.series_of(model, each) for model, each in estimates.items()]
     ideal = kind.ideal if metric in ("difference", "oe_ratio", "intercept", "slope") else None
     axis = panels.score_axis(kind.label, series, ideal, kind.tick, log=metric == "oe_ratio")
@@ -139,9 +137,8 @@ def _beside(row: Row, metric: str) -> str:
 
 def _forest(choice: Choice) -> Chart:
     key = choice.key
-    rows = {model: choice.contents.rows(choice.table, model=model, **key) for model in choice.models}
     label = measure(key["metric"]).label.removesuffix(", points")
-    return _by_level(choice, f"{label} by {key['variable']}", key["metric"], rows, key["variable"])
+    return _by_level(choice, f"{label} by {key['variable']}", key["metric"], choice.rows(), key["variable"])
 
 
 def _subgroups(choice: Choice) -> Chart:
@@ -149,16 +146,17 @@ def _subgroups(choice: Choice) -> Chart:
         ends = {"value": row["observed"], "lower": row["lower"], "upper": row["upper"]}
         return {"level": row["subgroup"], "n": row["n"], **{n: end - row["mean_predicted"] for n, end in ends.items()}}
 
-    rows = {
-        model: list(map(gap, choice.contents.rows(choice.table, model=model, **choice.key))) for model in choice.models
-    }
+    rows = {model: list(map(gap, each)) for model, each in choice.rows().items()}
     return _by_level(choice, f"Calibration by {choice.key['by']}", "difference", rows, "")
 
 
 def _ranking_levels(choice: Choice) -> Chart:
-    (model,) = choice.models
-    rows = [{**row, "value": row["observed"]} for row in choice.contents.rows(choice.table, model=model, **choice.key)]
-    return _by_level(choice, "Observed risk by level", "observed", {model: rows}, "")
+    rows = {model: [row | {"value": row["observed"]} for row in each] for model, each in choice.rows().items()}
+    return _by_level(choice, "Observed risk by level", "observed", rows, "")
+
+
+def _censoring(choice: Choice) -> Chart:
+    return panels.observation_chart(choice.title("Follow-up in the groups"), choice.series()[0])
 
 
 class Kind(NamedTuple):
@@ -184,11 +182,7 @@ FIGURES = {
     "subgroups": Kind("subgroups", (*_TARGET, "by"), _subgroups),
     "forest": Kind("metrics_by", (*_TARGET, "variable", "metric"), _forest),
     "ranking_levels": Kind("ranking_levels", (*_TARGET, "model"), _ranking_levels),
-    "censoring": Kind(
-        "censoring_by_group",
-        (*_TARGET, "model"),
-        lambda it: panels.observation_chart(it.title("Follow-up in the groups"), it.series()[0]),
-    ),
+    "censoring": Kind("censoring_by_group", (*_TARGET, "model"), _censoring),
     "instability": Kind("instability", _TARGET, lambda it: instability_chart(it.title("Stability"), it.series())),
 }
 _IN_ONE_LEVEL = {"calibration": "calibration_by", "decision_curve": "net_benefit_by"}
@@ -198,15 +192,14 @@ _TABLE_NAMES = {"net_benefit": "decision_curve", "heterogeneity": "forest", "met
 
 def chart_of(contents: Contents, name: str, **key: Any) -> Chart:
     """The figure `name`. `key` is needed only where the report leaves a choice; ``model`` may be a list."""
-    offered = [
-        each for each, kind in FIGURES.items() if contents.has(kind.table) or contents.has(_IN_ONE_LEVEL.get(each, ""))
-    ]
+    has = contents.has
+    offered = [each for each, kind in FIGURES.items() if has(kind.table) or has(_IN_ONE_LEVEL.get(each, ""))]
     if isinstance(name, str):
         name = _TABLE_NAMES.get(name.replace("-", "_"), name.replace("-", "_"))
     if name not in offered:
         raise InputError(f"name needs one of this report's figures, {offered}, got {name!r}")
     table, fixed, chart = FIGURES[name]
-    if name in _IN_ONE_LEVEL and ({"variable", "level"} & set(key) or not contents.has(table)):
+    if name in _IN_ONE_LEVEL and ({"variable", "level"} & set(key) or not has(table)):
         table, fixed = _IN_ONE_LEVEL[name], (*fixed, "variable", "level")
     if name == "subgroups" and "variable" in key:
         key["by"] = key.pop("variable")
@@ -231,12 +224,9 @@ def _one_value(contents: Contents, name: str, column: str, found: list[Any], key
             return found[0]
         raise InputError(f"the figure {name!r} needs {column}=, which may be {_choices(found)}")
     wanted = key[column]
-    for matches in (
-        lambda each: each == wanted,
-        lambda each: str(wanted) in (str(each), contents.cause_names.get(each)),
-    ):
-        for each in filter(matches, found):
-            return each
+    spelt_so = [each for each in found if str(wanted) in (str(each), contents.cause_names.get(each))]
+    if matches := [each for each in found if each == wanted] or spelt_so:
+        return matches[0]
     raise InputError(f"{column} needs {_choices(found)} for the figure {name!r}, got {wanted!r}")
 
 

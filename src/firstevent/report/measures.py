@@ -8,13 +8,14 @@ from firstevent.report.contents import Row, known
 
 
 class Measure(NamedTuple):
-    """How a metric is written: times `factor`, to at least `decimals`, followed by `unit`."""
+    """How a metric is written: times `factor`, to at least `decimals`, followed by `unit`; `short` heads a column."""
 
     label: str
     ideal: float | None = None
     decimals: int = 2
     factor: float = 1
     unit: str = ""
+    short: str = ""
 
     def write(self, value: float, decimals: int | None = None) -> str:
         """A value; a dash if it is missing."""
@@ -27,8 +28,8 @@ class Measure(NamedTuple):
         return f"{self.factor * value:,.8g}{self.unit}".replace("-", "−")
 
 
-def _percent(label: str, ideal: float | None = None) -> Measure:
-    return Measure(label, ideal, 1, 100, "%")
+def _percent(label: str, ideal: float | None = None, short: str = "") -> Measure:
+    return Measure(label, ideal, 1, 100, "%", short)
 
 
 def _points(label: str) -> Measure:
@@ -36,12 +37,12 @@ def _points(label: str) -> Measure:
 
 
 MEASURES = {
-    "observed": _percent("Observed risk"),
-    "expected": _percent("Mean predicted risk"),
+    "observed": _percent("Observed risk", short="Observed"),
+    "expected": _percent("Mean predicted risk", short="Predicted"),
     "difference": _points("Observed − predicted"),
-    "oe_ratio": Measure("Observed/expected", 1),
+    "oe_ratio": Measure("Observed/expected", 1, short="O/E"),
     "intercept": Measure("Calibration intercept", 0),
-    "slope": Measure("Calibration slope", 1),
+    "slope": Measure("Calibration slope", 1, short="Slope"),
     "gap_trend": _points("Trend of the gap"),
     "gap_bend": _points("Bend of the gap"),
     "ici": _points("Mean error (ICI)"),
@@ -55,8 +56,8 @@ MEASURES = {
     "share_treated": _percent("Share treated"),
     "sensitivity": _percent("Sensitivity"),
     "specificity": _percent("Specificity"),
-    "ppv": _percent("Positive predictive value"),
-    "npv": _percent("Negative predictive value"),
+    "ppv": _percent("Positive predictive value", short="PPV"),
+    "npv": _percent("Negative predictive value", short="NPV"),
     "net_benefit": Measure("Net benefit", None, 3),
     "treated": Measure("Treated", None, 0),
     "cases_found": Measure("Cases found", None, 0),
@@ -68,16 +69,6 @@ HEADLINE = ("observed", "expected", "oe_ratio", "slope", "auc", "brier")
 CALIBRATION = ("difference", "oe_ratio", "intercept", "slope", "ici", "e50", "e90", "emax")
 SCORES = ("auc", "c_index", "brier", "scaled_brier")
 PERFORMANCE = ("observed", "expected", *CALIBRATION, *SCORES)
-
-
-_SHORT = {
-    "observed": "Observed",
-    "expected": "Predicted",
-    "oe_ratio": "O/E",
-    "slope": "Slope",
-    "ppv": "PPV",
-    "npv": "NPV",
-}
 
 
 class Figures(NamedTuple):
@@ -97,7 +88,18 @@ def measure(metric: str) -> Measure:
 
 def short_label(metric: str) -> str:
     """The heading of a narrow column."""
-    return _SHORT.get(metric, measure(metric).label)
+    return measure(metric).short or measure(metric).label
+
+
+def label_of(row: Row) -> str:
+    """The label of a row's metric."""
+    return measure(row["metric"]).label
+
+
+def phrase(metric: str) -> str:
+    """A measure in the middle of a sentence, such as "calibration slope"."""
+    label = measure(metric).label + " ratio" * (metric == "oe_ratio")
+    return label if metric in ("auc", "c_index", "brier") else label[:1].lower() + label[1:]
 
 
 def prediction_limits(row: Row) -> str:
@@ -142,6 +144,11 @@ def in_prose(figures: Figures, p_value: float | None = None) -> str:
     inside = [f"95% CI {figures.limits}"] * bool(figures.limits)
     inside += [p_clause(p_value)] if p_value is not None and known(p_value) else []
     return f"{figures.value} ({'; '.join(inside)})" if inside else figures.value
+
+
+def counted(count: float) -> str:
+    """A count; a dash if it is withheld."""
+    return number(count, 0)
 
 
 def threshold_text(threshold: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import listing, plural
 from firstevent.report.contents import Contents, distinct, known, quoted, some
-from firstevent.report.measures import threshold_text
+from firstevent.report.measures import phrase, threshold_text
 from firstevent.report.references import Citations
 from firstevent.report.text import DEPENDENCE_LEVEL, has_repeats, people
 
@@ -16,12 +16,7 @@ _SOURCES = {
     "held-out": "These people were held out when the predictions were developed.",
     "apparent": "The predictions were developed on these same people, so the performance is apparent.",
 }
-_POOLED_AS = {
-    "oe_ratio": "the observed/expected ratio (on the log scale)",
-    "slope": "the calibration slope",
-    "auc": "the AUC (on the logit scale)",
-    "scaled_brier": "the scaled Brier score",
-}
+_POOLED_ON = {"oe_ratio": " (on the log scale)", "auc": " (on the logit scale)"}
 
 
 def methods(contents: Contents, cite: Citations) -> list[str]:
@@ -39,9 +34,9 @@ def methods(contents: Contents, cite: Citations) -> list[str]:
 def _design(contents: Contents, cite: Citations) -> Iterator[str]:
     about, models = contents.about, contents.models
     whose = "" if contents.is_unnamed else f", from the model{'s' * (len(models) > 1)} {quoted(*models, most=12)},"
-    competing = (
-        f", with all other first events treated as competing events{cite('guide')}" if len(contents.causes) > 1 else ""
-    )
+    competing = ""
+    if len(contents.causes) > 1:
+        competing = f", with all other first events treated as competing events{cite('guide')}"
     what = "Rankings of the risk" if set(models) <= set(contents.rankings) else "Predicted risks"
     yield f"{what} {contents.subject}{whose} were evaluated in {people(about)}{competing}."
     if about["source"] in _SOURCES and not contents.has("optimism"):
@@ -80,10 +75,7 @@ def _calibration(contents: Contents, cite: Citations) -> Iterator[str]:
             "intervals on the effective sample size."
         )
     if line := [name for name in ("intercept", "slope") if contents.estimated(name)]:
-        yield (
-            f"The calibration {listing(line)} {'were' if len(line) > 1 else 'was'} estimated by "
-            f"{_line(contents, cite)}."
-        )
+        yield f"The calibration {_were(line)} estimated by {_line(contents, cite)}."
     if contents.estimated("ici"):
         knots = "three knots" if contents.version == 1 else "as many knots as the number of cases allowed"
         yield (
@@ -98,6 +90,10 @@ def _calibration(contents: Contents, cite: Citations) -> Iterator[str]:
         )
 
 
+def _were(names: list[str]) -> str:
+    return f"{listing(names)} {'were' if len(names) > 1 else 'was'}"
+
+
 def _line(contents: Contents, cite: Citations) -> str:
     if contents.version > 1:
         return f"censoring-weighted binomial regression on the complementary log–log scale{cite('binomial')}"
@@ -107,12 +103,9 @@ def _line(contents: Contents, cite: Citations) -> str:
 
 
 def _scores(contents: Contents, cite: Citations) -> Iterator[str]:
-    competing, ranking = len(contents.causes) > 1, []
+    competing, ranking = ", with competing events as non-cases" * (len(contents.causes) > 1), []
     if contents.estimated("auc"):
-        ranking.append(
-            "the time-dependent (cumulative/dynamic) "
-            f"AUC{', with competing events as non-cases' * competing}{cite('auc')}"
-        )
+        ranking.append(f"the time-dependent (cumulative/dynamic) AUC{competing}{cite('auc')}")
     if contents.estimated("c_index"):
         ranking.append(f"the concordance index up to the horizon{cite('c_index')}")
     if ranking:
@@ -147,10 +140,9 @@ def _levels(contents: Contents, cite: Citations) -> Iterator[str]:
     if contents.has("subgroup_search"):
         yield "A miscalibrated subgroup of the covariates was sought in one part of the people and tested in the rest."
     pooled = distinct((row for row in contents.rows("heterogeneity") if known(row["value"])), "metric")
-    if pooled:
+    if names := [f"the {phrase(metric)}{_POOLED_ON.get(metric, '')}" for metric in pooled]:
         yield (
-            f"Over the centres, {listing(_POOLED_AS.get(metric, metric) for metric in pooled)} "
-            f"{'were' if len(pooled) > 1 else 'was'} pooled by random-effects meta-analysis, with restricted maximum "
+            f"Over the centres, {_were(names)} pooled by random-effects meta-analysis, with restricted maximum "
             f"likelihood and Hartung–Knapp intervals{cite('meta-analysis')}."
         )
     if any(known(row["value"]) and row.get("note") for row in contents.rows("heterogeneity")):
@@ -161,17 +153,16 @@ def _censoring(contents: Contents) -> Iterator[str]:
     about, p_value = contents.about, contents.about["censoring_p_value"]
     weights, level = "Inverse probability of censoring weights came from", DEPENDENCE_LEVEL
     process = "censoring or entry" if about["delayed_entry"] else "censoring"
+    terms = _terms(contents, "censoring_covariates" if contents.is_adjusted else "censoring_tested_against")
     if about["censoring_choice"] == "given":
         covariates = some(about["censoring_covariates"], MOST_NAMED) if about.get("censoring_covariates") else ""
         yield f"{weights} a prespecified Cox model of censoring{covariates and f' on {covariates}'}."
     elif about["censoring"] == "cox":
-        terms = _terms(contents, "censoring_covariates")
         yield (
             f"{weights} a Cox model of censoring on principal components of {terms}, chosen because its test gave "
             f"p < {level}."
         )
     elif about["censoring"] == "strata":
-        terms = _terms(contents, "censoring_covariates")
         yield (
             f"Because {process} depended on {terms} (p < {level}), the weights came from life tables "
             "within strata of these, each stratum scaled for its chance of entering. Where a stratum had few people "
@@ -179,7 +170,6 @@ def _censoring(contents: Contents) -> Iterator[str]:
         )
     else:
         yield f"{weights} the product-limit estimate{', allowing for delayed entry' * about['delayed_entry']}."
-        terms = _terms(contents, "censoring_tested_against")
         if p_value is not None and p_value < level:
             yield (
                 f"A test against {terms} showed dependent {process} (p < {level}), which these weights do "
@@ -214,13 +204,9 @@ def _uncertainty(contents: Contents, cite: Citations) -> Iterator[str]:
             f"Barnard–Rubin degrees of freedom{cite('barnard-rubin')}."
         )
     if about["n_resamples"] and any(known(row.get("band_lower")) for row in contents.rows("calibration")):
-        draws = (
-            "bootstrap resamples" if contents.version == 1 else "draws from the estimates' joint normal distribution"
-        )
-        yield (
-            "Simultaneous bands are from "
-            f"{'at least ' * contents.has('calibration_in_time')}{about['n_resamples']:,} {draws}."
-        )
+        kind = "bootstrap resamples" if contents.version == 1 else "draws from the estimates' joint normal distribution"
+        least = "at least " * contents.has("calibration_in_time")
+        yield f"Simultaneous bands are from {least}{about['n_resamples']:,} {kind}."
     yield _software(contents)
 
 

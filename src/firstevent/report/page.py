@@ -6,7 +6,7 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -32,21 +32,14 @@ class Download(NamedTuple):
     address: str
 
 
-class Picture(NamedTuple):
-    """A figure's SVG, and that as a file."""
-
-    svg: str
-    file: Download
-
-
 def render(contents: Contents) -> str:
     """The page."""
     names, table_names = FileNames(), FileNames(contents.tables)
 
-    def picture(figure: Figure) -> Picture:
+    def picture(figure: Figure) -> tuple[str, Download]:
         chart = chart_of(contents, figure.name, **figure.key)
         svg = as_svg(chart, description(chart))
-        return Picture(svg, _download(f"{names.of(chart.title, figure.models)}.svg", svg.encode(), "image/svg+xml"))
+        return svg, _download(f"{names.of(chart.title, figure.models)}.svg", svg.encode(), "image/svg+xml")
 
     page = _template().render(
         document=outline(contents),
@@ -69,10 +62,8 @@ def _template() -> Template:
 
 
 def _csv_file(name: str, rows: Sequence[Row]) -> Download:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [_csv_cells(list(rows[0])), *(_csv_cells(row.values()) for row in rows)]
-    )
+    text, lines = io.StringIO(), [list(rows[0]), *(list(row.values()) for row in rows)]
+    csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
     content = text.getvalue().encode("utf-8-sig", "replace")
     if len(content) <= LARGEST_CSV:
         return _download(f"{name}.csv", content, "text/csv")
@@ -81,16 +72,11 @@ def _csv_file(name: str, rows: Sequence[Row]) -> Download:
     return _download(f"{name}.zip", packed.getvalue(), "application/zip")
 
 
-def _csv_cells(cells: Iterable[Any]) -> list[Any]:
-    """Numbers to eight figures, and an apostrophe before text that a spreadsheet would run as a formula."""
-    written = []
-    for cell in cells:
-        if isinstance(cell, float):
-            cell = "" if math.isnan(cell) else f"{cell:.8g}"
-        elif isinstance(cell, str) and re.match(FORMULA, cell):
-            cell = f"'{cell}"
-        written.append(cell)
-    return written
+def _csv_cell(cell: Any) -> Any:
+    """A number to eight figures, and an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:.8g}"
+    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell
 
 
 def _download(name: str, content: bytes, media_type: str) -> Download:

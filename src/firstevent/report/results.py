@@ -6,22 +6,11 @@ from firstevent.core.variables import CENTRE, RARE
 from firstevent.core.words import listing, plural
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Row, Target, distinct, known, quoted
-from firstevent.report.measures import difference_text, estimate_text, in_prose, measure, threshold_text
+from firstevent.report.measures import difference_text, estimate_text, in_prose, measure, phrase, threshold_text
 from firstevent.report.text import people
 
 MOST_MODELS, MOST_THRESHOLDS = 4, 3
-_NAMES = {
-    "expected": "mean predicted risk",
-    "oe_ratio": "observed/expected ratio",
-    "slope": "calibration slope",
-    "auc": "AUC",
-    "brier": "Brier score",
-    "scaled_brier": "scaled Brier score",
-    "sensitivity": "sensitivity",
-    "specificity": "specificity",
-    "ppv": "positive predictive value",
-    "net_benefit": "net benefit",
-}
+_AT_A_THRESHOLD = ("sensitivity", "specificity", "ppv", "net_benefit")
 
 
 def results(contents: Contents) -> list[str]:
@@ -66,8 +55,7 @@ def _observed(target: Target, model: str) -> str:
 
 def _figures(rows: list[Row]) -> str:
     """Such as "the AUC was 0.7 (…), and the Brier score 0.2 (…)"."""
-    clauses = [f"the {_NAMES[row['metric']]} {'was ' * (row is rows[0])}{in_prose(estimate_text(row))}" for row in rows]
-    return listing(clauses)
+    return listing(f"the {phrase(r['metric'])} {'was ' * (r is rows[0])}{in_prose(estimate_text(r))}" for r in rows)
 
 
 def _one_model(target: Target, model: str) -> Iterator[str]:
@@ -78,32 +66,27 @@ def _one_model(target: Target, model: str) -> Iterator[str]:
         yield f"For {target.report.model_name(model)}{corrected}, {_figures(rows)}."
     found = (target.row("optimism", model=model, metric=metric) for metric in ("slope", "auc", "brier"))
     if apparent := [row for row in found if row and known(row["apparent"])]:
-        values = (
-            f"{measure(row['metric']).write(row['apparent'])} for the {_NAMES[row['metric']]}" for row in apparent
-        )
+        values = (f"{measure(r['metric']).write(r['apparent'])} for the {phrase(r['metric'])}" for r in apparent)
         yield f"The apparent values were {listing(values)}."
     pooled = [row for row in target.rows("heterogeneity", model=model) if known(row["value"])]
-    if clauses := [f"{answers.pooled_over_centres(r)} for the {_NAMES.get(r['metric'], r['metric'])}" for r in pooled]:
+    if clauses := [f"{answers.pooled_over_centres(r)} for the {phrase(r['metric'])}" for r in pooled]:
         yield f"Pooled over the centres, the estimates for {target.report.model_name(model)} were {listing(clauses)}."
     for threshold in target.report.thresholds[:MOST_THRESHOLDS]:
         rows = target.rows("classification", model=model, threshold=threshold)
-        if rows := [row for row in rows if row["metric"] in _NAMES and known(row["value"])]:
+        if rows := [row for row in rows if row["metric"] in _AT_A_THRESHOLD and known(row["value"])]:
             yield f"At a threshold of {threshold_text(threshold)}, {_figures(rows)}."
 
 
 def _differences(target: Target) -> Iterator[str]:
     for metric, best in [("brier", "lowest"), ("auc", "highest")]:
-        if len(rows := target.ranked(metric)) > 1:
+        if len(rows := target.ranked(metric)) > 1 and rows[0]["value"] == rows[1]["value"]:
+            yield f"No single model had the {best} {phrase(metric)}."
+        elif len(rows) > 1:
             leader, *rivals = distinct(rows, "model")
-            gaps = []
-            for rival in rivals[: MOST_MODELS - 1]:
-                if (found := target.contrast(leader, rival, metric)) and known(found["value"]):
-                    gaps.append(f"from {quoted(rival)} by {in_prose(difference_text(found), found['p_value'])}")
-            if rows[0]["value"] == rows[1]["value"]:
-                yield f"No single model had the {best} {_NAMES[metric]}."
-            else:
-                differing = f", differing {listing(gaps)}" if gaps else ""
-                yield (
-                    f"The {_NAMES[metric]} was {best} for "
-                    f"{quoted(leader)}{f' among {len(rows):,} models' * (len(rows) > 2)}{differing}."
-                )
+            gaps = [
+                f"from {quoted(rival)} by {in_prose(difference_text(found), found['p_value'])}"
+                for rival in rivals[: MOST_MODELS - 1]
+                if (found := target.contrast(leader, rival, metric)) and known(found["value"])
+            ]
+            more = f" among {len(rows):,} models" * (len(rows) > 2) + (f", differing {listing(gaps)}" if gaps else "")
+            yield f"The {phrase(metric)} was {best} for {quoted(leader)}{more}."

@@ -5,7 +5,6 @@ Format 2 has the layout of format 1, with further tables. The number tells which
 
 import json
 import math
-import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -106,9 +105,8 @@ _CELLS = {
     "cause": LABEL,
     **dict.fromkeys(("horizon", "time", "start"), AMOUNT),
     **dict.fromkeys(("metric", "code", "message", "verdict", "by", "subgroup", "variable", "reference"), TEXT),
-    **dict.fromkeys(("test", "missing", "level"), TEXT),
+    **dict.fromkeys(("test", "missing", "level", "status"), TEXT),
     "severity": _one_of("info", "warning", "serious"),
-    "status": TEXT,
     "move": _one_of("neither", "up", "down", "both"),
     **dict.fromkeys(("note", "censoring"), TEXT.or_null()),
     **dict.fromkeys(("group", "n_groups"), COUNT),
@@ -149,9 +147,9 @@ def load(path: PathLike) -> tuple[dict[str, list[dict[str, Any]]], dict[str, Any
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(f"it is larger than {LARGEST_FILE // 10**6} MB")
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > LARGEST_FILE:
-                raise InputError(f"it is larger than {LARGEST_FILE // 10**6} MB")
             raw = file.read(LARGEST_FILE)
         content = json.loads(raw, parse_constant=_finite, parse_float=_finite)
         if type(content) is dict and b"\\ud" in raw.lower():  # JSON can spell half a character; a table cannot hold it

@@ -7,7 +7,7 @@ from typing import Any
 from firstevent.core.words import listing, p_clause, plural, printable
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Target, known, some
-from firstevent.report.measures import estimate_text, measure
+from firstevent.report.measures import estimate_text, label_of, measure
 
 SUMMARY_METRICS = ("observed", "expected", "oe_ratio", "slope", "ici", "auc", "brier")
 SOURCES = {
@@ -47,11 +47,8 @@ def source(contents: Contents) -> str:
 def facts(contents: Contents) -> dict[str, str]:
     """Who was followed, how that ended, and where the predictions came from."""
     about = contents.about
-    design = [
-        *(["sampling weights"] if about["weighted"] else []),
-        *(["delayed entry"] if about["delayed_entry"] else []),
-        *([plural(about["n_clusters"], "cluster")] if about["n_clusters"] else []),
-    ]
+    design = ["sampling weights"] * about["weighted"] + ["delayed entry"] * about["delayed_entry"]
+    design += [plural(about["n_clusters"], "cluster")] if about["n_clusters"] else []
     who = people(about) + (f", with {listing(design)}" if design else "")
     ends = [f"{row['n']:,} {contents.cause_name(row['code'])}" for row in about["events"] if row["meaning"] == "cause"]
     for row in (row for row in about["events"] if row["meaning"] == "censored"):
@@ -140,7 +137,7 @@ def _one_model(target: Target, model: str) -> list[str]:
     lines += ["", "  Pooled over the centres:"] * bool(pooled)
     for row in pooled:
         clause = f"{answers.pooled_over_centres(row)} in {row['n_centres']:,} centres"
-        lines.append(_wrapped(f"  {measure(row['metric']).label:<26}{clause}", 28))
+        lines.append(_wrapped(f"  {label_of(row):<26}{clause}", 28))
     acting = [text for each in target.report.thresholds if (text := answers.per_thousand(target, model, each))]
     lines += [""] * bool(acting) + [_wrapped(f"  {text}", 4) for text in acting]
     findings = target.rows("findings", model=model)

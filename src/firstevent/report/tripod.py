@@ -74,8 +74,6 @@ def _answered(contents: Contents) -> dict[str, tuple[str, str]]:
     if contents.thresholds:
         answered["15"] = ("Methods; What happens if I act on them?", "Why these thresholds")
     if has("characteristics"):
-        answered["20b"] = (
-            "Characteristics of the cohort",
-            "Dates, treatments, and differences between groups or settings",
-        )
+        to_add = "Dates, treatments, and differences between groups or settings"
+        answered["20b"] = ("Characteristics of the cohort", to_add)
     return answered

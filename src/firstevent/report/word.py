@@ -17,20 +17,7 @@ from firstevent.core.words import printable
 from firstevent.plots.axes import as_file
 from firstevent.plots.text import text_width
 from firstevent.report.contents import Contents
-from firstevent.report.document import (
-    Beside,
-    Block,
-    Cell,
-    Facts,
-    Figure,
-    Finding,
-    Items,
-    Paragraph,
-    Part,
-    Table,
-    Words,
-    labelled_rows,
-)
+from firstevent.report.document import Block, Cell, Figure, Items, Part, Table, Words, labelled_rows, prose, walk
 from firstevent.report.figures import chart_of, description
 from firstevent.report.measures import Figures
 from firstevent.report.outline import outline
@@ -52,7 +39,8 @@ def as_docx(contents: Contents) -> bytes:
     writer.add(document.subtitle, "Subtitle")
     for section in document.sections:
         writer.add(section.title, "Heading 1")
-        writer.write(section.blocks, 2)
+        for block, depth in walk(section.blocks, details=False):
+            writer.write(block, depth)
     writer.file.save(content := io.BytesIO())
     return content.getvalue()
 
@@ -108,30 +96,22 @@ class _Writer:
         paragraph.add_run(_lines(text))
         return paragraph
 
-    def write(self, blocks: Sequence[Block], level: int) -> None:
-        """Append `blocks`, with headings of this `level`."""
-        for block in blocks:
-            match block:
-                case Paragraph(text, style, lead):
-                    paragraph = self.add(text, "Note" if style == "note" else "Normal", lead and f"{lead}.")
-                    paragraph.paragraph_format.keep_with_next = style == "answer" or None
-                case Finding(severity, code, message):
-                    self.add(message, lead=f"{severity.capitalize()} ({code}).")
-                case Facts(lines):
-                    for label, text in lines.items():
-                        self.add(text, lead=label if label.endswith("?") else f"{label}:")
-                case Items(items, numbered):
-                    for item in items:
-                        self.add(item, "List Number" if numbered else "List Bullet")
-                case Table():
-                    self._table(block)
-                case Figure():
-                    self._figure(block)
-                case Beside(inside):
-                    self.write(inside, level)
-                case Part(title, inside, shown) if shown != "detail":
-                    self.add(title, f"Heading {min(level, 3)}")
-                    self.write(inside, level + 1)
+    def write(self, block: Block, depth: int) -> None:
+        """Append a block that lies in `depth` parts, but not the blocks inside it."""
+        style = getattr(block, "style", "plain")
+        for lead, text in prose(block):
+            paragraph = self.add(text, "Note" if style == "note" else "Normal", lead)
+            paragraph.paragraph_format.keep_with_next = style == "answer" or None
+        match block:
+            case Items(items, numbered):
+                for item in items:
+                    self.add(item, "List Number" if numbered else "List Bullet")
+            case Table():
+                self._table(block)
+            case Figure():
+                self._figure(block)
+            case Part(title):
+                self.add(title, "Heading 3" if depth else "Heading 2")
 
     def _caption(self, kind: str, text: str) -> Any:
         """Its number is a field, which Word keeps right when it is pasted into a manuscript."""

@@ -10,8 +10,8 @@ import xlsxwriter
 from firstevent.core.errors import InputError
 from firstevent.core.words import printable
 from firstevent.files.xlsx import SHEET_ROWS, write_text_cell
-from firstevent.report.contents import Contents, known
-from firstevent.report.document import Block, Facts, Finding, Items, Paragraph, Part, Table, walk
+from firstevent.report.contents import Contents, joined, known
+from firstevent.report.document import Block, Items, Part, Table, prose, walk
 from firstevent.report.outline import outline
 
 LONGEST_NAME = 31
@@ -84,20 +84,15 @@ class _ReportSheet:
         self._prose(document.subtitle)
         for section in document.sections:
             self._heading(section.title, "title")
-            for block in walk(section.blocks, details=False):
+            for block, _ in walk(section.blocks, details=False):
                 self._block(block)
 
     def _block(self, block: Block) -> None:
+        for lead, text in prose(block):
+            self._prose(joined(lead, text))
         match block:
             case Part(title):
                 self._heading(title, "heading")
-            case Paragraph(text, _, lead):
-                self._prose(f"{lead}. {text}" if lead else text)
-            case Finding(severity, code, message):
-                self._prose(f"{severity.capitalize()} ({code}). {message}")
-            case Facts(lines):
-                for label, text in lines.items():
-                    self._prose(f"{label}{'' if label.endswith('?') else ':'} {text}")
             case Items(items, numbered):
                 for number, item in enumerate(items, 1):
                     self._prose(f"{number}. {item}" if numbered else item)

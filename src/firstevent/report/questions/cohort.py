@@ -1,10 +1,9 @@
 """Who was studied? The people, their follow-up, their characteristics and what was missing."""
 
 from firstevent.core.words import percent
-from firstevent.report.contents import Contents, Row, distinct, known
+from firstevent.report.contents import Contents, Row, distinct, joined, known
 from firstevent.report.document import Beside, Block, Cell, Facts, Figure, Paragraph, Part, Section, Table
-from firstevent.report.measures import Figures, estimate_text
-from firstevent.report.questions.shared import counted, joined
+from firstevent.report.measures import Figures, counted, estimate_text
 from firstevent.report.tables import plain
 from firstevent.report.text import facts, has_repeats, imputation
 
@@ -65,10 +64,8 @@ def _characteristics(contents: Contents, rows: list[Row]) -> Table:
                 cells.append([variable, "too few to describe", "–", missing])
     about = contents.about
     note = joined(
-        (
-            "Categories are given as people (share of those with a value). Quartiles are rounded, and rare "
-            "categories pooled."
-        ),
+        "Categories are given as people (share of those with a value).",
+        "Quartiles are rounded, and rare categories pooled.",
         "Shares and quartiles are weighted; counts are not." * about["weighted"],
         "Each person is described by their first row." * has_repeats(about),
         "Imputed values are left out." * bool(about.get("n_imputations")),

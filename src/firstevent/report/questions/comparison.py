@@ -4,18 +4,10 @@ from dataclasses import replace
 
 from firstevent.core.words import number, time_name
 from firstevent.report import answers
-from firstevent.report.contents import Contents, Row, Target, distinct
+from firstevent.report.contents import MOST_IN_A_FIGURE, Contents, Target, distinct
 from firstevent.report.document import Beside, Block, Cell, Figure, Paragraph, Part, Section, Table
 from firstevent.report.measures import estimate_text
-from firstevent.report.questions.shared import (
-    MOST_IN_A_FIGURE,
-    by_target,
-    contrast_table,
-    drawn_models,
-    grouped,
-    pair,
-    shared_figure,
-)
+from firstevent.report.questions.shared import by_target, contrast_table, pair, shared_figure
 
 MOST_RIVALS_OPEN = 8
 
@@ -35,11 +27,12 @@ def _one_target(target: Target) -> list[Block]:
     blocks: list[Block] = []
     if len(models) > 1:
         blocks.append(Paragraph(answers.which_leads(target), "answer"))
-        pairs = grouped(_against_the_leader(target), lambda row: (pair(row),))
+        leader, *rivals = target.best_first
+        rows = [*target.contrasts(rival, leader) for rival in rivals]
         scores = ("brier", "scaled_brier", "auc", "c_index")
-        table = contrast_table(f"Each model less the leading one: {name}", ["Models"], pairs, scores)
-        folded = Part(f"The other {len(pairs):,} models against the leading one", [table], "folded")
-        blocks.append(folded if len(pairs) > MOST_RIVALS_OPEN else table)
+        table = contrast_table(f"Each model less the leading one: {name}", ["Models"], rows, pair, scores)
+        folded = Part(f"The other {len(table.rows):,} models against the leading one", [table], "folded")
+        blocks.append(folded if len(table.rows) > MOST_RIVALS_OPEN else table)
     competing = " or had a competing event" * (len(target.report.causes) > 1)
     caption = f"Cases by the horizon against those who were event-free{competing}."
     figure = shared_figure(target, "roc", "roc", caption)
@@ -47,23 +40,16 @@ def _one_target(target: Target) -> list[Block]:
         blocks.append(Paragraph(f"There is no ROC curve or AUC: {row['note'].rstrip('.')}."))
     blocks.append(Beside(figure + _brier_parts(target)))
     if 1 < len(models) <= MOST_IN_A_FIGURE:
-        pairs = grouped(target.rows("contrasts"), lambda row: (pair(row),))
         every = ("oe_ratio", "intercept", "slope", "brier", "auc")
-        table = contrast_table(f"Every pair of models: {name}", ["Models"], pairs, every)
+        table = contrast_table(f"Every pair of models: {name}", ["Models"], target.rows("contrasts"), pair, every)
         note = f"{table.note} A higher O/E, intercept or slope is not better: the ideal values are 1, 0 and 1."
-        blocks.append(
-            Part("Every pair of models, with differences in calibration", [replace(table, note=note)], "detail")
-        )
+        title = "Every pair of models, with differences in calibration"
+        blocks.append(Part(title, [replace(table, note=note)], "detail"))
     return blocks
 
 
-def _against_the_leader(target: Target) -> list[Row]:
-    leader, *rivals = target.best_first
-    return [*target.contrasts(rival, leader) for rival in rivals]
-
-
 def _brier_parts(target: Target) -> list[Block]:
-    models = drawn_models(target, "brier_decomposition") if target.n_cases else []
+    models = target.drawn("brier_decomposition") if target.n_cases else []
     parts = {
         "uncertainty": "Uncertainty",
         "discrimination": "Less discrimination",

@@ -4,17 +4,8 @@ from firstevent.core.words import percent
 from firstevent.report import answers
 from firstevent.report.contents import Contents, Target, distinct
 from firstevent.report.document import Beside, Block, Cell, Paragraph, Part, Section, Table
-from firstevent.report.measures import estimate_text, short_label, threshold_text
-from firstevent.report.questions.shared import (
-    among,
-    by_target,
-    contrast_table,
-    counted,
-    drawn_models,
-    grouped,
-    pair,
-    shared_figure,
-)
+from firstevent.report.measures import counted, estimate_text, short_label, threshold_text
+from firstevent.report.questions.shared import among, by_target, contrast_table, pair, pivot, shared_figure
 
 _CLASSIFICATION = ("share_treated", "sensitivity", "specificity", "ppv", "npv", "net_benefit")
 _PER_THOUSAND = ("treated", "cases_found", "cases_missed")
@@ -29,7 +20,7 @@ def section(contents: Contents) -> Section:
 def _one_target(target: Target) -> list[Block]:
     caption = "A model is worth using at the thresholds where it lies above both treating all and treating none."
     figure = shared_figure(target, "decision_curve", "net_benefit", caption)
-    models = drawn_models(target, "classification")
+    models = target.drawn("classification")
     note = "People are treated if their risk is above the threshold. With 95% intervals."
     people = _at_thresholds(target, models, "per_thousand", _PER_THOUSAND, "Per 1,000 people", note)
     note += " PPV and NPV are the positive and negative predictive values."
@@ -45,29 +36,23 @@ def _one_target(target: Target) -> list[Block]:
 def _at_thresholds(
     target: Target, models: list[str], table: str, metrics: tuple[str, ...], title: str, note: str
 ) -> list[Block]:
-    several = len(models) > 1
-    rows: list[list[Cell]] = []
-    for threshold in distinct(target.rows(table), "threshold"):
-        for model in models:
-            found = {row["metric"]: row for row in target.rows(table, model=model, threshold=threshold)}
-            if found:
-                labels = [threshold_text(threshold), *[model] * several]
-                rows.append([*labels, *(estimate_text(found.get(metric)) for metric in metrics)])
-    if not rows:
-        return []
-    source = [row for row in target.rows(table) if row["model"] in models]
-    header = ["Threshold", *["Model"] * several, *map(short_label, metrics)]
-    name = target.name_for(*models)
-    return [Table(f"{title}, {name}", header, rows, note, source, several or len(metrics) > 3, 1 + several)]
+    several, source = len(models) > 1, [row for row in target.rows(table) if row["model"] in models]
+    order = distinct(target.rows(table), "threshold")
+    rows = [*target.rows(table, model=model, threshold=threshold) for threshold in order for model in models]
+    cells = pivot(rows, lambda row: [threshold_text(row["threshold"]), *[row["model"]] * several], "metric", metrics)
+    header, caption = (
+        ["Threshold", *["Model"] * several, *map(short_label, metrics)],
+        f"{title}, {target.name_for(*models)}",
+    )
+    return [Table(caption, header, cells, note, source, several or len(metrics) > 3, 1 + several)] if rows else []
 
 
 def _between_models(target: Target, models: list[str]) -> list[Block]:
     name, heading = target.name, ["Threshold", "Models"]
     rows = among(target.rows("classification_contrasts"), models)
-    groups = grouped(rows, lambda row: (threshold_text(row["threshold"]), pair(row)))
     metrics = ("net_benefit", "share_treated", "sensitivity", "specificity")
     caption = f"Differences between the models at each threshold: {name}"
-    differences = contrast_table(caption, heading, groups, metrics)
+    differences = contrast_table(caption, heading, rows, lambda r: [threshold_text(r["threshold"]), *pair(r)], metrics)
     moves = among(target.rows("reclassification"), models)
     cells: list[list[Cell]] = []
     for row in moves:

@@ -29,23 +29,17 @@ def section(contents: Contents) -> Section:
 
 def _assumptions(contents: Contents) -> list[str]:
     about = contents.about
-    given = ", given what is in the censoring model, whose hazards are proportional" * (
-        contents.about["censoring"] == "cox"
-    )
+    given = ", given what is in the censoring model, whose hazards are proportional" * (about["censoring"] == "cox")
     anew = ", and each prediction here has that chance anew" * (contents.n_keys > 1)
+    units = "Clusters" if about["n_clusters"] else "People"
     items = [
-        (
-            f"Those who were censored had the same outlook as those still followed{given}. The data can never "
-            "confirm this."
-        ),
+        f"Those who were censored had the same outlook as those still followed{given}. The data can never "
+        "confirm this.",
         "Those who entered late had the same outlook as others who were event-free at that time"
         f"{' and had like predicted risks' * bool(about.get('entry_adjusted'))}." * about["delayed_entry"],
         "The risks are cumulative incidences of a first event, from the same time origin and in the same unit as the "
         "follow-up.",
-        (
-            f"{'Clusters' if about['n_clusters'] else 'People'} are independent of each other, and events are "
-            "recorded rightly."
-        ),
+        f"{units} are independent of each other, and events are recorded rightly.",
         "Predictors are missing at random, given what the imputation used." * bool(about.get("n_imputations")),
         "Agreement is not causal: it does not show what a treatment would change.",
         "It holds for this population, event and horizon, and for groups, not for each person.",

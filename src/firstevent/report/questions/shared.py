@@ -1,51 +1,40 @@
 """What several sections build alike."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
-from firstevent.core.words import listing, number, p_clause, points, sentence
+from firstevent.core.words import listing, p_clause, points, sentence
 from firstevent.metrics.grouped import is_sparse
 from firstevent.report.contents import Contents, Row, Target, as_columns, distinct, known
-from firstevent.report.document import Block, Cell, Figure, Part, Table, Words, pruned
-from firstevent.report.measures import Figures, difference_label, difference_text, estimate_text, measure
+from firstevent.report.document import Block, Cell, Figure, Part, Table, pruned
+from firstevent.report.measures import Figures, counted, difference_label, difference_text, estimate_text, measure
+
+type Labels = Callable[[Row], Sequence[str]]
 
 MOST_OPEN_TARGETS = 2
-MOST_IN_A_FIGURE = 4
-"""More models than this are not drawn together, nor given a column each; the leading ones are drawn."""
-
 MOST_DETAILED_KEYS = 12
 """In a report on more columns of risks than this, the page leaves each one's lesser figures to `Report.plot`."""
 
 
-def by_target(contents: Contents, blocks_of: Callable[[Target], list[Block]], inside: str) -> list[Block]:
+def by_target(
+    contents: Contents, blocks_of: Callable[[Target], list[Block]], inside: str, most_open: int = MOST_OPEN_TARGETS
+) -> list[Block]:
     """The blocks of each cause and horizon under its name. Of many, all but the first are folded."""
     found = {target: blocks for target in contents.targets if (blocks := pruned(blocks_of(target)))}
     if len(contents.targets) == 1:
         return next(iter(found.values()), [])
-    parts: list[Block] = []
-    for target, blocks in found.items():
-        shown: Literal["open", "folded"] = "folded" if parts and len(found) > MOST_OPEN_TARGETS else "open"
-        parts.append(Part(sentence(target.name), blocks, shown, inside))
-    return parts
-
-
-def drawn_models(target: Target, table: str, **where: Any) -> list[str]:
-    """The models that have such rows, in the report's order; of many, only the leading ones."""
-    having = [model for model in target.best_first if target.rows(table, model=model, **where)]
-    return [model for model in target.models if model in having[:MOST_IN_A_FIGURE]]
+    return [
+        Part(sentence(target.name), blocks, "folded" if number and len(found) > most_open else "open", inside)
+        for number, (target, blocks) in enumerate(found.items())
+    ]
 
 
 def shared_figure(target: Target, name: str, table: str, caption: str = "", **where: Any) -> list[Block]:
     """One figure of all the models that have rows in `table`, or none if none has."""
-    models = drawn_models(target, table, **where)
+    models = target.drawn(table, **where)
     if len(models) < len(distinct(target.rows(table, **where), "model")):
         caption += f" Only the {len(models)} leading models are drawn."
     return [Figure(name, {"model": models, **target.key, **where}, caption.strip())] * bool(models)
-
-
-def counted(count: Any) -> str:
-    """A count; a dash if it is withheld."""
-    return number(count, 0)
 
 
 def reasons(rows: Iterable[Row | None], name: Callable[[Row], str]) -> str:
@@ -55,40 +44,6 @@ def reasons(rows: Iterable[Row | None], name: Callable[[Row], str]) -> str:
         if row and not known(row["value"]) and row.get("note"):
             by_reason.setdefault(row["note"].rstrip("."), []).append(name(row))
     return " ".join(f"Not estimable for {listing(dict.fromkeys(names))}: {why}." for why, names in by_reason.items())
-
-
-def joined(*sentences: str) -> str:
-    """The sentences that are not empty."""
-    return " ".join(filter(None, sentences))
-
-
-def metric_table(
-    target: Target,
-    table: str,
-    models: Sequence[str],
-    metrics: Sequence[str],
-    caption: str,
-    note: str,
-) -> Table:
-    """A row for each of `metrics` and a column for each of `models`."""
-    rows: list[list[Cell]] = []
-    lacking = []
-    for metric in metrics:
-        kind, found = measure(metric), [target.row(table, model=model, metric=metric) for model in models]
-        if not any(found):
-            continue
-        if len(models) > 1:
-            rows.append([kind.label, *map(estimate_text, found)])
-            lacking += found
-        elif found[0] and known(found[0]["value"]):
-            rows.append([kind.label, *estimate_text(found[0]), "" if kind.ideal is None else kind.tick(kind.ideal)])
-        elif found[0] and metric not in ("e50", "e90", "emax"):  # these lack a value whenever the ICI does
-            rows.append([kind.label, Words(f"Not estimable: {found[0].get('note') or 'no reason is recorded'}", 3)])
-    header = ["Measure", *models] if len(models) > 1 else ["Measure", "Estimate", "95% interval", "Ideal"]
-    note = joined("Estimates with 95% intervals." * (len(models) > 1), note)
-    note = joined(note, reasons(lacking, lambda row: measure(row["metric"]).label))
-    source = [row for model in models for row in target.rows(table, model=model)]
-    return Table(caption, header, rows, note, source, stacks=len(models) > 2)
 
 
 def group_table(rows: list[Row], column: str, heading: str, caption: str, note: str = "") -> Table:
@@ -120,32 +75,27 @@ def _contrast_cell(row: Row | None) -> Figures:
     return Figures(value, limits + test if limits else "")
 
 
-def contrast_table(
-    caption: str, heading: Sequence[str], groups: dict[tuple[str, ...], list[Row]], metrics: Sequence[str]
-) -> Table:
-    """A row for each of `groups` of contrasts, and a column for each of `metrics` that any has."""
-    metrics = [metric for metric in metrics if any(row["metric"] == metric for rows in groups.values() for row in rows)]
-    cells: list[list[Cell]] = []
-    for labels, rows in groups.items():
-        by_metric = {row["metric"]: row for row in rows}
-        cells.append([*labels, *(_contrast_cell(by_metric.get(metric)) for metric in metrics)])
-    header = [*heading, *map(difference_label, metrics)]
-    note = "Differences with 95% intervals. The p-values do not allow for the number of comparisons."
-    source = [row for rows in groups.values() for row in rows]
-    return Table(caption, header, cells if metrics else [], note, source, stacks=True, n_labels=len(heading))
-
-
-def grouped(rows: Iterable[Row], labels: Callable[[Row], tuple[str, ...]]) -> dict[tuple[str, ...], list[Row]]:
-    """Rows by their labels, in the order of first appearance."""
-    groups: dict[tuple[str, ...], list[Row]] = {}
+def pivot(
+    rows: Iterable[Row], labels: Labels, column: str, values: Sequence[Any], write: Callable[..., Cell] = estimate_text
+) -> list[list[Cell]]:
+    """A line for the `rows` that have the same `labels`, with a cell for each of the `values` of their `column`."""
+    lines: dict[tuple[str, ...], dict[Any, Row]] = {}
     for row in rows:
-        groups.setdefault(labels(row), []).append(row)
-    return groups
+        lines.setdefault(tuple(labels(row)), {})[row[column]] = row
+    return [[*names, *(write(line.get(value)) for value in values)] for names, line in lines.items()]
 
 
-def pair(row: Row) -> str:
-    """Such as "boosted − cox"."""
-    return f"{row['model']} − {row['reference']}"
+def contrast_table(caption: str, heading: list[str], rows: list[Row], labels: Labels, metrics: Sequence[str]) -> Table:
+    """Contrasts, with a column for each of `metrics` that any has."""
+    metrics = [metric for metric in metrics if metric in distinct(rows, "metric")]
+    cells = pivot(rows, labels, "metric", metrics, _contrast_cell) if metrics else []
+    note = "Differences with 95% intervals. The p-values do not allow for the number of comparisons."
+    return Table(caption, [*heading, *map(difference_label, metrics)], cells, note, rows, True, len(heading))
+
+
+def pair(row: Row) -> list[str]:
+    """The label of a contrast between models, such as "boosted − cox"."""
+    return [f"{row['model']} − {row['reference']}"]
 
 
 def among(rows: Iterable[Row], models: Sequence[str]) -> list[Row]:

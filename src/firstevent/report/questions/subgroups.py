@@ -1,22 +1,21 @@
 """For whom do they fail? Subgroups, periods and centres."""
 
+from functools import partial
+
 from firstevent.core.variables import CENTRE
 from firstevent.core.words import listing, number, p_clause, sentence
 from firstevent.report import answers
-from firstevent.report.contents import Contents, Row, Target, distinct, known
+from firstevent.report.contents import Contents, Row, Target, distinct, joined, known
 from firstevent.report.document import Beside, Block, Cell, Finding, Paragraph, Part, Section, Table, pruned
-from firstevent.report.measures import estimate_text, measure, prediction_limits, short_label, threshold_text
+from firstevent.report.measures import counted, estimate_text, label_of, prediction_limits, short_label, threshold_text
 from firstevent.report.questions.shared import (
     MOST_DETAILED_KEYS,
     among,
     by_target,
     contrast_table,
-    counted,
-    drawn_models,
     group_table,
-    grouped,
-    joined,
     pair,
+    pivot,
     reasons,
     shared_figure,
 )
@@ -57,7 +56,7 @@ def _test(target: Target, variable: str, models: list[str]) -> str:
 
 def _calibration_alone(target: Target, variable: str) -> list[Block]:
     blocks: list[Block] = [Beside(shared_figure(target, "subgroups", "subgroups", by=variable))]
-    for model in drawn_models(target, "subgroups", by=variable):
+    for model in target.drawn("subgroups", by=variable):
         rows = target.rows("subgroups", model=model, by=variable)
         caption = f"Calibration by {variable}, {target.name_for(model)}"
         blocks.append(group_table(rows, "subgroup", variable, caption, _test(target, variable, [model])))
@@ -65,23 +64,17 @@ def _calibration_alone(target: Target, variable: str) -> list[Block]:
 
 
 def _with_metrics(target: Target, variable: str) -> list[Block]:
-    models = drawn_models(target, "metrics_by", variable=variable)
+    models = target.drawn("metrics_by", variable=variable)
     levels = distinct(target.rows("metrics_by", variable=variable), "level")
     pooled = _pooled(target, models) if variable == CENTRE else []
     figures: list[Block] = []
     for metric in ("oe_ratio", "auc", "slope", "scaled_brier") if pooled else ("oe_ratio", "auc"):
         if any(known(row["value"]) for row in target.rows("metrics_by", variable=variable, metric=metric)):
             figures += shared_figure(target, "forest", "metrics_by", variable=variable, metric=metric)
-    blocks: list[Block] = [*pooled, Beside(figures[:2])]
-    if figures[2:]:
-        blocks.append(
-            Part("Forest plots of the calibration slope and the scaled Brier score", [Beside(figures[2:])], "folded")
-        )
+    more = Part("Forest plots of the calibration slope and the scaled Brier score", [Beside(figures[2:])], "folded")
     table = _levels_table(target, variable, models, levels)
-    if len(table.rows) > MOST_OPEN_ROWS:
-        blocks.append(Part(f"Performance in each of the {len(levels):,} levels of {variable}", [table], "folded"))
-    else:
-        blocks.append(table)
+    folded = Part(f"Performance in each of the {len(levels):,} levels of {variable}", [table], "folded")
+    blocks: list[Block] = [*pooled, Beside(figures[:2]), more, folded if len(table.rows) > MOST_OPEN_ROWS else table]
     if target.report.n_keys <= MOST_DETAILED_KEYS:
         blocks += _level_figures(target, variable, levels)
     blocks += _own_findings(target, variable, models)
@@ -92,35 +85,29 @@ def _with_metrics(target: Target, variable: str) -> list[Block]:
 
 def _levels_table(target: Target, variable: str, models: list[str], levels: list[str]) -> Table:
     metrics = [metric for metric in _IN_EACH_LEVEL if target.rows("metrics_by", metric=metric)]
-    rows: list[list[Cell]] = []
-    shown: list[Row | None] = []
-    for level in levels[:MOST_LEVELS_LISTED]:
-        for model in models:
-            if own := target.rows("metrics_by", model=model, variable=variable, level=level):
-                by_metric = {row["metric"]: row for row in own}
-                found = [by_metric.get(metric) for metric in metrics]
-                labels = [str(level), model] if len(models) > 1 else [str(level)]
-                rows.append([*labels, counted(own[0]["n"]), counted(own[0]["n_events"]), *map(estimate_text, found)])
-                shown += found
-    heading = [variable, "Model"] if len(models) > 1 else [variable]
-    header = [*heading, "People", "Events", *map(short_label, metrics)]
+    several, listed = len(models) > 1, levels[:MOST_LEVELS_LISTED]
+    find = partial(target.rows, "metrics_by", variable=variable)
+    rows = [*find(level=level, model=model, metric=each) for level in listed for model in models for each in metrics]
+
+    def labels(row: Row) -> list[str]:
+        return [str(row["level"]), *[row["model"]] * several, counted(row["n"]), counted(row["n_events"])]
+
+    header = [variable, *["Model"] * several, "People", "Events", *map(short_label, metrics)]
     note = joined(
         "Estimates with 95% intervals; censoring is estimated within each level.",
         _test(target, variable, models),
-        reasons(shown, lambda row: str(row["level"])),
+        reasons(rows, lambda row: str(row["level"])),
         f"The first {MOST_LEVELS_LISTED} of {len(levels):,} levels are listed." * (len(levels) > MOST_LEVELS_LISTED),
     )
-    name = target.name_for(*models)
-    return Table(
-        f"Performance by {variable}, {name}", header, rows, note, list(filter(None, shown)), True, len(heading)
-    )
+    caption = f"Performance by {variable}, {target.name_for(*models)}"
+    return Table(caption, header, pivot(rows, labels, "metric", metrics), note, rows, True, 1 + several)
 
 
 def _pooled(target: Target, models: list[str]) -> list[Block]:
     found = [row for model in models for row in target.rows("heterogeneity", model=model)]
     rows: list[list[Cell]] = []
     for row in found:
-        labels = [*[row["model"]] * (len(models) > 1), measure(row["metric"]).label]
+        labels = [*[row["model"]] * (len(models) > 1), label_of(row)]
         scale = f" ({row['scale']})" if row.get("scale") in ("log", "logit") and known(row["tau"]) else ""
         spread = number(row["tau"], 3) + scale, f"{number(100 * row['i2'], 0)}%" if known(row["i2"]) else "–"
         rows.append([*labels, counted(row["n_centres"]), estimate_text(row), prediction_limits(row) or "–", *spread])
@@ -130,7 +117,7 @@ def _pooled(target: Target, models: list[str]) -> list[Block]:
     note = joined(
         "Pooled by random effects. A new centre's true value should lie in the range given, 19 times in 20. τ is the "
         "standard deviation between centres, and I² the share of the variation that is not chance.",
-        reasons(found, lambda row: measure(row["metric"]).label),
+        reasons(found, label_of),
         *(f"{sentence(row['note'])}{whose[row['model']]}." for row in found if known(row["value"]) and row.get("note")),
     )
     name = target.name_for(*models)
@@ -140,11 +127,8 @@ def _pooled(target: Target, models: list[str]) -> list[Block]:
 def _own_findings(target: Target, variable: str, models: list[str]) -> list[Block]:
     """What the centres' own reports found, in a report pooled from them."""
     rows = [row for row in target.rows("findings_by", variable=variable) if row["model"] in models]
-    whose = [f"{row['level']}, {row['model']}" if len(models) > 1 else row["level"] for row in rows]
-    found = [
-        Finding(row["severity"], row["code"], f"{name}: {row['message']}")
-        for name, row in zip(whose, rows, strict=True)
-    ]
+    whose = {model: f", {model}" * (len(models) > 1) for model in models}
+    found = [Finding(r["severity"], r["code"], f"{r['level']}{whose[r['model']]}: {r['message']}") for r in rows]
     return [Part("The findings of each centre's own report", found, "detail")]
 
 
@@ -164,20 +148,18 @@ def _level_figures(target: Target, variable: str, levels: list[str]) -> list[Blo
 def _level_differences(target: Target, variable: str, models: list[str]) -> list[Block]:
     name, several = target.name, len(models) > 1
     rows = [row for row in target.rows("level_contrasts", variable=variable) if row["model"] in models]
-    groups = grouped(rows, lambda row: (f"{row['level']} − {row['reference']}", *[row["model"]] * several))
-    heading = [variable, *["Model"] * several]
-    between_levels = contrast_table(f"Differences between levels of {variable}: {name}", heading, groups, _DIFFERENCES)
-    groups = grouped(
-        among(target.rows("contrasts_by", variable=variable), models),
-        lambda row: (str(row["level"]), pair(row)),
+
+    def of_levels(row: Row) -> list[str]:
+        return [f"{row['level']} − {row['reference']}", *[row["model"]] * several]
+
+    caption, heading = f"Differences between levels of {variable}: {name}", [variable, *["Model"] * several]
+    found = {"differences between levels": contrast_table(caption, heading, rows, of_levels, _DIFFERENCES)}
+    caption, heading = f"Differences between models, by {variable}: {name}", [variable, "Models"]
+    rows, scores = among(target.rows("contrasts_by", variable=variable), models), ("brier", "auc", "c_index")
+    found["differences between models"] = contrast_table(
+        caption, heading, rows, lambda row: [str(row["level"]), *pair(row)], scores
     )
-    caption = f"Differences between models, by {variable}: {name}"
-    between_models = contrast_table(caption, [variable, "Models"], groups, ("brier", "auc", "c_index"))
-    found = {
-        "differences between levels": between_levels,
-        "differences between models": between_models,
-        "net benefit": _net_benefit(target, variable, models),
-    }
+    found["net benefit"] = _net_benefit(target, variable, models)
     labels = [label for label, table in found.items() if table.rows]
     return [Part(f"By {variable}: {listing(labels)}", list(found.values()), "detail")] if labels else []
 
@@ -187,11 +169,8 @@ def _net_benefit(target: Target, variable: str, models: list[str]) -> Table:
     rows = [row for row in rows if row["model"] in models and known(row.get("threshold"))]
     thresholds, several = distinct(rows, "threshold"), len(models) > 1
     rows = rows if len(thresholds) <= MOST_THRESHOLDS_LISTED else []
-    cells: list[list[Cell]] = []
-    for labels, own in grouped(rows, lambda row: (str(row["level"]), *[row["model"]] * several)).items():
-        by_threshold = {row["threshold"]: row for row in own}
-        benefits = [estimate_text(by_threshold.get(each), "net_benefit", "net_benefit") for each in thresholds]
-        cells.append([*labels, *benefits])
+    write = partial(estimate_text, metric="net_benefit", column="net_benefit")
+    cells = pivot(rows, lambda row: [str(row["level"]), *[row["model"]] * several], "threshold", thresholds, write)
     header = [variable, *["Model"] * several, *(f"At {threshold_text(threshold)}" for threshold in thresholds)]
     caption = f"Net benefit by {variable}: {target.name}"
     return Table(caption, header, cells, "Estimates with 95% intervals.", rows, True, 1 + several)
@@ -199,7 +178,7 @@ def _net_benefit(target: Target, variable: str, models: list[str]) -> Table:
 
 def _search(target: Target) -> list[Block]:
     tables: list[Block] = []
-    models = drawn_models(target, "subgroup_search")
+    models = target.drawn("subgroup_search")
     for model in models:
         rows = target.rows("subgroup_search", model=model)
         test = f", where its one-sided test gives {p_clause(rows[0]['p_value'])}" if known(rows[0]["p_value"]) else ""
@@ -208,5 +187,4 @@ def _search(target: Target) -> list[Block]:
         tables.append(group_table(rows, "subgroup", "Subgroup", caption, note))
     if any(target.raised(model, "subgroup-miscalibration") for model in models):
         return tables
-    title = "The most suspect subgroup in a search of the covariates"
-    return [Part(title, tables, "detail")]
+    return [Part("The most suspect subgroup in a search of the covariates", tables, "detail")]

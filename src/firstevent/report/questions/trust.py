@@ -1,25 +1,16 @@
 """Can I trust these risks? Calibration, the findings and the checks behind them."""
 
+from collections.abc import Sequence
 from math import ceil
 from typing import Literal
 
 from firstevent.core.words import number, p_clause, plural, sentence
 from firstevent.metrics.scores import FEWEST_CASES
 from firstevent.report import answers
-from firstevent.report.contents import Contents, Target, distinct, known
+from firstevent.report.contents import MOST_IN_A_FIGURE, Contents, Target, distinct, joined, known
 from firstevent.report.document import Beside, Block, Cell, Figure, Finding, Paragraph, Part, Section, Table, Words
-from firstevent.report.measures import PERFORMANCE, SCORES, estimate_text, measure
-from firstevent.report.questions.shared import (
-    MOST_DETAILED_KEYS,
-    MOST_IN_A_FIGURE,
-    by_target,
-    counted,
-    drawn_models,
-    group_table,
-    joined,
-    metric_table,
-    shared_figure,
-)
+from firstevent.report.measures import PERFORMANCE, SCORES, counted, estimate_text, label_of, measure
+from firstevent.report.questions.shared import MOST_DETAILED_KEYS, by_target, group_table, pivot, reasons, shared_figure
 
 MOST_PRINTED_KEYS = 2
 """In a report on more columns of risks than this, each one's groups are left off paper."""
@@ -36,7 +27,7 @@ def section(contents: Contents) -> Section:
 
 def _one_target(target: Target) -> list[Block]:
     models = target.models
-    shown = drawn_models(target, "metrics")
+    shown = target.drawn("metrics")
     figure = shared_figure(target, "calibration", "calibration", _calibration_caption(target))
     blocks: list[Block] = [Beside([*figure, _performance(target, shown)])]
     if len(shown) < len(models):
@@ -71,8 +62,7 @@ def _performance(target: Target, models: list[str]) -> Table:
     how += ", pooled over the centres" * target.report.is_pooled
     how += ", adjusted for dependent follow-up" * target.report.is_adjusted
     rows = [row for model in models for row in target.rows("metrics", model=model)]
-    noise = [row["value"] for row in target.rows("noise", metric="ici") if row["model"] in models]
-    noise = list(filter(known, noise))
+    noise = [r["value"] for r in target.rows("noise", metric="ici") if r["model"] in models and known(r["value"])]
     missing = [row["missing_information"] for row in rows if known(row.get("missing_information"))]
     note = joined(
         "“Points” are percentage points." * target.report.estimated("difference"),
@@ -83,15 +73,36 @@ def _performance(target: Target, models: list[str]) -> Table:
     )
     caption = f"Performance{target.report.whose(models)}: {target.name}{how}"
     metrics = PERFORMANCE if len(models) == 1 else [each for each in PERFORMANCE if each not in _FOR_ONE_MODEL]
-    return metric_table(target, "metrics", models, metrics, caption, note)
+    return _metric_table(target, "metrics", models, metrics, caption, note)
+
+
+def _metric_table(
+    target: Target, table: str, models: Sequence[str], metrics: Sequence[str], caption: str, note: str
+) -> Table:
+    """A row for each of `metrics` and a column for each of `models`."""
+    rows: list[list[Cell]] = []
+    lacking = []
+    for metric in metrics:
+        kind, found = measure(metric), [target.row(table, model=model, metric=metric) for model in models]
+        if not any(found):
+            continue
+        if len(models) > 1:
+            rows.append([kind.label, *map(estimate_text, found)])
+            lacking += found
+        elif found[0] and known(found[0]["value"]):
+            rows.append([kind.label, *estimate_text(found[0]), "" if kind.ideal is None else kind.tick(kind.ideal)])
+        elif found[0] and metric not in ("e50", "e90", "emax"):  # these lack a value whenever the ICI does
+            rows.append([kind.label, Words(f"Not estimable: {found[0].get('note') or 'no reason is recorded'}", 3)])
+    header = ["Measure", *models] if len(models) > 1 else ["Measure", "Estimate", "95% interval", "Ideal"]
+    note = joined("Estimates with 95% intervals." * (len(models) > 1), note, reasons(lacking, label_of))
+    source = [row for model in models for row in target.rows(table, model=model)]
+    return Table(caption, header, rows, note, source, stacks=len(models) > 2)
 
 
 def _all_models(target: Target) -> Table:
     metrics = ("oe_ratio", "slope", "ici", "auc", "brier")
-    rows: list[list[Cell]] = [
-        [model, *(estimate_text(target.row("metrics", model=model, metric=metric)) for metric in metrics)]
-        for model in target.best_first
-    ]
+    found = [*target.rows("metrics", model=model) for model in target.best_first]
+    rows = pivot(found, lambda row: [row["model"]], "metric", metrics)
     caption = f"Every model, from the lowest Brier score: {target.name}"
     header = ["Model", *(measure(metric).label for metric in metrics)]
     return Table(caption, header, rows, "Estimates with 95% intervals.", target.rows("metrics"), stacks=True)
@@ -104,7 +115,7 @@ def _optimism(target: Target, models: list[str]) -> list[Block]:
         rows: list[list[Cell]] = []
         for row in filter(None, found):
             values = row["apparent"], row["apparent"] - row["corrected"], row["corrected"], row["harrell"]
-            rows.append([measure(row["metric"]).label, *map(measure(row["metric"]).write, values)])
+            rows.append([label_of(row), *map(measure(row["metric"]).write, values)])
         note = (
             "The corrected figures are the headline. Harrell's method corrects too little for a model that memorises "
             "its data."
@@ -131,19 +142,18 @@ def _findings(target: Target, model: str, with_verdict: bool) -> list[Block]:
 
 
 def _details(target: Target, model: str) -> list[Block]:
-    key, name = {"model": model, **target.key}, target.name_for(model)
+    report, key, name = target.report, {"model": model, **target.key}, target.name_for(model)
     blocks: list[Block] = []
     if rows := target.rows("calibration", model=model):
-        alone = drawn_models(target, "calibration") == [model]
-        weighted = target.report.about["censoring_in_groups"] != "marginal"
-        kind = "censoring-weighted" if weighted else target.report.estimator
+        alone = target.drawn("calibration") == [model]
+        kind = report.estimator if report.about["censoring_in_groups"] == "marginal" else "censoring-weighted"
         note = f"Observed risks are {kind} estimates in each group."
         if (test := target.row("group_tests", model=model, test="all")) and known(test["p_value"]):
             note += f" Joint test of no gap in any group: {p_clause(test['p_value'])}."
         inside: list[Block] = [Figure("calibration", key)] * (not alone)
         inside.append(group_table(rows, "group", "Group", f"Groups of predicted risk, {name}", note))
         title = "Groups of predicted risk" if alone else "Its own calibration plot, with bands, and its groups"
-        blocks.append(Part(title, inside, "folded" if target.report.n_keys <= MOST_PRINTED_KEYS else "detail"))
+        blocks.append(Part(title, inside, "folded" if report.n_keys <= MOST_PRINTED_KEYS else "detail"))
     if rows := target.rows("ranking_levels", model=model):
         cells: list[list[Cell]] = [
             [str(row["level"]), counted(row["n"]), counted(row["n_events"]), estimate_text(row, "observed", "observed")]
@@ -153,20 +163,20 @@ def _details(target: Target, model: str) -> list[Block]:
         note = "A ranking gives no risks, so it has no calibration."
         table = Table(f"Observed risk by level, {name}", header, cells, note, rows)
         blocks.append(Beside([Figure("ranking_levels", key), table]))
-    if target.report.n_keys <= MOST_DETAILED_KEYS:
+    if report.n_keys <= MOST_DETAILED_KEYS:
         blocks += _other_views(target, model)
     return blocks + _censoring(target, model) + _checks(target, model)
 
 
 def _other_views(target: Target, model: str) -> list[Block]:
-    key, blocks = {"model": model, **target.key}, []
-    if counts := distinct(target.rows("groupings", model=model), "n_groups"):
-        figures = [Figure("groupings", key | {"n_groups": count}) for count in counts]
-        blocks.append(Part("Calibration in fewer and in more groups", [Beside(figures)], "detail"))
-    if target.rows("apparent_calibration", model=model):
-        figure = Figure("apparent_calibration", key, "The model on the people it was fitted to, which flatters it.")
-        blocks.append(Part("Apparent calibration, before the correction for optimism", [Beside([figure])], "detail"))
-    return list(blocks)
+    key, counts = {"model": model, **target.key}, distinct(target.rows("groupings", model=model), "n_groups")
+    groupings = Beside([Figure("groupings", key | {"n_groups": count}) for count in counts])
+    figure = Figure("apparent_calibration", key, "The model on the people it was fitted to, which flatters it.")
+    apparent = Beside([figure] if target.rows("apparent_calibration", model=model) else [])
+    return [
+        Part("Calibration in fewer and in more groups", [groupings], "detail"),
+        Part("Apparent calibration, before the correction for optimism", [apparent], "detail"),
+    ]
 
 
 def _censoring(target: Target, model: str) -> list[Block]:
@@ -182,7 +192,7 @@ def _censoring(target: Target, model: str) -> list[Block]:
         other = "not adjusted" if target.report.is_adjusted else "adjusted"
         title += f", and the figures {other} for it"
         caption = f"Performance {other} for dependent follow-up, {target.name_for(model)}"
-        inside.append(metric_table(target, "other_censoring", [model], PERFORMANCE, caption, ""))
+        inside.append(_metric_table(target, "other_censoring", [model], PERFORMANCE, caption, ""))
     blocks: list[Block] = [Beside(inside)]
     if row := target.row("weights", model=model):
         text = (

@@ -35,13 +35,13 @@ COMMANDS = {
 }
 
 
-def run(*command, times=1):
+def run(*command, times=1, env=None):
     """The least CPU seconds that `command` takes, with the wall seconds and peak gigabytes of that run."""
     results = []
     for _ in range(times):
         start = time.perf_counter()
         with tempfile.TemporaryFile() as log:
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=log, stderr=log).pid, 0)
+            _, status, usage = os.wait4(subprocess.Popen(command, stdout=log, stderr=log, env=env).pid, 0)
             if status:
                 log.seek(0)
                 sys.exit(log.read().decode())
@@ -88,10 +88,13 @@ def race(sizes):
 
 
 def time_commands(n, commands, dependent=False):
-    """Print a row for each command."""
+    """Print a row for each command: on one thread, and then with no limit on the threads."""
     write_cohort(n, dependent)
+    unlimited = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")}
     for name, command in commands.items():
-        harness.print_row(name, f"{n:,}", *run(*OURS, *command.split(), times=2 if n <= 1000 else 1))
+        line, times = [*OURS, *command.split()], 3 if n <= 1_000_000 else 1
+        seconds, _, memory = run(*line, times=times)
+        harness.print_row(name, f"{n:,}", seconds, memory, run(*line, times=times, env=unlimited)[1])
 
 
 def main():
@@ -103,7 +106,7 @@ def main():
         os.chdir(folder)
         if not options.ten_million:
             race([1_000_000] if options.million else [1_000, 100_000])
-        harness.print_header("Command", "Rows", "CPU (s)", "Wall (s)", "Peak memory (GB)")
+        harness.print_header("Command", "Rows", "CPU (s)", "Peak memory (GB)", "Wait with all cores (s)")
         if options.ten_million:
             time_commands(10_000_000, {"validate, Parquet": COMMANDS["validate, Parquet"]})
             time_commands(10_000_000, {"the same, dependent censoring": COMMANDS["validate, Parquet"]}, dependent=True)
@@ -111,8 +114,7 @@ def main():
             time_commands(1_000_000, COMMANDS)
         else:
             time_commands(1_000, COMMANDS)
-            harness.print_row("demo", "2,982", *run(*OURS, "demo", times=2))
-            harness.print_row("--help", "", *run(*OURS, "--help", times=2))
+            time_commands(1_000, {"demo, on its 2,982 people": "demo", "--help": "--help"})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Tables that span horizons: calibration and scores over time, accuracy and the incidence curves."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.outcome import Outcome
 from firstevent.core.predictions import Key, Predictions
+from firstevent.core.threads import side_by_side
 from firstevent.core.ties import count_before, count_through, is_after, is_tied
 from firstevent.core.types import Floats
 from firstevent.core.variables import FEWEST_PEOPLE
@@ -64,23 +66,28 @@ def score_tables(
     """The AUC and Brier score at each time, and the integrated Brier score, wherever there are several times."""
     in_time, integrated = [], []
     for model, cause in dict.fromkeys(key[:2] for key in sorted(predictions.keys, key=lambda key: key.horizon)):
-        keys, is_ranking = predictions.in_time(model, cause), model in predictions.rankings
+        keys = predictions.in_time(model, cause)
         if len(keys) < 2:
             continue
-        for key in keys:
-            status, row = Status(y, cause, key.horizon, censoring), key._asdict()
-            samples = samples_of(predictions, key, status)
-            for name, statistic in [("auc", auc_of)] if is_ranking else [("auc", auc_of), ("brier", brier_of)]:
-                with suppress(NotEstimableError):
-                    in_time.append({**row, "metric": name, **figures(average([statistic(each) for each in samples]))})
-        if is_ranking:
+        in_time += [*rows for rows in side_by_side(partial(_scores_at, y, predictions, censoring), keys, len(y))]
+        if model in predictions.rankings:
             continue
-        times = np.array([key.horizon for key in keys])
+        times, status = np.array([key.horizon for key in keys]), Status(y, cause, keys[-1].horizon, censoring)
         repeats = (np.column_stack(columns) for columns in zip(*(predictions.risks[key] for key in keys), strict=True))
         with suppress(NotEstimableError):
             score = average([integrated_brier_of(status, risks, times) for risks in repeats])
-            integrated.append({**row, "start": times[0], "n_times": len(times), **figures(score)})
+            integrated.append({**keys[-1]._asdict(), "start": times[0], "n_times": len(times), **figures(score)})
     return {"scores_in_time": in_time, "integrated_brier": integrated}
+
+
+def _scores_at(
+    y: Outcome, predictions: Predictions, censoring: CensoringModel | None, key: Key
+) -> list[dict[str, Any]]:
+    samples, rows = samples_of(predictions, key, Status(y, key.cause, key.horizon, censoring)), []
+    for name, statistic in [("auc", auc_of)] if samples[0].is_ranking else [("auc", auc_of), ("brier", brier_of)]:
+        with suppress(NotEstimableError):
+            rows.append({**key._asdict(), "metric": name, **figures(average([statistic(each) for each in samples]))})
+    return rows
 
 
 def curve_times(y: Outcome, horizons: list[float], grid: Floats | None = None) -> Floats:

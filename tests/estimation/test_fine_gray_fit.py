@@ -3,7 +3,7 @@ import pytest
 
 import firstevent as fe
 from firstevent.core.outcome import as_outcome
-from firstevent.estimation.fine_gray import fit_fine_gray
+from firstevent.estimation.fine_gray import fit_fine_gray, log_baseline
 from regression_cases import nudged_influence, tied_cohort
 
 
@@ -18,7 +18,7 @@ def test_matches_r(cohort):
         np.testing.assert_allclose(result.coef, expected["fine_gray"]["coef"], rtol=0, atol=1e-6)
         np.testing.assert_allclose(np.linalg.norm(result.coef_influence, axis=0), expected["fine_gray"]["se"], 1e-3)
         for horizon in cohort.expected["horizons"]:
-            hazard = np.exp(result.log_baseline(horizon)[0] + cohort.valid[cohort.covariates] @ result.coef)
+            hazard = np.exp(log_baseline(result, horizon)[0] + cohort.valid[cohort.covariates] @ result.coef)
             risk = cohort.valid[f"risk_fg_{expected['cause']}_{horizon}"]
             np.testing.assert_allclose(-np.expm1(-hazard), risk, rtol=0, atol=1e-6)
 
@@ -29,10 +29,10 @@ def test_influence_is_the_derivative_in_the_weights(entry):
 
     def statistics(y):
         result = fit(X, y)
-        return np.append(result.coef, result.log_baseline(4)[0])
+        return np.append(result.coef, log_baseline(result, 4)[0])
 
     result = fit(X, y)
-    influence = y.timeline.unsort(np.column_stack([result.coef_influence, result.log_baseline(4)[1]]))
+    influence = y.timeline.unsort(np.column_stack([result.coef_influence, log_baseline(result, 4)[1]]))
     np.testing.assert_allclose(influence, nudged_influence(statistics, y), rtol=0, atol=1e-7)
 
 
@@ -49,9 +49,9 @@ def test_true_model_is_recovered_under_delayed_entry():
     y = fe.Outcome(np.minimum(time, end), np.where(time < end, 2 - first, 0), entry=entry * seen)[seen]
     result = fit(x[seen, None], y)
     assert result.coef[0] == pytest.approx(0.6, abs=0.03)
-    assert result.log_baseline(1)[0] == pytest.approx(np.log(-np.log1p(plateau * np.expm1(-1))), abs=0.04)
+    assert log_baseline(result, 1)[0] == pytest.approx(np.log(-np.log1p(plateau * np.expm1(-1))), abs=0.04)
 
 
 def test_no_event_by_the_horizon():
     with pytest.raises(fe.NotEstimableError, match=r"by horizon 0\.5"):
-        fit(*tied_cohort()).log_baseline(0.5)
+        log_baseline(fit(*tied_cohort()), 0.5)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firstevent.core.arrays import sums_by
+from firstevent.core.arrays import row_blocks, sums_by
 from firstevent.core.ties import count_through
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.partial_likelihood import PartialLikelihood
@@ -77,7 +77,7 @@ class CoarseCovariance:
         tables = [self._table(j, s, times, jumps[:, j], cell, n_cells) for j, s in enumerate(strata)]
         chosen = np.concatenate([table.places for table in tables])
         covariance, hazards = self.covariance[np.ix_(chosen, chosen)], np.array([t.steps.sum(axis=1) for t in tables])
-        for rows in (slice(i, i + _ROWS) for i in range(0, len(variance), _ROWS)):
+        for rows in row_blocks(len(variance), _ROWS):
             gradient = []
             on_steps = _gradients(np.exp(np.minimum(log_relative[rows], 100.0)), hazards, index)
             for g, x, centre, table in zip(on_steps, X, self.centres, tables, strict=True):

@@ -1,7 +1,7 @@
 """Fine and Gray's regression of the subdistribution hazard, on arrays in time order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from firstevent.estimation.partial_likelihood import PartialLikelihood, maximise
 from firstevent.estimation.product_limit import ProductLimit
 from firstevent.estimation.risk_sets import RiskSets
 
-_Layout = tuple[Ints, Ints, Floats, Ints, Floats]
+type _Layout = tuple[Ints, Ints, Floats, Ints, Floats]
 """The position, interval and 1/O of each row with a competing event; the strata's bounds; O at each term."""
 
 
@@ -192,39 +192,22 @@ def _on_log_share(
         out[own[i]] += risk[rows[i]] * share[i] * (work[0, interval[i]] - work[1, interval[i]] * z[rows[i]])
 
 
-@dataclass(frozen=True, eq=False)
-class FineGrayFit:
-    """A fitted model: the risk at x by a horizon is ``1 − exp(−exp(log_baseline + x @ coef))``.
+def log_baseline(fit: PartialLikelihood, horizon: float, stratum: int = 0) -> tuple[float, Floats]:
+    """The log cumulative subdistribution hazard by `horizon` at x = 0, and its influence values.
 
-    Influence values are derivatives in the logarithm of each case weight, in time order, and include the
-    estimation of censoring and entry. Sum them within clusters (`Timeline.unit_sums`) before squaring.
+    The risk at x is ``1 − exp(−exp(log_baseline + x @ coef))``. The influence values are in time order, and include
+    the estimation of censoring and entry.
     """
-
-    likelihood: PartialLikelihood
-
-    @property
-    def coef(self) -> Floats:
-        """The (p,) coefficients."""
-        return self.likelihood.coef
-
-    @property
-    def coef_influence(self) -> Floats:
-        """The (n, p) influence values of the coefficients."""
-        return self.likelihood.coef_influence
-
-    def log_baseline(self, horizon: float, stratum: int = 0) -> tuple[float, Floats]:
-        """The log cumulative subdistribution hazard by `horizon` at x = 0, and its (n,) influence values."""
-        fit = self.likelihood
-        reached = np.zeros(len(fit.jumps), bool)
-        own = slice(*fit.sets.bounds[stratum : stratum + 2])
-        reached[own] = fit.sets.events[own] < fit.sets.timeline.stop(horizon)
-        if not reached.any():
-            raise NotEstimableError(f"the Fine–Gray model has no event of its cause by horizon {horizon:.12g}")
-        hazard = float(fit.jumps @ reached)
-        return np.log(hazard) - fit.reference, fit.influence(reached / hazard, -fit.design.centre / fit.design.scale)
+    reached = np.zeros(len(fit.jumps), bool)
+    own = slice(*fit.sets.bounds[stratum : stratum + 2])
+    reached[own] = fit.sets.events[own] < fit.sets.timeline.stop(horizon)
+    if not reached.any():
+        raise NotEstimableError(f"the Fine–Gray model has no event of its cause by horizon {horizon:.12g}")
+    hazard = float(fit.jumps @ reached)
+    return np.log(hazard) - fit.reference, fit.influence(reached / hazard, -fit.design.centre / fit.design.scale)
 
 
-def fit_fine_gray(y: Outcome, code: int, X: Floats, names: Sequence[str] | None = None) -> FineGrayFit:
+def fit_fine_gray(y: Outcome, code: int, X: Floats, names: Sequence[str] | None = None) -> PartialLikelihood:
     """Fit the Fine–Gray model with Breslow's ties, honouring the weights and delayed entry of `y`.
 
     Censoring and entry are taken to be independent of the outcome and of `X`. Collinear or constant columns,
@@ -238,4 +221,4 @@ def fit_fine_gray(y: Outcome, code: int, X: Floats, names: Sequence[str] | None 
     """
     design = Design.of(y.timeline, X, names or [f"x{j}" for j in range(X.shape[1])])
     sets = SubdistributionRiskSets(y.timeline, code)
-    return FineGrayFit(maximise(sets, design, 0.0, f"the Fine–Gray model of cause {y.causes[code - 1]!r}"))
+    return maximise(sets, design, 0.0, f"the Fine–Gray model of cause {y.causes[code - 1]!r}")

@@ -81,8 +81,8 @@ def gray_test(y: OutcomeLike, group: ArrayLike, *, cause: Cause | None = None) -
     kind = np.where(timeline.code == code, 1, 2 * (timeline.code > 0)).astype(np.int8)
     if not (kind == 1).any():
         raise NotEstimableError(f"gray_test needs an event of cause {cause!r}, but there is none")
-    score, variance = _gray(kind, timeline.sort(number), timeline.starts, np.bincount(number).astype(float))
-    score, variance = score[1:], variance[1:, 1:]
+    score, C, uu, uv, vv = _sweep(kind, timeline.sort(number), timeline.starts, np.bincount(number).astype(float))
+    score, variance = score[1:], (uu + C @ uv.T + uv @ C.T + (C * vv) @ C.T)[1:, 1:]
     if not np.isfinite(variance).all() or np.linalg.eigvalsh(variance)[0] <= 1e-12 * max(variance.max(), 1):
         raise NotEstimableError(
             f"gray_test needs every group to be at risk beside another when cause {cause!r} occurs, "
@@ -92,23 +92,12 @@ def gray_test(y: OutcomeLike, group: ArrayLike, *, cause: Cause | None = None) -
     return GrayTest(statistic, len(score), float(special.chdtrc(len(score), statistic)))
 
 
-def _gray(kind: Ints, group: Ints, starts: Ints, size: Floats) -> tuple[Floats, Floats]:
-    """The observed less the expected events of each group, and their covariance.
-
-    An event in group k moves the scores by ``u + v·C[:, k]``, where C is known only at the end. So the sweep
-    sums u·u, u·v and v·v.
-    """
-    g = len(size)
-    score, vv, (C, uu, uv) = np.zeros(g), np.zeros(g), np.zeros((3, g, g))
-    _sweep(kind, group, starts, size, score, C, uu, uv, vv)
-    return score, uu + C @ uv.T + uv @ C.T + (C * vv) @ C.T
-
-
 @kernel
-def _sweep(
-    kind: Ints, group: Ints, starts: Ints, at_risk: Floats, score: Floats, C: Floats, uu: Floats, uv: Floats, vv: Floats
-) -> None:
-    """Go forward through the distinct times, at which d rows in all are cases (`kind` 1; 2 is a competing event).
+def _sweep(kind: Ints, group: Ints, starts: Ints, at_risk: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """The observed less the expected events of each group, and the parts of their covariance.
+
+    An event in group k moves the scores by ``u + v·C[:, k]``, where C is known only at the end. So u·u, u·v and v·v
+    are summed over the distinct times, at which d rows in all are cases (`kind` 1; 2 is a competing event).
 
     Group k has Y_k at risk, the Kaplan–Meier curve S_k and the incidence F_k, and so the size h_k = Y_k/S_k; H = Σh.
     The pooled incidence F rises by d/H, which is the subdistribution hazard dΓ = d/(H·(1 − F)). Then
@@ -120,6 +109,7 @@ def _sweep(
     """
     g = len(at_risk)
     survival, risk, size, u, ended = np.ones(g), np.zeros(g), np.zeros(g), np.zeros(g), np.zeros((3, g))
+    score, C, uu, uv, vv = np.zeros(g), np.zeros((g, g)), np.zeros((g, g)), np.zeros((g, g)), np.zeros(g)
     pooled = 0.0
     for t in range(len(starts) - 1):
         cases = total = susceptible = 0.0
@@ -160,3 +150,4 @@ def _sweep(
             for c in range(3):
                 at_risk[k] -= ended[c, k]
                 ended[c, k] = 0.0
+    return score, C, uu, uv, vv

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.types import Floats
 from firstevent.estimation.baseline import SubSteps, merge
-from firstevent.estimation.fine_gray import FineGrayFit
+from firstevent.estimation.fine_gray import log_baseline
 from firstevent.estimation.partial_likelihood import PartialLikelihood
 
 _CELLS = 2**16  # people times training rows at once, so that temporaries stay in the processor's cache
 
-People = Sequence[tuple[Floats, Floats | float]]
+type People = Sequence[tuple[Floats, Floats | float]]
 """Each cause's design matrix and offset, for people who share their strata."""
 
 
@@ -59,8 +60,7 @@ class CoxRiskVariance:
         risk, variance = np.zeros((2, len(relative)))
         if not len(times):
             return risk, variance
-        chunk = max(_CELLS // len(self._timeline), 4)
-        for rows in (slice(i, i + chunk) for i in range(0, len(relative), chunk)):
+        for rows in row_blocks(len(relative), max(_CELLS // len(self._timeline), 4)):
             risk[rows], gradients = risk_gradients(relative[rows], steps, index)
             influence = np.zeros((len(gradients[0]), len(self._timeline)))
             for j, on_steps in enumerate(gradients):
@@ -98,10 +98,10 @@ class FineGrayRiskVariance:
         fit, sets, stratum, (X, offset) = self._fit, self._fit.sets, strata[index], people[index]
         if not (sets.events[slice(*sets.bounds[stratum : stratum + 2])] < sets.timeline.stop(horizon)).any():
             return np.zeros(len(X)), np.zeros(len(X))
-        log_baseline, influence = FineGrayFit(fit).log_baseline(horizon, stratum)
+        baseline, influence = log_baseline(fit, horizon, stratum)
         influence += fit.coef_influence @ fit.design.centre
         covariance = sets.timeline.covariance(np.vstack([influence, fit.coef_influence.T]))
         gradient = np.column_stack([np.ones(len(X)), X - fit.design.centre])
-        hazard = np.exp(np.minimum(log_baseline + X @ fit.coef + offset, 100.0))
+        hazard = np.exp(np.minimum(baseline + X @ fit.coef + offset, 100.0))
         of_log_hazard = np.maximum(np.sum(gradient @ covariance * gradient, axis=1), 0)
         return -np.expm1(-hazard), (hazard * np.exp(-hazard)) ** 2 * of_log_hazard

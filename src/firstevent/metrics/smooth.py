@@ -18,7 +18,7 @@ from firstevent.core.outcome import OutcomeLike
 from firstevent.core.quantiles import weighted_quantiles
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring
-from firstevent.estimation.fine_gray import fit_fine_gray
+from firstevent.estimation.fine_gray import fit_fine_gray, log_baseline
 from firstevent.estimation.splines import natural_spline
 from firstevent.metrics.curve_error import SUMMARIES, CurveError, curve_errors
 from firstevent.metrics.regression import binomial_logit, regress
@@ -246,7 +246,7 @@ class SmoothCurve:
             raise NotEstimableError("method='fine-gray' needs risks that differ, but everyone has the same risk")
         names = [f"spline term {j}" for j in range(1, len(design))]
         fit = fit_fine_gray(status.y, status.y.cause_code(status.cause), design[1:].T, names)
-        baseline, baseline_influence = fit.log_baseline(status.horizon)
+        baseline, baseline_influence = log_baseline(fit, status.horizon)
         coef, influence = np.append(baseline, fit.coef), np.vstack([baseline_influence, fit.coef_influence.T])
         return coef, status.timeline.covariance(influence)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from firstevent.core.arguments import argument, is_offered
+from firstevent.core.arrays import row_blocks
 from firstevent.core.checks import check_time, common_index, non_negative, refuse_rows
 from firstevent.core.errors import InputError
 from firstevent.core.tables import count_rows, take_rows
@@ -53,7 +54,7 @@ def risks_between(
     n_times = len(np.unique(ends))
     size = _CELLS // max(n_times, 1) if n_times <= 2 * _ROWS else _ROWS
     order, (risk, survival) = np.lexsort(ends.T), np.ones((2, len(end)))
-    for rows in (order[i : i + size] for i in range(0, len(end), size)):
+    for rows in (order[block] for block in row_blocks(len(end), size)):
         times, place = np.unique(ends[rows].ravel(), return_inverse=True)
         curves, each = predict(take_rows(X, rows), times), np.arange(len(rows))
         before, risk[rows] = curves[each, :, place[::2]], curves[each, index, place[1::2]]

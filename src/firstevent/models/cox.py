@@ -1,6 +1,7 @@
 """One Cox model for each cause, combined into absolute risks."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from firstevent.models.proportional_hazards import ProportionalHazards
 from firstevent.models.strata import by_strata
 
 
+@dataclass(eq=False, repr=False)
 class CauseSpecificCox(ProportionalHazards, IncidenceModel):
     """Proportional cause-specific hazards, with absolute risks by the product limit.
 
@@ -66,18 +68,11 @@ class CauseSpecificCox(ProportionalHazards, IncidenceModel):
 
     _of_subdistribution: ClassVar = False
 
-    def __init__(
-        self,
-        formula: str | Mapping[Cause, str] | None = None,
-        *,
-        penalty: float | str = 0.0,
-        l1_ratio: float = 0.0,
-        missing: str = "error",
-    ) -> None:
-        self.formula = formula
-        self.penalty = penalty
-        self.l1_ratio = l1_ratio
-        self.missing = missing
+    formula: str | Mapping[Cause, str] | None = None
+    _: KW_ONLY
+    penalty: float | str = 0.0
+    l1_ratio: float = 0.0
+    missing: str = "error"
 
     def _prepare(self, y: Outcome) -> MakeRiskSets:
         timeline = unrounded(y)[0].timeline

@@ -1,6 +1,7 @@
 """Fine and Gray's model of one cause's cumulative incidence."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from firstevent.models.proportional_hazards import ProportionalHazards
 from firstevent.models.strata import by_strata
 
 
+@dataclass(eq=False, repr=False)
 class FineGray(ProportionalHazards):
     """Proportional subdistribution hazards for one cause, whose risk is ``1 − exp(−Λ₀(t)·exp(xβ))``.
 
@@ -69,24 +71,14 @@ class FineGray(ProportionalHazards):
     _of_subdistribution: ClassVar = True
     _saved = ("cause_", "n_censoring_groups_")
 
-    def __init__(
-        self,
-        cause: Cause = 1,
-        *,
-        formula: str | Mapping[Cause, str] | None = None,
-        penalty: float | str = 0.0,
-        l1_ratio: float = 0.0,
-        missing: str = "error",
-        ties: str = "efron",
-        censoring: Any = "auto",
-    ) -> None:
-        self.cause = cause
-        self.formula = formula
-        self.penalty = penalty
-        self.l1_ratio = l1_ratio
-        self.missing = missing
-        self.ties = ties
-        self.censoring = censoring
+    cause: Cause = 1
+    _: KW_ONLY
+    formula: str | Mapping[Cause, str] | None = None
+    penalty: float | str = 0.0
+    l1_ratio: float = 0.0
+    missing: str = "error"
+    ties: str = "efron"
+    censoring: Any = "auto"
 
     @property
     def predicted_causes_(self) -> tuple[Cause, ...]:

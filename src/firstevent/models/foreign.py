@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.checks import as_array
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
@@ -78,12 +79,12 @@ def _scikit_survival_curves(model: Any, X: Any, times: Floats) -> Floats:
     grid, matrix = _scikit_survival_times(model), _matrix(model, X)
     passed, size = count_through(grid, times), max(_CELLS_AT_ONCE // len(grid), 1)
     risks = np.empty((len(matrix), 1, len(times)))
-    for start in range(0, len(matrix), size):
-        rows: Any = matrix[start : start + size]
+    for block in row_blocks(len(matrix), size):
+        rows: Any = matrix[block]
         if hasattr(model, "feature_names_in_"):
             rows = pd.DataFrame(rows, columns=model.feature_names_in_)
         survival = model.predict_survival_function(rows, return_array=True)
-        risks[start : start + size, 0] = np.where(passed > 0, 1 - survival[:, passed - 1], 0.0)
+        risks[block, 0] = np.where(passed > 0, 1 - survival[:, passed - 1], 0.0)
     return risks
 
 

@@ -1,6 +1,6 @@
 """Boosted cause-specific hazards."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import compress
 from typing import Any
 
@@ -26,6 +26,7 @@ from firstevent.models.boosting.model import BoostedModel, Cohort, check_number
 from firstevent.models.boosting.regression import fit_smooth_hazard
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class HazardBoost(BoostedModel):
     """Each cause's hazard as a flexible function of covariates and time; it needs no tuning.
 
@@ -80,28 +81,15 @@ class HazardBoost(BoostedModel):
     _saved = ("feature_importances_", "cause_importances_", "n_iter_", "tree_share_")
     _rows_at_once = 16_384
 
-    def __init__(
-        self,
-        *,
-        n_iter: int = 1000,
-        learning_rate: float = 0.2,
-        max_leaf_nodes: int | str = "auto",
-        min_samples_leaf: int = 20,
-        l2_regularization: float = 30.0,
-        n_time_bins: int = 20,
-        n_folds: int = 5,
-        show_progressbar: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_iter = n_iter
-        self.learning_rate = learning_rate
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_samples_leaf = min_samples_leaf
-        self.l2_regularization = l2_regularization
-        self.n_time_bins = n_time_bins
-        self.n_folds = n_folds
-        self.show_progressbar = show_progressbar
-        self.random_state = random_state
+    n_iter: int = 1000
+    learning_rate: float = 0.2
+    max_leaf_nodes: int | str = "auto"
+    min_samples_leaf: int = 20
+    l2_regularization: float = 30.0
+    n_time_bins: int = 20
+    n_folds: int = 5
+    show_progressbar: bool = True
+    random_state: Any = 0
 
     def _check_parameters(self) -> int:
         check_count(self.n_iter, "n_iter", 1, 100_000)

@@ -1,7 +1,7 @@
 """A fitted model, corrected on new data."""
 
 import copy
-from dataclasses import asdict, replace
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +38,7 @@ HIGHEST_RISK = 1 - 1e-9
 """A Cox model's risks are not worked out closer to 1 than this."""
 
 
+@dataclass(eq=False, repr=False)
 class Recalibrated(IncidenceModel):
     """Correct a fitted model's risks by `recalibrate` at several times, and join the results into valid curves.
 
@@ -85,20 +86,12 @@ class Recalibrated(IncidenceModel):
     _encoding = "none"
     _saved = ("anchors_", "corrections_", "modelled_", "pace_", "keeps_pace_", "model_digest_")
 
-    def __init__(
-        self,
-        model: Any,
-        *,
-        horizon: ArrayLike | None = None,
-        method: str = "auto",
-        censoring: Censoring = "auto",
-        cause: Cause | None = None,
-    ) -> None:
-        self.model = model
-        self.horizon = horizon
-        self.method = method
-        self.censoring = censoring
-        self.cause = cause
+    model: Any
+    _: KW_ONLY
+    horizon: ArrayLike | None = None
+    method: str = "auto"
+    censoring: Censoring = "auto"
+    cause: Cause | None = None
 
     def __sklearn_clone__(self) -> Self:
         return type(self)(**copy.deepcopy(self.get_params(deep=False)))

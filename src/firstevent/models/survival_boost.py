@@ -1,7 +1,7 @@
 """The boosted classifier of states at a horizon, of Alberge and colleagues (2025)."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from firstevent.models.stored import require
 _N_HORIZONS = 32
 
 
+@dataclass(eq=False, repr=False)
 class SurvivalBoost(BoostedModel):
     """One boosted classifier, on covariates and horizon, of being event-free or having had each cause.
 
@@ -73,35 +74,19 @@ class SurvivalBoost(BoostedModel):
     (680, 3)
     """
 
-    def __init__(
-        self,
-        hard_zero_fraction: float = 0.1,
-        n_iter: int = 100,
-        learning_rate: float = 0.05,
-        max_leaf_nodes: int | None = 31,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 50,
-        show_progressbar: bool = True,
-        n_time_grid_steps: int = GRID_SIZE,
-        time_horizon: float | None = None,
-        ipcw_strategy: str = "alternating",
-        n_iter_before_feedback: int = 20,
-        random_state: Any = None,
-        n_horizons_per_observation: int = 3,
-    ) -> None:
-        self.hard_zero_fraction = hard_zero_fraction
-        self.n_iter = n_iter
-        self.learning_rate = learning_rate
-        self.max_leaf_nodes = max_leaf_nodes
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.show_progressbar = show_progressbar
-        self.n_time_grid_steps = n_time_grid_steps
-        self.time_horizon = time_horizon
-        self.ipcw_strategy = ipcw_strategy
-        self.n_iter_before_feedback = n_iter_before_feedback
-        self.random_state = random_state
-        self.n_horizons_per_observation = n_horizons_per_observation
+    hard_zero_fraction: float = 0.1
+    n_iter: int = 100
+    learning_rate: float = 0.05
+    max_leaf_nodes: int | None = 31
+    max_depth: int | None = None
+    min_samples_leaf: int = 50
+    show_progressbar: bool = True
+    n_time_grid_steps: int = GRID_SIZE
+    time_horizon: float | None = None
+    ipcw_strategy: str = "alternating"
+    n_iter_before_feedback: int = 20
+    random_state: Any = None
+    n_horizons_per_observation: int = 3
 
     def fit(self, X: Any, y: OutcomeLike, times: ArrayLike | None = None) -> Self:
         """Fit the model.

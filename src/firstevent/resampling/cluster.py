@@ -12,6 +12,8 @@ from typing import Any
 from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
+lazy import dask
+lazy from distributed import Client, KilledWorker
 
 from firstevent.core.arguments import argument
 from firstevent.core.errors import InputError
@@ -24,15 +26,8 @@ WORKER_SECONDS = 60.0
 
 def on_cluster(where: Any, tasks: Sequence[Task], payload: bytes) -> Finished:
     """Run `tasks` through a Dask client, or a new one for the address `where`."""
-    try:
-        import dask
-        from distributed import Client
-    except ImportError:
-        raise InputError(
-            f"{argument('scheduler')} needs Dask, which is not installed: pip install 'firstevent[dask]'"
-        ) from None
     with ExitStack() as stack:
-        client = stack.enter_context(_connect(Client, where)) if isinstance(where, str) else where
+        client = stack.enter_context(_connect(where)) if isinstance(where, str) else where
         _require_workers(client)
         run = uuid4().hex
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}):
@@ -44,9 +39,13 @@ def on_cluster(where: Any, tasks: Sequence[Task], payload: bytes) -> Finished:
         yield from _collect(client, futures)
 
 
-def _connect(client_class: Any, address: str) -> Any:
+def _connect(address: str) -> Any:
     try:
-        return client_class(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except ImportError:
+        raise InputError(
+            f"{argument('scheduler')} needs Dask, which is not installed: pip install 'firstevent[dask]'"
+        ) from None
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{argument('scheduler')} needs the address of a running Dask scheduler, "
@@ -70,8 +69,6 @@ def _require_workers(client: Any) -> None:
 
 
 def _collect(client: Any, futures: dict[Any, int]) -> Finished:
-    from distributed import KilledWorker
-
     ended: SimpleQueue[Any] = SimpleQueue()
     for future in futures:
         future.add_done_callback(ended.put)

@@ -1,8 +1,6 @@
 """Multiple imputation of missing predictors by chained equations."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
-from threadpoolctl import ThreadpoolController
 
 from firstevent.core.arguments import argument
 from firstevent.core.checks import check_count
@@ -24,11 +21,14 @@ from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome, case_weigh
 from firstevent.core.progress import stage
 from firstevent.core.seeds import generator
 from firstevent.core.tables import as_table
+from firstevent.core.threads import sharing_cores
 from firstevent.core.types import Bools, Floats, Ints
 from firstevent.estimation.risk_sets import RiskSets
 from firstevent.resampling.conditionals import Rows, draw_categories, draw_numbers
 
-MAX_THREADS = 4
+MAX_THREADS, FEWEST_CELLS = 4, 100_000
+"""Chains run side by side, if they are large enough to gain by it. The imputations are the same either way."""
+
 MAX_TERMS = 1_000
 MIN_OBSERVED = 5
 MIN_STRATUM = 30
@@ -124,27 +124,12 @@ def impute(
     strata = [_strata(y.code, np.sum(hazards, axis=0), each) for each in incomplete]
     rounds, tables = n_iter if len(incomplete) > 1 else 1, []
     chain = partial(_chain, start, incomplete, strata, weight, groupings, rounds)
-    with stage("Imputing", m) as step, _threads(start.size) as pool:
-        for donors in pool.map(chain, rng.spawn(m)):
+    most = MAX_THREADS if start.size > FEWEST_CELLS else 1
+    with stage("Imputing", m) as step, sharing_cores() as cores, ThreadPoolExecutor(min(cores, most)) as pool:
+        for donors in pool.map(chain, rng.spawn(m), buffersize=2 * most):
             tables.append(_completed(table, incomplete, donors))
             step.update(len(tables))
     return Imputed(tables, pd.DataFrame(np.isnan(codes), columns=getattr(table, "columns", covariates.names)))
-
-
-@contextmanager
-def _threads(cells: int) -> Iterator[ThreadPoolExecutor]:
-    """Chains run side by side on the threads that linear algebra is allowed, if they are large enough to gain by it.
-
-    Each chain's own sums use one thread, so the imputations are the same on any number.
-    """
-    blas = ThreadpoolController().select(user_api="blas")
-    allowed = min([MAX_THREADS, *(library["num_threads"] for library in blas.info())])
-    with blas.limit(limits=1):
-        pool = ThreadPoolExecutor(allowed if cells > 100_000 else 1)
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ MAX_LEAVES = 131_072
 _HIGHEST = np.iinfo(np.int16).max
 _BLOCK = 256
 
-_Trees = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Bools, Floats]
+type _Trees = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Bools, Floats]
 """The attributes of a `Forest`, in order, as a kernel takes them."""
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.types import Floats, Ints, Singles
 from firstevent.estimation.status import marginal_weighting
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.forest import Forest
-from firstevent.models.boosting.learning import lightgbm_threads, new_booster, row_chunks, training_table
+from firstevent.models.boosting.learning import ROWS_IN_CACHE, lightgbm_threads, new_booster, training_table
 from firstevent.models.boosting.model import Cohort
 
 _LEAST_RATIO = 0.1
@@ -43,7 +44,7 @@ class StateClassifier:
     def scores_at(self, bins: Bins, person: Ints, horizon: Ints) -> Floats:
         """`scores` for pairs of a person, ascending, and a horizon; `horizon` may have several rows."""
         parts = []
-        for rows in row_chunks(bins.shape[1]):
+        for rows in row_blocks(bins.shape[1], ROWS_IN_CACHE):
             pairs = slice(*np.searchsorted(person, [rows.start, rows.stop]))
             parts.append(self.scores(bins[:, rows])[:, horizon[..., pairs], person[pairs] - rows.start])
         return np.ascontiguousarray(np.concatenate(parts, axis=-1))

@@ -28,6 +28,7 @@ _REPEATABLE = {
 }
 _CELLS_PER_THREAD = 100_000
 ROWS_IN_CACHE = 4096
+"""So many people's predictions at every time fit in the processor's cache."""
 _BLAS_LOCK = threading.Lock()
 
 
@@ -58,11 +59,6 @@ def lightgbm_threads(count: int = 1) -> ThreadPoolExecutor:
     record of the team but not its threads, and would wait for them for ever.
     """
     return ThreadPoolExecutor(count, "lightgbm")
-
-
-def row_chunks(n: int, size: int = ROWS_IN_CACHE) -> list[slice]:
-    """Cut `n` rows into parts whose predictions at every time fit in the processor's cache."""
-    return [slice(start, start + size) for start in range(0, n, size)]
 
 
 def training_table(bins: Bins, categories: list[Any], threads: int) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.checks import is_number
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
@@ -15,7 +16,7 @@ from firstevent.core.types import Floats
 from firstevent.models.base import IncidenceModel
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.clock import Clock
-from firstevent.models.boosting.learning import ROWS_IN_CACHE, row_chunks, thread_limit
+from firstevent.models.boosting.learning import ROWS_IN_CACHE, thread_limit
 from firstevent.models.stored import require_ascending
 
 
@@ -88,7 +89,7 @@ class BoostedModel(IncidenceModel):
         def fill(rows: slice) -> None:
             risks[rows] = self._incidence(self.binning_(X[rows]), readings)
 
-        chunks = row_chunks(len(X), self._rows_at_once)
+        chunks = row_blocks(len(X), self._rows_at_once)
         with ThreadPoolExecutor(thread_limit() if len(chunks) > 1 else 1) as pool:
             list(pool.map(fill, chunks))
         return risks

@@ -134,7 +134,7 @@ class _Priors:
         labels = np.column_stack([np.append(kind, kind + PAIR + 1), np.tile(np.sort(terms.owners), (2, 1))])
         labels = np.vstack([np.full((n_steps, 3), len(_PRIOR_SD) - 1), labels])
         labels, group = np.unique(labels, axis=0, return_inverse=True)
-        self._family, self._group, self._n_rounds = labels[:, 0], group.ravel(), 0
+        self._family, self._group, self._n_rounds = labels[:, 0], group, 0
         sharing = np.maximum(np.bincount(self._family, minlength=len(_PRIOR_SD)) / 10, 1)  # many share one budget
         self._guess = _PRIOR_SD**2 / sharing
         self._variance = self._guess[self._family]

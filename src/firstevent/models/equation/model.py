@@ -1,6 +1,7 @@
 """A published model, given by its linear predictor and its baseline."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +16,14 @@ from firstevent.models.base import IncidenceModel
 from firstevent.models.equation.reading import Reading
 from firstevent.models.equation.tables import Table, number_in, read_tables, read_time, strata_of, table_risks
 from firstevent.models.formula.arithmetic import Columns, parse
+from firstevent.models.strata import by_strata
 from firstevent.models.valid_curves import valid_levels
 
 _PROBABILITY = number_in(0, 1, "a probability from 0 to 1, not a percentage")
 _NUMBER = number_in(-np.inf, np.inf, "numbers")
 
 
+@dataclass(eq=False, repr=False)
 class Equation(IncidenceModel):
     """A model as a paper prints it. It needs no fitting, and is taken wherever a fitted model is.
 
@@ -81,29 +84,20 @@ class Equation(IncidenceModel):
 
     _encoding = "codes"
 
-    def __init__(
-        self,
-        linear_predictor: str | Mapping[Cause, str],
-        baseline_risk: Mapping[Any, Any] | None = None,
-        cause: Cause = 1,
-        *,
-        baseline_survival: Mapping[Any, Any] | None = None,
-        baseline_hazard: Mapping[Any, Any] | None = None,
-        categories: Mapping[str, Sequence[Any]] | None = None,
-        fill: Mapping[str, Any] | None = None,
-        horizons: Sequence[float] | None = None,
-        steps: Mapping[Any, Any] | None = None,
-        recalibration: Mapping[Any, Any] | None = None,
-        description: str | None = None,
-    ) -> None:
-        self.linear_predictor, self.cause = linear_predictor, cause
-        self.baseline_risk, self.baseline_survival = baseline_risk, baseline_survival
-        self.baseline_hazard, self.horizons, self.steps = baseline_hazard, horizons, steps
-        self.categories, self.fill = categories, fill
-        self.recalibration, self.description = recalibration, description
-        self._read()
+    linear_predictor: str | Mapping[Cause, str]
+    baseline_risk: Mapping[Any, Any] | None = None
+    cause: Cause = 1
+    _: KW_ONLY
+    baseline_survival: Mapping[Any, Any] | None = None
+    baseline_hazard: Mapping[Any, Any] | None = None
+    categories: Mapping[str, Sequence[Any]] | None = None
+    fill: Mapping[str, Any] | None = None
+    horizons: Sequence[float] | None = None
+    steps: Mapping[Any, Any] | None = None
+    recalibration: Mapping[Any, Any] | None = None
+    description: str | None = None
 
-    def _read(self) -> None:
+    def __post_init__(self) -> None:
         """Check the parameters, and set all that `fit` would."""
         if not isinstance(self.description, str | None):
             raise InputError(f"description needs text, got {self.description!r:.80}")
@@ -208,7 +202,7 @@ class Equation(IncidenceModel):
         self
         """
         type(self)(**self.get_params(deep=False) | params)  # so that a refusal leaves this one as it was
-        super().set_params(**params)._read()
+        super().set_params(**params).__post_init__()
         return self
 
     def fit(self, X: Any, y: OutcomeLike) -> Self:
@@ -269,21 +263,13 @@ class Equation(IncidenceModel):
         return valid_levels(risks)[:, :, count_before(np.append(0.0, self.time_grid_), times)]
 
     def _uncorrected(self, predictors: Floats, columns: Columns, times: Floats) -> Floats:
-        relative = np.exp(np.minimum(predictors, 300))
+        relative, risks = np.exp(np.minimum(predictors, 300)), np.empty((*predictors.shape, len(times)))
         layers = [*self._baselines, *([self._steps] if self._steps else [])]
-        strata = np.column_stack([strata_of(tables, columns, "the baseline") for tables in layers])
-        if not strata.any():
-            return self._in_stratum(relative, [0] * len(layers), times)
-        risks = np.empty((*relative.shape, len(times)))
-        combinations, number = np.unique(strata, axis=0, return_inverse=True)
-        for k, chosen in enumerate(combinations.tolist()):
-            rows = number.ravel() == k  # NumPy 2.0.0 gives a column
-            risks[rows] = self._in_stratum(relative[rows], chosen, times)
+        for rows, strata in by_strata([strata_of(tables, columns) for tables in layers]):
+            tables = [each[stratum] for each, stratum in zip(layers, strata, strict=True)]
+            steps = tables.pop() if self._steps else None
+            risks[rows] = table_risks(relative[rows], tables, steps, times)
         return risks
-
-    def _in_stratum(self, relative: Floats, chosen: list[int], times: Floats) -> Floats:
-        tables = [each[k] for each, k in zip(self._baselines, chosen, strict=False)]
-        return table_risks(relative, tables, self._steps[chosen[-1]] if self._steps else None, times)
 
     def get_state(self) -> dict[str, Any]:
         """Nothing is learnt, so the parameters are all that is saved.

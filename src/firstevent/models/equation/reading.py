@@ -10,7 +10,7 @@ from firstevent.core.checks import refuse_rows
 from firstevent.core.covariates import Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.labels import plain_list
-from firstevent.core.tables import as_table
+from firstevent.core.tables import as_table, column_names
 from firstevent.core.types import Floats
 from firstevent.models.equation.tables import number_in
 from firstevent.models.formula.arithmetic import Columns, compared_labels, require_columns
@@ -62,15 +62,11 @@ class Reading:
     def codes(self, X: Any) -> Floats:
         """The checked columns of `X`, as numbers. An array's are called ``x0``, ``x1``, …."""
         table = as_table(X)
-        if not isinstance(table, pd.DataFrame):
-            table = pd.DataFrame(table).add_prefix("x")
-        table = table.rename(columns=str)
+        table = pd.DataFrame(table).set_axis(column_names(table), axis=1)
         require_columns(self._coding.names, list(table.columns), "the equation")
         table = table[self._coding.names]
-        if self._named:
-            table = table.copy()
-            for name, labels in self._named.items():
-                table[name] = _with_others_pooled(table[name], labels)
+        for name, labels in self._named.items():
+            table[name] = _with_others_pooled(table[name], labels)
         codes = self._coding.codes(table, allow_missing=True)
         for values, name in zip(codes.T, self._coding.names, strict=True):
             missing, where = np.isnan(values), f"column {name!r} of X"

@@ -87,17 +87,19 @@ def significant(values: Any, digits: int) -> Any:
     return rounded.reshape(np.shape(values)) if np.ndim(values) else float(rounded[0])
 
 
-def strata_of(tables: list[Table], columns: Columns, name: str) -> Ints:
-    """For each row, the number of the one table whose condition it meets."""
+def strata_of(tables: list[Table], columns: Columns) -> Ints | None:
+    """For each row, the number of the one table whose condition it meets; None if one table is for everyone."""
+    if not (conditions := [table.condition for table in tables if table.condition]):
+        return None
     number, count = np.zeros(len(columns), np.intp), np.zeros(len(columns), np.intp)
-    for k, table in enumerate(tables):
-        meets = True if table.condition is None else columns.evaluate(table.condition) != 0
+    for k, condition in enumerate(conditions):
+        meets = columns.evaluate(condition) != 0
         number, count = np.where(meets, k, number), count + meets
     if (count != 1).any():
-        row, conditions = int(np.argmax(count != 1)), [table.condition.source for table in tables if table.condition]
+        row = int(np.argmax(count != 1))
         raise InputError(
-            f"{name} needs everyone to meet exactly one of its conditions, but {row_name(row, len(count))} meets "
-            f"{count[row]} of {conditions[:20]}"
+            f"the baseline needs everyone to meet exactly one of its conditions, but {row_name(row, len(count))} meets "
+            f"{count[row]} of {[condition.source for condition in conditions[:20]]}"
         )
     return number
 

@@ -56,10 +56,6 @@ class Terms:
     @classmethod
     def of_columns(cls, covariates: Covariates) -> Terms:
         """Every column as it stands, with an indicator for each category but the first."""
-        return cls._spelt_out(covariates) if any(covariates.categories) else _Numbers(covariates)
-
-    @classmethod
-    def _spelt_out(cls, covariates: Covariates) -> Terms:
         factors = [Factor.of_column(*each) for each in zip(covariates.names, covariates.categories, strict=True)]
         return cls(covariates, factors, [[(j, _first_level(factor))] for j, factor in enumerate(factors)])
 
@@ -82,7 +78,7 @@ class Terms:
         used = list(dict.fromkeys(used)) if fills else []
         columns = Columns(covariates, codes)
         columns = Columns(covariates, codes, {name: _typical(name, columns, counted) for name in used})
-        terms = cls._spelt_out(covariates) if formula is None else cls._of_formula(written, columns, counted)
+        terms = cls.of_columns(covariates) if formula is None else cls._of_formula(written, columns, counted)
         terms.fill.update(columns.fill)
         for flag in _flags(used, columns, counted):
             terms.terms.append([(len(terms.factors), 0)])
@@ -233,7 +229,7 @@ class _Numbers(Terms):
     def __getattr__(self, name: str) -> Any:
         if name not in ("factors", "terms"):
             raise AttributeError(name)
-        spelt = Terms._spelt_out(self.covariates)
+        spelt = Terms.of_columns(self.covariates)
         vars(self).update(factors=spelt.factors, terms=spelt.terms)
         return vars(self)[name]
 

@@ -13,10 +13,10 @@ from firstevent.core.errors import InputError
 from firstevent.core.imputed import Imputed
 from firstevent.core.outcome import Outcome
 from firstevent.core.types import Cause
-from firstevent.plots.axes import as_file
 from firstevent.plots.explaining import effect_chart, schoenfeld_chart
 from firstevent.report.document import FileNames
 from firstevent.report.report import COLUMN_WIDTHS
+lazy from firstevent.plots.axes import as_file
 
 MOST_FIGURES, DPI = 200, 600
 

@@ -1,23 +1,22 @@
-"""A chart drawn by Matplotlib: on a user's axes, on a new figure, or into a file. Matplotlib is imported on use."""
+"""A chart drawn by Matplotlib: on a user's axes, on a new figure, or into a file."""
 
 import io
 import textwrap
 import threading
-from functools import cache
 from typing import Any
 
+import matplotlib
+import matplotlib.style
 import numpy as np
-lazy import matplotlib
-lazy import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.transforms import Affine2D, Bbox, BboxTransformFrom, ScaledTranslation, blended_transform_factory
 lazy from matplotlib import pyplot
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.collections import LineCollection
-lazy from matplotlib.figure import Figure
-lazy from matplotlib.font_manager import get_font_names
-lazy from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
-lazy from matplotlib.lines import Line2D
-lazy from matplotlib.patches import Patch
-lazy from matplotlib.transforms import Affine2D, Bbox, BboxTransformFrom, ScaledTranslation, blended_transform_factory
 
 from firstevent.core.words import printable
 from firstevent.plots.chart import GREY, INK, LIGHT_GREY, Axis, Band, Bars, Chart, Counts, Line, Mark, Points, Segments
@@ -33,10 +32,19 @@ _EMBEDDING: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42}
 _OTHER_SCRIPTS = ("Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS", "WenQuanYi Zen Hei")
 
 
+class JournalFigure(Figure):
+    """A figure whose PDF and EPS files embed TrueType fonts, since journals refuse Type 3."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        """As `matplotlib.figure.Figure.savefig`."""
+        with _SAVING, matplotlib.rc_context(_EMBEDDING):
+            super().savefig(*args, **kwargs)
+
+
 def draw(chart: Chart, ax: Axes | None = None) -> Axes:
     """Draw `chart` on `ax`, or on a new pyplot figure that is laid out around it."""
     if ax is None:
-        return _fill(pyplot.figure(layout="none", FigureClass=_journal_figure()), chart, SCREEN_WIDTH, SCREEN_FONT)
+        return _fill(pyplot.figure(layout="none", FigureClass=JournalFigure), chart, SCREEN_WIDTH, SCREEN_FONT)
     width = _width(ax, chart)
     font = float(np.clip(width / 26, 7, 9.5))
     _paint(ax, chart, font, wrapped(chart.title, width / font), [shortened(t, 12) for t in chart.y.ticks.values()])
@@ -48,12 +56,13 @@ def draw(chart: Chart, ax: Axes | None = None) -> Axes:
             if chart.beside:
                 place |= {"bbox_to_anchor": (0, 0), "borderaxespad": BELOW_AXIS}
         _legend(ax, chart.legend, labels, font, labelspacing=0.25, frameon=True, edgecolor="none", **place)
-    _make_room(ax, chart, font)
-    written = _counts(ax, chart.counts, font) if chart.counts else []
-    _keep_on_page(ax)
-    for text in written:  # only now is the width known, and so how many columns fit
-        text.remove()
-    if chart.counts:
+    if not _is_laid_out(ax):
+        _make_room(ax, chart, font)
+        written = _counts(ax, chart.counts, font) if chart.counts else []
+        _keep_on_page(ax)
+        for text in written:
+            text.remove()
+    if chart.counts:  # only now is the width known, and so how many columns fit
         _counts(ax, thinned(chart.counts, 0.9 * _width(ax, chart) / font / SMALL), font)
     return ax
 
@@ -77,21 +86,6 @@ def as_file(chart: Chart, kind: str, width: float, dpi: int) -> bytes:
         _fill(figure := Figure(), chart, width, float(np.clip(72 * width / 33, 6, PRINT_FONT * 1.2)))
         figure.savefig(file := io.BytesIO(), format=kind, dpi=dpi, **options.get(kind, {}))
     return file.getvalue()
-
-
-@cache
-def _journal_figure() -> type[Figure]:
-    class JournalFigure(Figure):
-        """A figure whose PDF and EPS files embed TrueType fonts, since journals refuse Type 3."""
-
-        def savefig(self, *args: Any, **kwargs: Any) -> None:
-            with _SAVING, matplotlib.rc_context(_EMBEDDING):
-                super().savefig(*args, **kwargs)
-
-        def __reduce__(self) -> Any:
-            return Figure.__new__, (Figure,), self.__getstate__()  # a local class cannot be pickled by name
-
-    return JournalFigure
 
 
 def _fill(figure: Figure, chart: Chart, width: float, font: float) -> Axes:
@@ -146,8 +140,7 @@ def _scale(ax: Axes, which: str, axis: Axis, labels: list[str], font: float) -> 
 
 def _mark(ax: Axes, mark: Mark, size: float) -> None:
     if isinstance(mark, Band):
-        step: Any = "post" if mark.step else None
-        ax.fill_between(mark.x, mark.low, mark.high, step=step, **_look(mark, size))
+        ax.fill_between(mark.x, mark.low, mark.high, step="post" if mark.step else None, **_look(mark, size))
     elif isinstance(mark, Bars):
         ax.bar(mark.x, np.subtract(mark.high, mark.low), mark.width, mark.low, align="edge", **_look(mark, size))
     elif isinstance(mark, Segments):
@@ -197,17 +190,14 @@ def _counts(ax: Axes, counts: Counts, font: float) -> list[Any]:
 def _legend_below(ax: Axes, box: Layout, font: float) -> None:
     marks, labels = zip(*box.legend, strict=True)
     corner = -box.left / box.plot_width, (box.top + box.plot_height - box.legend_top) / box.plot_height
-    options = {"ncols": box.legend_columns, "borderaxespad": 0, "labelspacing": 0.4, "columnspacing": 0.9}
-    _legend(
-        ax, marks, labels, font, loc="upper left", bbox_to_anchor=corner, frameon=False, handletextpad=0.5, **options
-    )
+    gaps = {"borderaxespad": 0, "labelspacing": 0.4, "columnspacing": 0.9, "handletextpad": 0.5}
+    place = {"loc": "upper left", "bbox_to_anchor": corner, "ncols": box.columns}
+    _legend(ax, marks, labels, font, frameon=False, **place, **gaps)
 
 
 def _legend(ax: Axes, marks: Any, labels: Any, font: float, **options: Any) -> None:
-    handles: list[Any] = []
-    for mark in marks:
-        look = _look(mark, font / 10)
-        handles.append(Patch(**look) if isinstance(mark, Band | Bars) else Line2D([], [], **look))
+    looks = [(mark, _look(mark, font / 10)) for mark in marks]
+    handles = [Patch(**look) if isinstance(mark, Band | Bars) else Line2D([], [], **look) for mark, look in looks]
     ax.legend(handles, [_literal(label) for label in labels], fontsize=SMALL * font, **options)
 
 
@@ -219,19 +209,15 @@ def _is_laid_out(ax: Axes) -> bool:
 
 def _make_room(ax: Axes, chart: Chart, font: float) -> None:
     """Take the room for the counts and the histogram from `ax` itself, and not from the panels around it."""
-    if _is_laid_out(ax) or not (chart.counts or chart.strip):
-        return
     em, place = font / 72 * ax.figure.dpi / ax.figure.bbox.height, ax.get_position(original=True)
     below, above = em * (LINE * len(chart.counts.rows) + 1.5) if chart.counts else 0, em * STRIP * bool(chart.strip)
-    if below + above < 0.5 * place.height:
+    if 0 < below + above < 0.5 * place.height:
         ax.set_position((place.x0, place.y0 + below, place.width, place.height - below - above))
         ax.set_in_layout(True)  # a later tight_layout may still move it
 
 
 def _keep_on_page(ax: Axes) -> None:
     """On a figure with no layout engine, the axes give way by as much as their text overflows the page."""
-    if _is_laid_out(ax):
-        return
     figure = ax.figure
     outer = (ax.get_tightbbox() or ax.bbox).padded(0.06 * figure.dpi)
     inner, page = ax.bbox.frozen(), figure.bbox.frozen()

@@ -11,10 +11,10 @@ lazy from matplotlib.axes import Axes
 from firstevent.core.types import Floats
 from firstevent.metrics.grouped import GroupedCalibration, is_sparse
 from firstevent.metrics.smooth import SmoothCalibration
-from firstevent.plots.axes import draw
 from firstevent.plots.chart import DOTTED, GREY, Axis, Band, Chart, Counts, Line, Mark, Points, Segments, reference
 from firstevent.plots.scales import count_text, extent, highest, linear_axis, percent_tick, round_step
 from firstevent.plots.series import Series, as_series, common_target, named
+lazy from firstevent.plots.axes import draw
 
 MOST_GROUPS_LISTED = 20
 CROWDED = 0.2

@@ -1,21 +1,18 @@
 """Curves along the threshold of risk: the ROC curve and the decision curve."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 lazy from matplotlib.axes import Axes
 
 from firstevent.metrics.result import TableResult
-from firstevent.plots.axes import draw
 from firstevent.plots.chart import DOTTED, GREY, INK, Band, Chart, Line, Mark, reference
 from firstevent.plots.scales import extent, highest, linear_axis, percent_tick
-from firstevent.plots.series import MOST_BANDS, Series, as_series, common_target, named
+from firstevent.plots.series import MOST_BANDS, Named, Series, as_series, common_target, named
+lazy from firstevent.plots.axes import draw
 
 
-def roc(
-    result: TableResult | Mapping[Any, TableResult], ax: Axes | None = None, *, time_unit: str | None = None
-) -> Axes:
+def roc(result: Named[TableResult], ax: Axes | None = None, *, time_unit: str | None = None) -> Axes:
     """Draw sensitivity against 1 − specificity.
 
     Parameters
@@ -52,9 +49,7 @@ def roc_chart(title: str, curves: Sequence[Series]) -> Chart:
     return Chart(title, x, y, marks, aspect=1, corner="lower right")
 
 
-def decision_curve(
-    result: TableResult | Mapping[Any, TableResult], ax: Axes | None = None, *, time_unit: str | None = None
-) -> Axes:
+def decision_curve(result: Named[TableResult], ax: Axes | None = None, *, time_unit: str | None = None) -> Axes:
     """Draw net benefit against the threshold, beside treating everyone and treating nobody.
 
     The axis reaches below 0 as far as a model does, so that net harm can be seen.
@@ -90,12 +85,9 @@ def decision_curve(
 
 def decision_chart(title: str, curves: Sequence[Series]) -> Chart:
     """Each table's net benefit, with the region of net harm shaded."""
-    lines: list[Mark] = []
-    bands: list[Mark] = []
-    joined = []
-    for each in curves:
-        joined.append(each.ascending("threshold", "net_benefit", "lower", "upper", "treat_all"))
-        threshold, value, lower, upper, _ = joined[-1]
+    lines, bands = [], []
+    joined = [each.ascending("threshold", "net_benefit", "lower", "upper", "treat_all") for each in curves]
+    for each, (threshold, value, lower, upper, _) in zip(curves, joined, strict=True):
         lines.append(each.line(threshold, value, "Model", marked=len(threshold) == 1))
         if len(curves) <= MOST_BANDS:
             bands.append(each.band(threshold, lower, upper, 0.13, "Pointwise interval" * (len(curves) == 1)))

@@ -11,12 +11,12 @@ from firstevent.core.errors import InputError
 from firstevent.core.types import Cause
 from firstevent.core.words import cause_name, target_name
 from firstevent.metrics.result import TableResult
-from firstevent.plots.axes import draw
 from firstevent.plots.chart import DASHED, INK, Band, Chart, Line, Mark, Points
 from firstevent.plots.panels import forest_chart
 from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick, time_axis
 from firstevent.plots.series import Series, numbered
 lazy from firstevent.models.explanation import PartialEffect, partial_effect
+lazy from firstevent.plots.axes import draw
 
 MOST_VARIABLES, MOST_RESIDUALS, _PALE = 30, 600, "#B4BAC4"
 

@@ -16,10 +16,10 @@ from firstevent.core.types import Floats
 from firstevent.core.words import cause_name
 from firstevent.estimation.aalen_johansen import IncidenceCurves
 from firstevent.metrics.accuracy import EVENT_FREE
-from firstevent.plots.axes import draw
 from firstevent.plots.chart import COLOURS, GREY, INK, Axis, Band, Bars, Chart, Counts, Line, Mark
 from firstevent.plots.scales import count_text, extent, highest, linear_axis, percent_tick, plain_tick, time_axis
-from firstevent.plots.series import Series, named, numbered
+from firstevent.plots.series import Named, Series, named, numbered
+lazy from firstevent.plots.axes import draw
 
 MOST_POINTS = 2000
 _CENSORED = "#B6BCC6"
@@ -142,9 +142,7 @@ def durations(result: Any, ax: Axes | None = None, *, bins: int = 40, time_unit:
     return draw(Chart("How and when follow-up ended", x, counts, marks, corner="upper right"), ax)
 
 
-def event_counts(
-    result: pd.DataFrame | Mapping[Any, pd.DataFrame], ax: Axes | None = None, *, time_unit: str | None = None
-) -> Axes:
+def event_counts(result: Named[pd.DataFrame], ax: Axes | None = None, *, time_unit: str | None = None) -> Axes:
     """Draw the number of people in each state against time. Each state has a colour, and each table its dashes.
 
     Parameters

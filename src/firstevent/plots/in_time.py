@@ -11,19 +11,17 @@ from firstevent.core.errors import InputError
 from firstevent.core.estimate import Estimate
 from firstevent.core.words import cause_name
 from firstevent.metrics.accuracy import AccuracyInTime
-from firstevent.plots.axes import draw
 from firstevent.plots.chart import Chart, Mark, reference
 from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick, time_axis
-from firstevent.plots.series import MOST_BANDS, Series, as_series, named, numbered
+from firstevent.plots.series import MOST_BANDS, Named, Series, as_series, named, numbered
 from firstevent.resampling.in_time import CalibrationInTime
+lazy from firstevent.plots.axes import draw
 
 MOST_MARKERS = 25
 SCORE_NAMES = {"auc": "AUC", "brier": "Brier score", "scaled_brier": "Scaled Brier score", "c_index": "C-index"}
 
 
-def accuracy_in_time(
-    result: AccuracyInTime | Mapping[Any, AccuracyInTime], ax: Axes | None = None, *, time_unit: str | None = None
-) -> Axes:
+def accuracy_in_time(result: Named[AccuracyInTime], ax: Axes | None = None, *, time_unit: str | None = None) -> Axes:
     """Draw how often the most probable state is the observed one, against time.
 
     Parameters

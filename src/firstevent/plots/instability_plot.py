@@ -6,11 +6,10 @@ from typing import Any
 lazy from matplotlib.axes import Axes
 
 from firstevent.core.errors import InputError
-from firstevent.metrics.result import TableResult
-from firstevent.plots.axes import draw
 from firstevent.plots.chart import Chart, Mark, Segments, reference
 from firstevent.plots.scales import highest, linear_axis, percent_tick
-from firstevent.plots.series import Series, as_series, common_target, named
+from firstevent.plots.series import Series, named, numbered
+lazy from firstevent.plots.axes import draw
 
 
 def instability(result: Any, ax: Axes | None = None) -> Axes:
@@ -40,9 +39,15 @@ def instability(result: Any, ax: Axes | None = None) -> Axes:
     >>> fe.plots.instability(rows).get_ylabel()
     'Risk from a refit'
     """
-    results = _by_model(result) if not isinstance(result, Mapping) else {k: _only(v) for k, v in named(result).items()}
-    common_target(results.values())
-    return draw(instability_chart("Risks from refits to bootstrap samples", as_series(results)), ax)
+    tables = {name: _table(each) for name, each in named(result).items()}
+    if len(targets := {*zip(table["cause"], table["horizon"], strict=True) for table in tables.values()}) > 1:
+        advice = "choose with report.rows('instability', cause=…, horizon=…)"
+        raise InputError(f"result needs one cause and horizon, got {len(targets)}; {advice}")
+    if (most := max(table["model"].nunique() for table in tables.values())) > 1:
+        if isinstance(result, Mapping):
+            raise InputError(f"each named result needs the rows of one model, got those of {most}")
+        tables = {str(model): rows for model, rows in tables[""].groupby("model", sort=False)}
+    return draw(instability_chart("Risks from refits to bootstrap samples", numbered(tables)), ax)
 
 
 def instability_chart(title: str, series: Sequence[Series]) -> Chart:
@@ -63,25 +68,11 @@ def instability_chart(title: str, series: Sequence[Series]) -> Chart:
     return Chart(title, across, up, lines + ranges, aspect=1, corner="upper left")
 
 
-def _by_model(result: Any) -> dict[str, TableResult]:
-    table = getattr(result, "tables", {}).get("instability", result)
+def _table(result: Any) -> Any:
+    table = getattr(result, "instability", result)
     if not {"model", "cause", "horizon", "median"} <= set(getattr(table, "columns", ())) or table.empty:
         raise InputError(
             "result needs a report from bootstrap_validate, or rows of its instability table, "
             f"got {type(result).__name__}"
         )
-    if len(targets := table[["cause", "horizon"]].drop_duplicates()) > 1:
-        raise InputError(
-            f"result needs one cause and horizon, got {len(targets)}; "
-            "choose with report.rows('instability', cause=…, horizon=…)"
-        )
-    cause, horizon = targets.iloc[0]
-    models = {name: TableResult(cause, horizon, rows) for name, rows in table.groupby("model", sort=False)}
-    return {str(name) if len(models) > 1 else "": each for name, each in models.items()}
-
-
-def _only(result: Any) -> TableResult:
-    first, *others = _by_model(result).values()
-    if others:
-        raise InputError(f"each named result needs the rows of one model, got those of {1 + len(others)}")
-    return first
+    return table

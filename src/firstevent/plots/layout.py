@@ -29,7 +29,7 @@ class Layout:
 
     Attributes
     ----------
-    legend : each entry's mark and text; they fill `legend_columns` columns from `legend_top` down
+    legend : each entry's mark and text; they fill `columns` columns, each `entry` wide, from `legend_top` down
     """
 
     width: float
@@ -42,7 +42,8 @@ class Layout:
     y_ticks: list[str]
     counts: Counts | None
     legend: list[tuple[Mark, str]]
-    legend_columns: int
+    columns: int
+    entry: float
     legend_top: float
 
 
@@ -67,7 +68,7 @@ def lay_out(chart: Chart, width: float) -> Layout:
     columns = max(min(int((width - 0.5) / entry), len(legend)), 1)
     height = legend_top + LINE * math.ceil(len(legend) / columns) + 0.5
     return Layout(
-        width, height, left, top, plot_width, plot_height, title, y_ticks, counts, legend, columns, legend_top
+        width, height, left, top, plot_width, plot_height, title, y_ticks, counts, legend, columns, entry, legend_top
     )
 
 

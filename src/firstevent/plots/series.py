@@ -10,6 +10,9 @@ from firstevent.core.types import Floats
 from firstevent.core.words import target_name
 from firstevent.plots.chart import COLOURS, LARGEST, Band, Line
 
+type Named[Result] = Result | Mapping[Any, Result]
+"""One result, or several by name."""
+
 # Markers and dashes repeat the distinction that colour makes.
 MARKERS = ("o", "s", "^", "D", "v")
 DASHES: tuple[tuple[float, ...], ...] = ((), (5, 1.5), (5, 1.5, 1, 1.5), (1, 1.2), (8, 2, 3, 2), (2.5, 2.5))
@@ -50,9 +53,8 @@ class Series(NamedTuple):
 
     def line(self, x: Any, y: Any, unnamed: str = "", *, marked: bool = False, **more: Any) -> Line:
         """A line in its look, which the legend calls by its name, or else `unnamed`."""
-        return Line(
-            x, y, self.dashes, marker=self.marker * marked, colour=self.colour, label=self.name or unnamed, **more
-        )
+        label = self.name or unnamed
+        return Line(x, y, self.dashes, marker=self.marker * marked, colour=self.colour, label=label, **more)
 
     def band(self, x: Any, low: Any, high: Any, opacity: float, label: str = "") -> Band:
         """A band in its colour."""
@@ -64,10 +66,8 @@ class Series(NamedTuple):
         That is two strips beside the first band, not one under it, so each band has the shade of its legend.
         """
         lower, upper, *outer = limits
-        strips = (
-            [self.band(x, outer[0], lower, 0.09, simultaneous), self.band(x, upper, outer[1], 0.09)] if outer else []
-        )
-        return [self.band(x, lower, upper, 0.24, pointwise), *strips]
+        strips = [(outer[0], lower, 0.09, simultaneous), (upper, outer[1], 0.09, "")] if outer else []
+        return [self.band(x, *each) for each in [(lower, upper, 0.24, pointwise), *strips]]
 
 
 def numbered(tables: Mapping[str, Any]) -> list[Series]:
@@ -75,7 +75,7 @@ def numbered(tables: Mapping[str, Any]) -> list[Series]:
     return [Series(name, number, table) for number, (name, table) in enumerate(tables.items())]
 
 
-def named[Result](results: Result | Mapping[Any, Result], kinds: Any = object) -> dict[str, Result]:
+def named[Result](results: Named[Result], kinds: Any = object) -> dict[str, Result]:
     """One result, under an empty name, or several under theirs; each must be an instance of `kinds`."""
     by_name = {str(name): each for name, each in results.items()} if isinstance(results, Mapping) else {"": results}
     if not by_name or not all(isinstance(each, kinds) for each in by_name.values()):

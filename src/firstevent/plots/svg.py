@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -62,7 +63,7 @@ def as_svg(chart: Chart, description: str = "") -> str:
 def _inside(mark: Points, chart: Chart) -> Points:
     """Markers may overlap the frame, so they are not clipped; those beyond it are left out."""
     shown = (np.abs(chart.x.share(mark.x) - 0.5) <= 0.5 + 1e-9) & (np.abs(chart.y.share(mark.y) - 0.5) <= 0.5 + 1e-9)
-    return Points(np.asarray(mark.x)[shown], np.asarray(mark.y)[shown], mark.marker, mark.hollow, colour=mark.colour)
+    return replace(mark, x=np.asarray(mark.x)[shown], y=np.asarray(mark.y)[shown])
 
 
 def _mark(mark: Mark, place: Any) -> str:
@@ -81,14 +82,14 @@ def _mark(mark: Mark, place: Any) -> str:
     assert isinstance(mark, Line | Points | Segments)
     x, y = place(mark.x, mark.y)
     if isinstance(mark, Points):
-        return _markers(x, y, mark.marker, mark.colour, mark.hollow)
+        return _markers(x, y, mark)
     if isinstance(mark, Segments):
         x_end, y_end = place(mark.x_end, mark.y_end)
         known = np.isfinite(x + y + x_end + y_end)
         pairs = zip(_corners(x[known], y[known]), _corners(x_end[known], y_end[known]), strict=True)
         return _stroke("".join(_path(np.array(pair)) for pair in pairs), mark, f' opacity="{mark.opacity}"')
     path = "".join(_path(_corners(x[rows], y[rows], mark.step)) for rows in _unbroken(x + y))
-    return _stroke(path, mark) + (_markers(x, y, mark.marker, mark.colour, False) if mark.marker else "")
+    return _stroke(path, mark) + _markers(x, y, mark)
 
 
 def _unbroken(values: Floats) -> list[slice]:
@@ -128,10 +129,12 @@ def _stroke(path: str, mark: Line | Segments, more: str = "") -> str:
     return f'<path d="{path}" fill="none" stroke="{mark.colour}" stroke-width="{width:.0f}"{more}/>'
 
 
-def _markers(x: Floats, y: Floats, marker: str, colour: str, hollow: bool) -> str:
-    known = np.isfinite(x + y)
-    path = "".join(f"M{across} {down}{_SHAPES[marker]}" for across, down in _corners(x[known], y[known]).tolist())
-    return f'<path d="{path}" fill="{"#fff" if hollow else colour}" stroke="{colour}" stroke-width="{_STROKE}"/>'
+def _markers(x: Floats, y: Floats, mark: Line | Points) -> str:
+    if not mark.marker:
+        return ""
+    known, fill = np.isfinite(x + y), "#fff" if isinstance(mark, Points) and mark.hollow else mark.colour
+    path = "".join(f"M{across} {down}{_SHAPES[mark.marker]}" for across, down in _corners(x[known], y[known]).tolist())
+    return f'<path d="{path}" fill="{fill}" stroke="{mark.colour}" stroke-width="{_STROKE}"/>'
 
 
 def _text(x: float, y: float, text: str, more: str = "") -> str:
@@ -156,9 +159,8 @@ def _labels(chart: Chart, box: Layout, across: Floats, down: Floats) -> Iterator
             free = x + EM * (text_width(text) / 2 + 0.2)
     label = shortened(chart.x.label, box.width - 1)
     room = EM * text_width(label) / 2
-    yield _text(
-        min(max(width / 2, room - EM * box.left), EM * (box.width - box.left) - room), height + 2.35 * EM, label
-    )
+    middle = min(max(width / 2, room - EM * box.left), EM * (box.width - box.left) - room)
+    yield _text(middle, height + 2.35 * EM, label)
     if chart.y.label:
         offset = EM * (max(map(text_width, box.y_ticks), default=0) + 1.5)
         yield _text(-height / 2, -offset, chart.y.label, ' transform="rotate(-90)"')
@@ -178,11 +180,10 @@ def _labels(chart: Chart, box: Layout, across: Floats, down: Floats) -> Iterator
 
 
 def _legend(box: Layout) -> Iterator[str]:
-    n_rows = math.ceil(len(box.legend) / box.legend_columns)
-    spacing = SMALL * max((text_width(text) for _, text in box.legend), default=0) + SWATCH + 0.9
+    n_rows = math.ceil(len(box.legend) / box.columns)
     for number, (mark, text) in enumerate(box.legend):
         column, row = divmod(number, n_rows)
-        x, y = EM * (0.5 + column * spacing), EM * (box.legend_top + 0.8 + LINE * row)
+        x, y = EM * (0.5 + column * box.entry), EM * (box.legend_top + 0.8 + LINE * row)
         yield _swatch(mark, round(x), round(y)) + _text(x + EM * SWATCH, y, text, f' font-size="{EM * SMALL:.0f}"')
 
 
@@ -192,10 +193,9 @@ def _swatch(mark: Mark, x: int, y: int) -> str:
     if isinstance(mark, Band | Bars):
         return f'<path d="M{x} {y - 45}h{length}v90h-{length}z" fill="{mark.colour}" opacity="{mark.opacity}"/>'
     if isinstance(mark, Points):
-        return _markers(*middle, mark.marker, mark.colour, mark.hollow)
+        return _markers(*middle, mark)
     if isinstance(mark, Segments):
         path = f"M{x + length // 2} {y - 60}v120" if np.array_equal(mark.x, mark.x_end) else f"M{x} {y}h{length}"
         return _stroke(path, mark, f' opacity="{mark.opacity}"')
     assert isinstance(mark, Line)
-    marker = _markers(*middle, mark.marker, mark.colour, False) if mark.marker else ""
-    return _stroke(f"M{x} {y}h{length}", mark) + marker
+    return _stroke(f"M{x} {y}h{length}", mark) + _markers(*middle, mark)

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 
 import firstevent as fe
 from files.test_tables import FORMS, FRAME, saved
@@ -177,4 +178,5 @@ def test_a_formula_after_a_line_break_and_markup_stay_text(tmp_path):
     fe.write_table({"note": ["=\nSUM(A1)", "-1\n+cmd|x"]}, tmp_path / "t.csv")
     assert pd.read_csv(tmp_path / "t.csv")["note"].str[0].tolist() == ["'", "'"]
     fe.write_table({"note": ["<r><t>a & b</t></r>", "c"]}, tmp_path / "t.xlsx")
-    assert fe.read_table(tmp_path / "t.xlsx")["note"].tolist() == ["<r><t>a & b</t></r>", "c"]
+    sheet = CalamineWorkbook.from_path(tmp_path / "t.xlsx").get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python() == [["note"], ["<r><t>a & b</t></r>"], ["c"]]

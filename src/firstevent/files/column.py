@@ -1,6 +1,6 @@
 """One column of a user's table, which knows where in the file each cell is."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -83,7 +83,7 @@ class Column:
     @property
     def is_text(self) -> bool:
         """Whether the cells are stored as text."""
-        return pa.types.is_string(self.cells.type)
+        return is_text(self.cells)
 
     @property
     def missing(self) -> Bools:
@@ -91,10 +91,15 @@ class Column:
         return as_bools(self.cells.is_null()) if self.cells.null_count else np.zeros(len(self.cells), bool)
 
     @property
+    def distinct(self) -> pa.Array:
+        """Each value that occurs."""
+        return self.cells.unique().drop_null()
+
+    @property
     def is_labelled(self) -> bool:
         """Whether the file names two or more codes, and every code that occurs, so that they stand for categories."""
         named = self.value_labels.keys()
-        return len(named) > 1 and set(self.cells.unique().drop_null().to_pylist()) <= named
+        return len(named) > 1 and set(self.distinct.to_pylist()) <= named
 
     def where(self, keep: Bools, rows: Rows) -> Column:
         """The cells that `keep` marks, which are those of `rows`."""
@@ -104,7 +109,7 @@ class Column:
         """The column with the names that the file gives to its codes, in the order of the codes."""
         if not self.value_labels:
             return self
-        distinct = pc.unique(self.cells).drop_null().sort()
+        distinct = self.distinct.sort()
         names = [self.value_labels.get(code, str(as_label(code))) for code in distinct.to_pylist()]
         cells = pc.take(pa.array(names, pa.string()), pc.index_in(self.cells, distinct))
         return replace(self, cells=cells, levels=names, value_labels={})
@@ -138,7 +143,7 @@ class Column:
         return pd.Categorical.from_codes(recoded[codes], pd.Index(list(order), dtype=object), validate=False)
 
     def _spellings(self, found: list[Label], counts: list[int]) -> dict[Label, Label]:
-        uses: dict[Label, dict[Label, int]] = defaultdict(lambda: defaultdict(int))
+        uses: dict[Label, Counter[Label]] = defaultdict(Counter)
         for label, count in zip(found, counts, strict=True):
             uses[label_key(label)][label] += count
         mixed = [" = ".join(map(repr, in_order(spellings))) for spellings in uses.values() if len(spellings) > 1]

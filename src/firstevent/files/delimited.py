@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 lazy import chardet
 
 from firstevent.core.arguments import argument
@@ -102,8 +102,8 @@ class _Head:
 
     @classmethod
     def of(cls, lines: list[str], separator: str, expected: Sequence[str]) -> _Head:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         with _long_fields():
-            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
             records, ends = zip(*((record[: MAX_COLUMNS + 1], reader.line_num) for record in reader), strict=True)
         return cls(separator, records, ends, find_header(records[:HEAD_ROWS], expected))
 
@@ -154,18 +154,11 @@ class _Body:
 
     def read(self, positions: list[int]) -> list[pa.ChunkedArray]:
         body, quoted = pa.py_buffer(self.data)[self.offset :], self.data.find(b'"', self.offset) >= 0
-        names = [str(position) for position in positions]
+        rows = ReadOptions(column_names=list(map(str, range(self.width))), block_size=_LONGEST_ROW)
+        fields = ParseOptions(delimiter=self.separator, newlines_in_values=quoted, invalid_row_handler=self._skip_blank)
+        texts = ConvertOptions(default_column_type="string", include_columns=map(str, positions), check_utf8=False)
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=list(map(str, range(self.width))), block_size=_LONGEST_ROW),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=quoted, invalid_row_handler=self._skip_blank
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), include_columns=names, check_utf8=False
-                ),
-            )
+            table = read_csv(pa.BufferReader(body), rows, fields, texts)
         except pa.ArrowInvalid:
             if not self._starts():  # which names the line at fault, as Arrow does not
                 raise InputError("it has no rows below its header") from None
@@ -174,7 +167,7 @@ class _Body:
             self._starts()  # an unclosed quote swallows the rows after it
         return table.columns
 
-    def _skip_blank(self, row: pyarrow.csv.InvalidRow) -> str:
+    def _skip_blank(self, row: InvalidRow) -> str:
         return "skip" if _is_blank(row.text.split(self.separator)) else "error"
 
     def locate(self, rows: list[int]) -> list[int]:

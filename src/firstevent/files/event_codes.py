@@ -50,7 +50,7 @@ def refuse_empty_events(column: Column, censored: Sequence[str]) -> None:
     """A cause of death is empty for the living. Without a code for censoring, dropping them keeps only the dead."""
     if list(censored) not in ([], ["none"]) or not column.missing.any() or column.missing.all():
         return
-    codes = column.cells.unique().drop_null()[: 10 * MAX_EVENT_CODES].to_pylist()
+    codes = column.distinct[: 10 * MAX_EVENT_CODES].to_pylist()
     if censored or 0 not in [as_label(code, numeric=True) for code in codes]:
         raise InputError(
             f"column {column.name!r} is empty in {np.count_nonzero(column.missing):,} rows and has no code for "

@@ -210,7 +210,7 @@ def _as_fitted(column: Column, fitted: list[str] | None, fitted_codes: dict[str,
             f"so a file cannot tell them apart: {fitted[:20]}. Rename them and fit again"
         )
     if fitted_codes and not column.value_labels:
-        found = {cell: as_label(cell) for cell in column.cells.unique().drop_null()[: 10 * MAX_GROUPS].to_pylist()}
+        found = {cell: as_label(cell) for cell in column.distinct[: 10 * MAX_GROUPS].to_pylist()}
         if not keys >= set(map(label_key, found.values())):
             named = {cell: fitted_codes.get(str(code), str(code)) for cell, code in found.items()}
             column = replace(column, value_labels=named)

@@ -62,11 +62,9 @@ def has_percent_signs(column: Column) -> bool:
 
 def _parsed(column: Column, cells: pa.ChunkedArray, percent: bool, advice: str) -> pa.ChunkedArray:
     if not percent and (_shows_point(cells) or not holds_any(cells, ".,") or _marks(cells[:1000]) == {"."}):
-        try:
+        with suppress(pa.ArrowInvalid):  # some cell needs rewriting first, or is no number
             cells[:1000].cast(pa.float64())  # failing is slow, so it should fail early
             return cells.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass  # some cell needs rewriting first, or is no number
     cells = _normalised(cells)
     mark = _decimal_mark(column, cells) if column.is_text else "."
     written = matches(cells, _written(mark))

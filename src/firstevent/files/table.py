@@ -21,7 +21,7 @@ from firstevent.files.formats import Layout, open_source
 from firstevent.files.spelling import folded, tidy
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
-_DAMAGE = (InputError, UnicodeDecodeError, NotImplementedError, zipfile.BadZipFile, pa.ArrowException)
+_DAMAGE = (OSError, InputError, UnicodeDecodeError, NotImplementedError, zipfile.BadZipFile, pa.ArrowException)
 
 
 class Table:
@@ -102,7 +102,7 @@ class Table:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, *_DAMAGE) as error:
+        except _DAMAGE as error:
             raise InputError(f"cannot read {self.title}: {getattr(error, 'strerror', None) or error}") from None
 
 

@@ -56,15 +56,12 @@ def _grid(book: CalamineWorkbook, title: str, n_rows: int | None = None) -> list
 
 
 def _choose(book: CalamineWorkbook, titles: list[str], expected: Sequence[str], sheet: str | None) -> str:
-    if sheet is not None:
-        best = [title for title in titles if folded(title) == folded(sheet)]
-    elif len(titles) > 1:
+    best = titles if sheet is None else [title for title in titles if folded(title) == folded(sheet)]
+    if sheet is None and len(titles) > 1:
         heads = [_grid(book, title, HEAD_ROWS) for title in titles]
         visible = {each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible}
         scores = [(_merit(head, expected), title in visible) for title, head in zip(titles, heads, strict=True)]
         best = [title for title, score in zip(titles, scores, strict=True) if score == max(scores)]
-    else:
-        best = titles
     if not best:
         raise InputError(f"it has no sheet {sheet!r}; its sheets are {titles}")
     if len(best) > 1:

@@ -61,8 +61,6 @@ def write_text_cell(sheet: Any, row: int, column: int, text: str, owner: str, lo
     """Write `text`, which is from `owner`, so that it becomes neither a formula, a link, a number nor markup."""
     if len(text) > LONGEST_TEXT:
         raise InputError(f"a workbook's cell holds {LONGEST_TEXT:,} characters, but {owner} has {len(text):,} in one")
-    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for markup of its own
-        text += " "
     if text or look:
         sheet.write_string(row, column, text, look)
 

@@ -1,6 +1,7 @@
 """Rounded times, and entry or censoring that depend on risk."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 from benchmarks.designs.design import Design, accused, covers, follow, metric, people, raised
@@ -18,6 +19,11 @@ def truths(rates=(0.06, 0.05), horizon=HORIZON):
     """The metrics of the true risks in a large cohort that is followed in full."""
     rng = np.random.default_rng(0)
     cohort = people(rng.normal(size=2_000_000), rng, rates=rates, horizon=horizon)
+    return metrics_in_full(cohort, horizon)
+
+
+def metrics_in_full(cohort, horizon):
+    """The metrics of the true risks if nobody is censored."""
     y, at = follow(cohort, np.inf), {"cause": 1, "horizon": horizon}
     scores = {"auc": fe.auc, "c_index": fe.concordance_index, "brier": fe.brier_score}
     return {"oe_ratio": 1.0, "slope": 1.0} | {name: f(y, cohort.risk, **at).value for name, f in scores.items()}
@@ -69,6 +75,12 @@ def rounding_unstated(rng, n=10_000, direction="up", step=1.0, rates=(0.06, 0.05
 def on_age_scale(rng, n, correlation, horizon, lost_by_risk=0.0, at_origin=0.0):
     """The outcome and the true risks from age 40 of those who live to enter: a share `at_origin`, the rest by 70."""
     cohort = people(rng.normal(size=n), rng, rates=AGE_RATES, horizon=horizon - ORIGIN)
+    return entering(rng, cohort, correlation, lost_by_risk, at_origin)
+
+
+def entering(rng, cohort, correlation, lost_by_risk=0.0, at_origin=0.0):
+    """As `on_age_scale`, for any cohort."""
+    n = len(cohort.x)
     rank = ndtr(correlation * cohort.x + np.sqrt(1 - correlation**2) * rng.normal(size=n))
     entry = 30 * np.maximum(rank - at_origin, 0) / (1 - at_origin)
     lost = entry + rng.uniform(0, 30, n) * np.exp(-lost_by_risk * cohort.x)
@@ -87,6 +99,36 @@ def dependent_entry_and_low_risks(rng, n=50_000, correlation=0.4, horizon=70.0, 
     y, risk = on_age_scale(rng, n, correlation, horizon, at_origin=at_origin)
     report = fe.validate(y, 0.92 * risk, cause=1, horizon=horizon, n_resamples=0)
     return {"power": {"underprediction": raised(report, "underprediction")}}
+
+
+def changing_people(rng, n, shape, effects):
+    """As `people`, to a horizon of 30. The hazards are Weibull's, and x has `effects` at times 0, 10 and 30."""
+    x, edges = rng.normal(size=(n, 1)), np.append(30 * np.linspace(0, 1, 31) ** 2, 1e6)
+    baseline = np.diff(30 * (edges / 30) ** np.where(edges > 30, 1, shape))
+    effect = np.interp((edges[:-1] + edges[1:]) / 2, [0, 10, 30], effects)
+    first, second = (rate * baseline * np.exp(each * x) for rate, each in zip(AGE_RATES, (effect, 0.3), strict=True))
+    total, drawn = first + second, rng.exponential(size=(n, 1))
+    before = np.hstack([np.zeros((n, 1)), total[:, :-1].cumsum(axis=1)])
+    period = np.count_nonzero(before < drawn, axis=1) - 1
+    return SimpleNamespace(
+        x=x[:, 0],
+        time=np.clip((drawn - before) / total, 0, 1) @ np.diff(edges),
+        cause=1 + (rng.random(n) < (second / total)[np.arange(n), period]),
+        risk=(np.exp(-before) * -np.expm1(-total) * first / total)[:, :-1].sum(axis=1),
+    )
+
+
+@cache
+def changing_truths(shape, effects):
+    """As `truths`, for `changing_people`."""
+    return metrics_in_full(changing_people(np.random.default_rng(0), 400_000, shape, effects), 30.0)
+
+
+def entry_and_changing_hazards(rng, n=10_000, correlation=0.4, shape=1.0, effects=(0.7, 0.7, 0.7)):
+    """True risks, where the hazards change most at the ages at which few are seen."""
+    y, risk = entering(rng, changing_people(rng, n, shape, effects), correlation)
+    report = fe.validate(y, risk, cause=1, horizon=ORIGIN + 30, n_resamples=0)
+    return judged(report, changing_truths(shape, effects))
 
 
 def dependent_censoring(rng, n=5_000, effect=0.7):
@@ -131,6 +173,9 @@ DESIGNS = [
     Design("Entry by age, correlated 0.3 with risk", dependent_entry, 100, {"correlation": 0.3}),
     Design("Entry by age, correlated 0.5 with risk", dependent_entry, 100, {"correlation": 0.5}),
     Design("Entry by age, correlated −0.4; horizon 60", dependent_entry, 600, {"correlation": -0.4, "horizon": 60.0}),
+    Design("Entry by age; hazards fall steeply", entry_and_changing_hazards, 200, {"shape": 0.5}),
+    Design("Entry by age; the effect grows", entry_and_changing_hazards, 200, {"effects": (0.0, 0.9, 1.3)}),
+    Design("Entry by age; the effect fades", entry_and_changing_hazards, 200, {"effects": (1.3, 0.5, 0.3)}),
     Design("Entry by age and censoring both depend on risk", dependent_entry, 100, {"n": 3_000, "lost_by_risk": 0.3}),
     Design("Entry by age, correlated with risks 8% too low", dependent_entry_and_low_risks, 30),
     Design("Entry by age, a tenth at the origin", dependent_entry, 100, {"at_origin": 0.1}),

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from firstevent.core.outcome import Outcome, OutcomeLike, as_outcome
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring, CensoringChoice, choose_censoring
+from firstevent.estimation.long_tails import with_long_tails
 from firstevent.estimation.product_limit import ProductLimit
 from firstevent.estimation.weighting import CensoringModel, Weighting, for_rows_of
 
@@ -144,6 +146,11 @@ class Status:
         """The cumulative incidence, with limits that stay in [0, 1]."""
         limits = partial(wilson, size=self.size)
         return Estimate("observed", self.risk, self.y, self._risk_influence, level, limits)
+
+    def estimate(self, kind: str, value: float, influence: Floats, *args: Any, **options: Any) -> Estimate:
+        """An `Estimate` under these weights. Under strata of late entrants, its limits allow for their thin risk sets."""
+        estimate = Estimate(kind, value, self.y, influence, *args, **options)
+        return estimate if self.censoring is None or self.timeline.entry is None else with_long_tails(estimate)
 
     @property
     def largest_weight(self) -> float:

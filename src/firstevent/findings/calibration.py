@@ -186,6 +186,10 @@ def unstable_grouping(evidence: Evidence) -> Finding | str:
     groupings = evidence.table("groupings")
     if is_sparse(groupings).all():
         raise NotEstimableError("every group is sparse")
+    gap = "gap"
+    if evidence.about["delayed_entry"]:  # a narrow group misses the events before it has members, and so falls short
+        groupings = groupings.assign(clearly_off=groupings["clearly_off"] & (groupings["difference"] > 0))
+        gap = "excess of observed risk"
     suspects = groupings.groupby("n_groups") if groupings["clearly_off"].any() else ()
     for (_, table), (_, other) in permutations(suspects, 2):
         ends, other_ends = (np.append(0, each["n"].cumsum()) for each in (table, other))
@@ -207,7 +211,7 @@ def unstable_grouping(evidence: Evidence) -> Finding | str:
             step = "Errors of opposite sign can cancel inside a group, so do not rely on one grouping."
             base = max(row.mean_predicted, evidence.metric("expected").value)
             return graded(evidence, row.difference, base, brief, shown, step)
-    return f"no clear gap vanishes among groupings of {listing(groupings['n_groups'].unique())}"
+    return f"no clear {gap} vanishes among groupings of {listing(groupings['n_groups'].unique())}"
 
 
 def _departs(groups: pd.DataFrame, gap: pd.Series, alpha: float) -> Bools:

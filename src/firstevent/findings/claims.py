@@ -48,7 +48,9 @@ def claim(evidence: Evidence, metric: str) -> Claim:
             )
         # Some dependence is left within the outer groups, which a trend or a bend leans on.
         level_of_groups = level if metric == "difference" else level / 5
-        if not result.holds and groups.p_value < level_of_groups and _supports(overall, groups):
+        # Under late entry a group misses the events before it has members, which can feign any error but this one.
+        can_tell = not evidence.about["delayed_entry"] or (metric == "difference" and groups.value > 0)
+        if can_tell and not result.holds and groups.p_value < level_of_groups and _supports(overall, groups):
             result = Claim(groups, True, which)
     return _under_every_reading(evidence, metric, result)
 

@@ -159,7 +159,7 @@ def brier_of(sample: Sample, level: float = 0.95) -> Estimate:
     status = sample.status
     loss = (status.case - sample.risk) ** 2
     value, influence = float(status.ipcw @ loss), status.weighting.influence(loss)
-    return Estimate("brier", value, status.y, influence, level, in_unit_range, sample_variance=True)
+    return status.estimate("brier", value, influence, level, in_unit_range, sample_variance=True)
 
 
 def scaled_brier_of(sample: Sample, level: float = 0.95) -> Estimate:
@@ -173,7 +173,7 @@ def scaled_brier_of(sample: Sample, level: float = 0.95) -> Estimate:
     ratio = brier.value / null
     influence = (ratio * null_influence - brier.sorted_influence) / null
     limits = partial(symmetric, high=1.0)
-    return Estimate("scaled_brier", 1 - ratio, status.y, influence, level, limits, sample_variance=True)
+    return status.estimate("scaled_brier", 1 - ratio, influence, level, limits, sample_variance=True)
 
 
 def _null_brier(sample: Sample) -> tuple[float, Floats]:

@@ -82,7 +82,7 @@ def concordance_of(sample: Sample, level: float = 0.95) -> Estimate:
     somers, derivatives = _somers(sample)
     influence = status.weighting.pair_influence(*derivatives)
     limits = partial(logit_symmetric, size=status.smaller_class or 1.0)
-    return Estimate("c_index", (1 + somers) / 2, status.y, influence, level, limits, sample_variance=True)
+    return status.estimate("c_index", (1 + somers) / 2, influence, level, limits, sample_variance=True)
 
 
 def _somers(sample: Sample) -> tuple[float, list[Floats]]:

@@ -77,4 +77,4 @@ def integrated_brier_of(status: Status, risks: Floats, times: Floats, level: flo
     width = np.append(steps, 0.0) + np.append(0.0, steps)
     status.timeline.check_horizons(times, "times")
     value, influence = status.weighting.squared_error(status.case, risks, times, width)
-    return Estimate("integrated_brier", value, status.y, influence, level, in_unit_range, sample_variance=True)
+    return status.estimate("integrated_brier", value, influence, level, in_unit_range, sample_variance=True)

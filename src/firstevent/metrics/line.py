@@ -119,7 +119,7 @@ class LineFitter:
         """The intercept, with the slope held at 1."""
         design, offset = np.ones((1, len(self._x))), self._x + self._shift
         beta, influence = self._fit(design, offset, [np.zeros(1)], "the calibration intercept")
-        return Estimate("intercept", float(beta[0]) + self._shift, self._sample.status.y, influence[0], self._level)
+        return self._sample.status.estimate("intercept", float(beta[0]) + self._shift, influence[0], self._level)
 
     def free(self) -> tuple[Estimate, Estimate]:
         """The shift at the mean transformed risk, and the slope, both free."""
@@ -140,10 +140,10 @@ class LineFitter:
         # From risks that are far too extreme or reversed, the flat line is a better start than the identity.
         starts = np.array([[centre + self._shift, spread, between], [self._overall, 0, 0]])[:, : len(design)]
         beta, influence = self._fit(design, None, list(starts), "the calibration slope")
-        y, level = sample.status.y, self._level
+        status, level = sample.status, self._level
         return (
-            Estimate("shift", float(beta[0]) - centre, y, influence[0], level),
-            Estimate("slope", float(beta[1]) / spread, y, influence[1] / spread, level),
+            status.estimate("shift", float(beta[0]) - centre, influence[0], level),
+            status.estimate("slope", float(beta[1]) / spread, influence[1] / spread, level),
         )
 
     def _fit(

@@ -73,7 +73,7 @@ def difference_of(sample: Sample) -> Estimate:
     observed, expected = sample.status.observed(), expected_of(sample)
     influence = observed.sorted_influence - expected.sorted_influence
     limits = partial(_shifted_wilson, expected=expected.value, size=sample.status.size)
-    return Estimate("difference", observed.value - expected.value, sample.status.y, influence, limits=limits)
+    return sample.status.estimate("difference", observed.value - expected.value, influence, limits=limits)
 
 
 def _shifted_wilson(difference: float, se: float, z: float, expected: float, size: float) -> tuple[float, float]:
@@ -96,7 +96,7 @@ def ratio_of(sample: Sample, level: float = 0.95) -> Estimate:
         limits = partial(log_symmetric, relative_se=relative_se)
     else:
         limits = partial(_fixed, limits=(observed.lower / expected.value, observed.upper / expected.value))
-    return Estimate("oe_ratio", ratio, sample.status.y, influence, level, limits)
+    return sample.status.estimate("oe_ratio", ratio, influence, level, limits)
 
 
 def _fixed(*_: float, limits: tuple[float, float]) -> tuple[float, float]:

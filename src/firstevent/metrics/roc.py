@@ -121,7 +121,7 @@ def auc_of(sample: Sample, level: float = 0.95) -> Estimate:
     somers = float(status.ipcw @ lead) / pairs
     influence = status.weighting.influence((lead - somers * rivals) / pairs)
     limits = partial(logit_symmetric, size=status.smaller_class)
-    return Estimate("auc", (1 + somers) / 2, status.y, influence, level, limits, sample_variance=True)
+    return status.estimate("auc", (1 + somers) / 2, influence, level, limits, sample_variance=True)
 
 
 def roc_of(sample: Sample, thresholds: Floats | None = None) -> TableResult:

@@ -76,7 +76,7 @@ def _last_coefficient(
     del rank, weighted, contrast, residual
     influence = status.weighting.influence(gradient)
     influence -= status.population_mean(_share_below(sample, through_ranks))[1]
-    return Estimate(kind, float(coef[-1]), status.y, influence, limits=partial(_at_least, least_se=least_se))
+    return status.estimate(kind, float(coef[-1]), influence, limits=partial(_at_least, least_se=least_se))
 
 
 def _at_least(value: float, se: float, z: float, least_se: float) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
-from benchmarks.designs.design import Design, accused, covers, follow, metric, people, raised
+from benchmarks.designs.design import ACCUSING, Design, accused, covers, follow, metric, people, raised
 from scipy.special import ndtr
 
 import firstevent as fe
@@ -138,6 +138,27 @@ def dependent_censoring(rng, n=5_000, effect=0.7):
     return judged(fe.validate(y, cohort.risk, cause=1, horizon=HORIZON, n_resamples=0), truths())
 
 
+def never_followed(rng, n, effect=0.6):
+    """The outcome and the true risks, where follow-up is the shorter the higher the risk, and none is long."""
+    cohort = people(rng.normal(size=n), rng)
+    return follow(cohort, rng.uniform(0, 9, n) * np.exp(-effect * cohort.x)), cohort.risk
+
+
+def unfollowed_group(rng, n=5_000, effect=0.6):
+    """Nobody in the top tenth of the risks is followed to the horizon."""
+    y, risk = never_followed(rng, n, effect)
+    rival = risk * np.exp(rng.normal(0, 0.2, n)).clip(0.5, 1)
+    true, low, both = (
+        fe.validate(y, each, cause=1, horizon=HORIZON, n_resamples=0)
+        for each in (risk, 0.8 * risk, {"true": risk, "rival": rival})
+    )
+    beside_another = ACCUSING & set(both.rows("findings", model="true")["code"])
+    return {
+        "false_alarms": {"accused": accused(true), "beside another model": bool(beside_another)},
+        "power": {"20% too low": raised(low, "underprediction")},
+    }
+
+
 def known_to_another_model(rng, n=10_000, effect=0.7):
     """Censoring depends on z, which only the second model knows. The first is 12% too low."""
     x, z = rng.normal(size=(2, n))
@@ -183,5 +204,6 @@ DESIGNS = [
         "Entry by age, a tenth at the origin; risks 8% too low", dependent_entry_and_low_risks, 30, {"at_origin": 0.1}
     ),
     Design("High risks are lost sooner", dependent_censoring, 100),
+    Design("The highest risks are never followed to the horizon", unfollowed_group, 100),
     Design("Censoring that only another model explains", known_to_another_model, 30),
 ]

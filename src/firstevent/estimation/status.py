@@ -148,7 +148,7 @@ class Status:
         return Estimate("observed", self.risk, self.y, self._risk_influence, level, limits)
 
     def estimate(self, kind: str, value: float, influence: Floats, *args: Any, **options: Any) -> Estimate:
-        """An `Estimate` under these weights. Under strata of late entrants, its limits allow for their thin risk sets."""
+        """An `Estimate` under these weights. Under strata of late entrants, its limits allow for thin risk sets."""
         estimate = Estimate(kind, value, self.y, influence, *args, **options)
         return estimate if self.censoring is None or self.timeline.entry is None else with_long_tails(estimate)
 

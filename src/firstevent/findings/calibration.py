@@ -68,6 +68,7 @@ def ignores_competing_events(evidence: Evidence) -> Finding | str:
         return "nobody had a competing event by the horizon"
     if not isinstance(overprediction(evidence), Finding):
         return "the risks are not clearly too high"
+    evidence.require_sound_weights()
     table, observed = evidence.table("net_risks"), evidence.metric("observed")
     share = table["n"] / table["n"].sum()
     expected, excess = evidence.metric("expected").value, float(share @ (table["net"] - table["observed"]))
@@ -163,6 +164,7 @@ def _require_cases(evidence: Evidence) -> None:
 def uneven_errors(evidence: Evidence) -> Finding | str:
     """The groups of risk depart from any shift, slope and single bend, as they do along an S."""
     _require_cases(evidence)
+    evidence.require_sound_groups()
     if (test := evidence.group_test("uneven")) is None:
         raise NotEstimableError("it needs four groups of risk, each with enough people followed to the horizon")
     if not test.p_value < LEVELS["uneven"]:
@@ -183,6 +185,7 @@ def uneven_errors(evidence: Evidence) -> Finding | str:
 
 def unstable_grouping(evidence: Evidence) -> Finding | str:
     """A gap that is clear in one grouping is absent among the same people in another."""
+    evidence.require_sound_groups()
     groupings = evidence.table("groupings")
     if is_sparse(groupings).all():
         raise NotEstimableError("every group is sparse")

@@ -20,6 +20,7 @@ def centres_differ(evidence: Evidence) -> Finding | str:
     """Calibration or discrimination varies between centres by more than chance, by Cochran's Q."""
     if "heterogeneity" not in evidence.tables:
         raise NotEstimableError("no centres were given")
+    evidence.require_sound_weights()
     table = evidence.table("heterogeneity").dropna(subset="p_value")
     rows = [row for row in table.to_dict("records") if row["metric"] in TESTED]
     if not rows:

@@ -29,13 +29,15 @@ def claim(evidence: Evidence, metric: str) -> Claim:
     """Test "difference", "gap_trend" or "gap_bend"; raise `NotEstimableError` if the answer rests on an assumption.
 
     The groups of risk need no model of how censoring or entry depends on the risks. So where no weights could allow
-    for that, they decide alone. Where the weights come from a model, each estimate can raise a finding that the other
-    supports.
+    for that, they decide alone, unless they take those weights too. Where the weights come from a model, each estimate
+    can raise a finding that the other supports.
     """
     level, dependence = LEVELS[metric], evidence.about["dependence"]
     groups = evidence.group_test(_TEST_OF_GROUPS[metric])
-    which = "the groups of risk" + " that are followed to the horizon" * bool(evidence.lost_groups)
+    which = "the groups of risk"
     if evidence.may_be_biased:
+        evidence.require_sound_groups()
+        which += " that are followed to the horizon" * bool(evidence.lost_groups)
         if groups is None:
             raise NotEstimableError(f"{dependence['driver']}, and too few groups of risk are followed to the horizon")
         return _under_every_reading(evidence, metric, Claim(groups, groups.p_value < level, which))

@@ -21,6 +21,7 @@ from firstevent.findings.finding import (
 )
 from firstevent.metrics.grouped import FEW_AT_RISK, SMALL_GROUP, is_sparse
 from firstevent.metrics.scores import FEWEST_CASES
+from firstevent.report.contents import MAY_BE_BIASED
 
 ENOUGH_EVENTS = 100
 NEGLIGIBLE_IN_AUC, MARKED_IN_AUC = 0.01, 0.03
@@ -39,27 +40,40 @@ def censoring_depends_on_risk(evidence: Evidence) -> Finding | str:
         if not evidence.row("weights")["n_censored"]:
             return "nobody was censored before the horizon"
         return f"a Cox model of censoring finds no clear dependence ({p_clause(p_value)})"
-    chance, driver = evidence.table("censoring_by_group")["under_observation"].dropna(), dependence["driver"]
+    driver = dependence["driver"]
     sentences = [f"{driver.capitalize()} ({p_clause(p_value)})."]
-    if len(chance) > 1 and not about["delayed_entry"]:
+    by_group = evidence.tables.get("censoring_by_group")
+    if (
+        by_group is not None
+        and len(chance := by_group["under_observation"].dropna()) > 1
+        and not about["delayed_entry"]
+    ):
         sentences.append(
             "Across the groups of risk, the chance of being under observation at the horizon runs from "
             f"{percent(chance.min())} to {percent(chance.max())}."
         )
     shown = " ".join([*sentences, dependence["note"]]).strip()
     if evidence.may_be_biased:
-        if not dependence["left_in"]:
-            lost = evidence.lost_groups
-            shown += (
-                f" The figures are adjusted, but nobody in group{'s' * (len(lost) > 1)} {listing(lost)} is followed"
-            )
-            shown += " to the horizon, and weights cannot make up for that."
-        step = "Trust the groups, within which risks are alike, more than the overall figures and the smooth curve."
-        return Finding("warning", f"{driver}, so the overall figures may be biased", shown, step)
+        return _beyond_weights(evidence, driver, shown)
     if "other_censoring" not in evidence.tables:
         step = "The figures assume that those people fare as others of the same risk do."
         return Finding("info", f"{driver}, which the figures do not allow for", shown, step)
     return _effect_of_adjusting(evidence, is_adjusted, driver, shown)
+
+
+def _beyond_weights(evidence: Evidence, driver: str, shown: str) -> Finding:
+    """Say whom the figures cannot stand for, and what can still be learnt."""
+    step = "Trust the groups, within which risks are alike, more than the overall figures and the smooth curve."
+    if lost := evidence.lost_groups:
+        shown += (
+            f" Nobody in group{'s' * (len(lost) > 1)} {listing(lost)} is followed to the horizon, and weights cannot "
+            "make up for that."
+        )
+        step = "For overall figures, validate in just the kinds of people who are followed to the horizon"
+        step += ", or at an earlier horizon." if _earlier_may_help(evidence) else "."
+    if evidence.groups_may_be_biased:
+        shown += " The groups of risk take the same weights, so they may be biased too."
+    return Finding("warning", f"{driver}, {MAY_BE_BIASED}", f"{shown} No verdict rests on the overall figures.", step)
 
 
 def _effect_of_adjusting(evidence: Evidence, is_adjusted: bool, driver: str, shown: str) -> Finding:

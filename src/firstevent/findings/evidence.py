@@ -10,6 +10,7 @@ import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key
+from firstevent.estimation.censoring_choice import ALPHA
 from firstevent.metrics.grouped import SMALL_GROUP
 
 
@@ -80,20 +81,43 @@ class Evidence:
         return {test: Metric(*figures) for test, *figures in zip(*columns, strict=True)}
 
     @cached_property
-    def lost_groups(self) -> list[int]:
-        """The groups of risk whose follow-up runs out before the horizon, with a good part still event-free."""
-        table = {name: column.to_numpy(float) for name, column in self.tables["calibration"].items()}
+    def groups(self) -> pd.DataFrame:
+        """The groups of risk, or the levels of a ranking; ``is_lost`` marks those in `lost_groups`."""
+        table = self.tables["calibration" if "calibration" in self.tables else "ranking_levels"]
         undecided = table["upper"] - table["observed"] - 2 * table["se"]
-        lost = (table["n_at_risk"] == 0) & (table["n_censored"] >= SMALL_GROUP) & (undecided > 0.1)
-        return table["group"][lost].astype(int).tolist()
+        is_lost = (table["n_at_risk"] == 0) & (table["n_censored"] >= SMALL_GROUP) & (undecided > 0.1)
+        return table.assign(is_lost=is_lost)
 
     @property
+    def lost_groups(self) -> list[int]:
+        """The numbers of the groups whose follow-up runs out before the horizon, with a good part still event-free."""
+        return (np.flatnonzero(self.groups["is_lost"]) + 1).tolist()
+
+    @cached_property
     def may_be_biased(self) -> bool:
         """Whether follow-up depends on the risks in a way for which the overall figures cannot allow.
 
         Either no weights were found, or they have to stand for whole groups of risk that nobody was followed in.
         """
-        return self.about["dependence"]["left_in"] or (self.about["censoring"] != "marginal" and bool(self.lost_groups))
+        p_value = self.about["censoring_p_value"]
+        if p_value is None or p_value >= ALPHA:
+            return False
+        return self.about["dependence"]["left_in"] or bool(self.lost_groups)
+
+    @property
+    def groups_may_be_biased(self) -> bool:
+        """Whether the groups of risk take the same weights as overall figures that `may_be_biased`."""
+        return self.may_be_biased and self.about["censoring_in_groups"] != "marginal"
+
+    def require_sound_weights(self) -> None:
+        """Raise `NotEstimableError` if the overall figures `may_be_biased`."""
+        if self.may_be_biased:
+            raise NotEstimableError(f"{self.about['dependence']['driver']}, and no weights can allow for that")
+
+    def require_sound_groups(self) -> None:
+        """Raise `NotEstimableError` if the `groups_may_be_biased`."""
+        if self.groups_may_be_biased:
+            self.require_sound_weights()
 
     @property
     def is_internal(self) -> bool:

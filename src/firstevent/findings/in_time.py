@@ -15,11 +15,10 @@ LEVEL = 0.01
 
 def error_changes_with_time(evidence: Evidence) -> Finding | str:
     """At some earlier time, the ratio of observed to expected risk is not what it is at the horizon."""
-    table, dependence = evidence.table("calibration_in_time"), evidence.about["dependence"]
+    table = evidence.table("calibration_in_time")
     if evidence.n_cases < FEWEST_CASES:
         raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and there are {evidence.n_cases}")
-    if evidence.may_be_biased:
-        raise NotEstimableError(f"{dependence['driver']}, which would itself make the error change with time")
+    evidence.require_sound_weights()
     last, p_value = table.iloc[-1], evidence.row("calibration_in_time_tests")["p_value_change"]
     if np.isnan(p_value):
         raise NotEstimableError("every risk is 0")

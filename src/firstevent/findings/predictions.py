@@ -43,12 +43,20 @@ def reversed_order(evidence: Evidence) -> Finding | str:
         raise NotEstimableError(f"it needs {FEWEST_TO_REVERSE} cases and as many known non-cases")
     if auc.value >= 0.5 or not auc.p_value < REVERSAL_ALPHA:
         return f"the {shown}"
+    if evidence.may_be_biased and not _groups_fall(evidence):
+        evidence.require_sound_weights()
     return Finding(
         "serious" if auc.value < 0.45 else "warning",
         "its risks look reversed",
         f"Those who had the event were given lower risks than those who did not: the {shown}. Nothing was flipped.",
         "Check whether the column holds survival probabilities, or the risks of another event.",
     )
+
+
+def _groups_fall(evidence: Evidence) -> bool:
+    """Whether, of the groups that are followed to the horizon, the highest clearly fares better than the lowest."""
+    followed = evidence.groups[~evidence.groups["is_lost"]]
+    return len(followed) > 1 and followed["upper"].iloc[-1] < followed["lower"].iloc[0]
 
 
 def narrow(evidence: Evidence) -> Finding | str:

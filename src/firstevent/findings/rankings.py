@@ -23,10 +23,7 @@ def reversed_order(evidence: Evidence) -> Finding | str:
 
 RANKING_CHECKS: dict[str, Check] = {
     "reversed-predictions": reversed_order,
-    **{
-        code: CHECKS[code]
-        for code in ("missing-predictors", "few-events", "few-clusters", "dominant-weights", "short-follow-up")
-    },
+    **{code: run for code, run in CHECKS.items() if code in LIMITS and code != "coarse-times"},
 }
 
 

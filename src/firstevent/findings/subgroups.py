@@ -12,6 +12,7 @@ from firstevent.findings.finding import Finding, graded, people, signed_points
 
 def subgroup_miscalibration(evidence: Evidence) -> Finding | str:
     """A named subgroup, or one found by search and confirmed, departs from the calibration of the others."""
+    evidence.require_sound_weights()
     found, clear, reasons = [], [], []
     for name, describe in [("subgroups", _named_subgroup), ("subgroup_search", _found_subgroup)]:
         try:

@@ -72,7 +72,7 @@ def _on_average(evidence: Evidence, raised: Mapping[str, Finding]) -> list[str]:
     """The ranking, and the error on average."""
     ranking, ranks_well = how_it_ranks(evidence, "reversed-predictions" in raised)
     but, observed, expected = "but" if ranks_well else "and", evidence.metric("observed"), evidence.metric("expected")
-    both = f" ({percent(observed.value)} observed, {percent(expected.value)} predicted)"
+    both = f" ({percent(observed.value)} observed, {percent(expected.value)} predicted)" * (not evidence.may_be_biased)
     try:
         difference, _, from_groups = claim(evidence, "difference")
     except NotEstimableError as error:
@@ -81,7 +81,7 @@ def _on_average(evidence: Evidence, raised: Mapping[str, Finding]) -> list[str]:
     if finding := raised.get(ON_AVERAGE[0]) or raised.get(ON_AVERAGE[1]):
         if finding.negligible:
             return [f"The model {ranking}.", f"It {finding.brief}{both}, which is negligible."]
-        return [f"The model {ranking}, {but} {finding.brief}{both}."]
+        return [f"The model {ranking}{'. It' if evidence.may_be_biased else f', {but}'} {finding.brief}{both}."]
     where, allowed = from_groups and f" within {from_groups}", _allowed(difference.lower, difference.upper)
     if difference.p_value < 0.05 and not is_negligible(difference.value, expected.value):
         verb = "underpredict" if difference.value > 0 else "overpredict"
@@ -101,6 +101,8 @@ def how_it_ranks(evidence: Evidence, is_reversed: bool) -> tuple[str, bool]:
         auc = evidence.metric("auc")
     except NotEstimableError:
         return "cannot be judged on how it ranks people", False
+    if evidence.may_be_biased and not is_reversed:
+        return "cannot be judged here on how it ranks people", False
     words = next((words for least, words in RANKINGS if auc.value >= least), "barely tells people apart")
     if is_reversed:
         words = "ranks people in reverse"

@@ -14,12 +14,15 @@ SMALLEST_GAIN = 0.002
 """A net benefit within this share of the observed risk of the better default counts as no different."""
 
 _ABOUT_SUBGROUPS = ("subgroup-miscalibration", "centres-differ")
+_BIASED = "no weights can allow for how follow-up differs between these people"
 
 
 def which_leads(target: Target) -> str:
     """Which model leads and how surely: by the Brier score, which rewards both calibration and ranking, and by AUC."""
     if target.n_cases == 0:
         return "With no cases by this horizon the models cannot be compared: the lowest risks would always score best."
+    if target.may_be_biased:
+        return f"The models cannot be compared fairly: {_BIASED}."
     is_pooled = target.report.is_pooled
     by_brier, by_auc = target.ranked("scaled_brier" if is_pooled else "brier"), target.ranked("auc")
     sentences = []
@@ -152,6 +155,8 @@ def what_acting_does(target: Target) -> str:
     name = "the risks" if len(target.models) == 1 else f"the risks of {quoted(model)}"
     if target.n_cases == 0:
         return f"With no cases by this horizon, acting on {name} could only have treated people needlessly."
+    if target.may_be_biased:
+        return f"The net benefit of acting on {name} cannot be judged: {_BIASED}."
     observed = target.estimate(model, "observed")
     margin = SMALLEST_GAIN * observed["value"] if observed else 0
     rows = [row for row in target.rows("net_benefit", model=model) if known(row["threshold"])]
@@ -183,7 +188,7 @@ def per_thousand(target: Target, model: str, threshold: float) -> str:
     """What a threshold means for 1,000 people; empty if the report does not say."""
     rows = target.rows("per_thousand", model=model, threshold=threshold)
     people = {row["metric"]: estimate_text(row).value for row in rows if known(row["value"])}
-    if not {"treated", "cases_found", "cases_missed"} <= set(people):
+    if target.may_be_biased or not {"treated", "cases_found", "cases_missed"} <= set(people):
         return ""
     treated, found, missed = people["treated"], people["cases_found"], people["cases_missed"]
     return (

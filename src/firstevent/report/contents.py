@@ -20,6 +20,9 @@ UNNAMED = "model"
 MOST_IN_A_FIGURE = 4
 """More models than this are not drawn together, nor given a column each; the leading ones are drawn."""
 
+MAY_BE_BIASED = "so the overall figures may be biased"
+"""How the note of the check of censoring ends, in every release, if no weights can allow for the follow-up."""
+
 
 class Contents:
     """A report's `tables` and `about`, from a file of format `version`, as they stand when this is made."""
@@ -159,6 +162,12 @@ class Target:
     def raised(self, model: str, code: str) -> Row | None:
         """The row of ``checks``, if this check raised a finding."""
         return self.row("checks", model=model, code=code, status="raised")
+
+    @cached_property
+    def may_be_biased(self) -> bool:
+        """Whether follow-up leaves the overall figures unfit to answer any question."""
+        rows = self.rows("checks", code="censoring-depends-on-risk", status="raised")
+        return any((row["note"] or "").endswith(MAY_BE_BIASED) for row in rows)
 
     def contrasts(self, model: str, other: str, **where: Any) -> list[Row]:
         """The rows of ``contrasts`` for `model` less `other`, whichever way round the report has them."""

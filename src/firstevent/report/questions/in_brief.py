@@ -57,5 +57,7 @@ def _key_figures(target: Target) -> Table:
         f"These are the {len(models)} leading models of {len(everyone):,}." * (len(models) < len(everyone)),
     )
     note *= target == report.targets[0] or len(models) < len(everyone)
+    if target.may_be_biased:
+        note = joined("These figures may be biased, as no weights can allow for how follow-up differs by risk.", note)
     header = ["" if report.is_unnamed else "Model", *map(short_label, metrics)]
     return Table(f"Key figures: {target.name}", header, rows, note, stacks=True)

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 import firstevent as fe
 import simulation
 from firstevent.models import foreign
-from firstevent.models.curves import predict_curves
-from firstevent.models.predict import fit_model
+from firstevent.models.any_model import fit_model
+from firstevent.models.predict import predict_curves
 
 TIMES = np.array([1.0, 0.25, 0.5])
 

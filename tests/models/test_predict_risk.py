@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import firstevent as fe
-from firstevent.models.predict import fit_model, model_causes, training_digest
+from firstevent.models.any_model import fit_model, model_causes, training_digest
 
 AT = {"cause": 1, "horizon": 1.0}
 FOREIGN = {

@@ -25,8 +25,8 @@ from firstevent.files.numbers import numbers
 from firstevent.files.risks import horizon_text
 from firstevent.files.spelling import as_label
 from firstevent.files.writing import Copy, table_format
-from firstevent.models.curves import predict_curves
-from firstevent.models.predict import model_causes
+from firstevent.models.any_model import model_causes
+from firstevent.models.predict import predict_curves
 from firstevent.models.registry import model_name
 
 

@@ -20,9 +20,10 @@ from firstevent.core.tables import as_table, column_names, take_rows
 from firstevent.core.types import Cause
 from firstevent.estimation.status import Status
 from firstevent.metrics.result import TableResult
+from firstevent.models.any_model import model_causes, unwrap
 from firstevent.models.formula.arithmetic import require_columns
 from firstevent.models.new_data import scoring_weights
-from firstevent.models.predict import model_causes, predict_risk, unwrap
+from firstevent.models.predict import predict_risk
 
 GRID_SIZE, FEW_VALUES = 40, 10
 

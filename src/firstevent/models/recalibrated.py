@@ -21,12 +21,12 @@ from firstevent.estimation.status import Status
 from firstevent.metrics.recalibration import Recalibration, check_method, recalibration_of
 from firstevent.metrics.sample import Sample
 from firstevent.models.aalen_johansen import AalenJohansen
+from firstevent.models.any_model import gives_curves, model_causes, own_model, training_digest
 from firstevent.models.base import IncidenceModel, RiskModel, check_follow_up
 from firstevent.models.cox import CauseSpecificCox
-from firstevent.models.curves import gives_curves, own_model, predict_curves
 from firstevent.models.equation.model import Equation
 from firstevent.models.new_data import censoring_covariates
-from firstevent.models.predict import model_causes, training_digest
+from firstevent.models.predict import predict_curves
 from firstevent.models.recalibrated_equation import corrected_equation
 from firstevent.models.stored import require, require_ascending
 from firstevent.models.valid_curves import valid_levels

@@ -17,9 +17,9 @@ from firstevent.metrics.concordance import concordance_of
 from firstevent.metrics.integrated_brier import integrated_brier_of
 from firstevent.metrics.roc import auc_of
 from firstevent.metrics.sample import Sample
-from firstevent.models.curves import predict_curves
+from firstevent.models.any_model import model_causes, transformed
 from firstevent.models.new_data import scoring_weights, with_causes
-from firstevent.models.predict import model_causes, transformed
+from firstevent.models.predict import predict_curves
 
 _AT_HORIZON: dict[str, Callable[[Sample], Estimate]] = {
     "auc": auc_of,

@@ -16,9 +16,9 @@ from firstevent.core.outcome import Outcome
 from firstevent.core.tables import as_table, take_rows
 from firstevent.core.ties import is_after
 from firstevent.core.types import Cause, Floats, Ints
+from firstevent.models.any_model import final_to_fit, fit_model, model_causes
 from firstevent.models.base import RiskModel
-from firstevent.models.curves import predict_curves
-from firstevent.models.predict import final_to_fit, fit_model, model_causes
+from firstevent.models.predict import predict_curves
 from firstevent.models.rare_categories import tolerating_rare_categories
 from firstevent.resampling.folds import Split
 

@@ -27,8 +27,8 @@ from firstevent.studies.options import (
     chosen_horizons,
 )
 from firstevent.studies.over_time import curve_times
-lazy from firstevent.models.curves import gives_curves, is_of_one_event, predict_curves
-lazy from firstevent.models.predict import model_causes, was_fitted_to
+lazy from firstevent.models.any_model import gives_curves, is_of_one_event, model_causes, was_fitted_to
+lazy from firstevent.models.predict import predict_curves
 
 
 def gather(y: Outcome, risk: Any, cause: Any, horizon: Any, X: Any) -> tuple[Predictions, Imputed | None]:

@@ -9,6 +9,9 @@ from firstevent.core.types import Bools, Floats, Ints, Singles
 
 _PSEUDO_EVENTS = 10
 
+type _People = tuple[Floats, Floats, Ints, Bools, Floats, Floats, Floats, Floats]
+type _Derivatives = tuple[Singles, Singles, Floats, Floats]
+
 
 @dataclass(frozen=True)
 class Spells:
@@ -74,7 +77,7 @@ class Spells:
         loss, expected = np.empty(len(self.stop)), np.zeros(len(self.phi))
         first, growth = geometric(scores, self.phi)
         people = self.start, self.stop, self.last, self.case, self.weight, scores, first, growth
-        _derivatives(self.edges, self.phi, np.exp(baseline), *people, gradient, hessian, loss, expected)
+        _derivatives(self.edges, self.phi, np.exp(baseline), people, (gradient, hessian, loss, expected))
         return loss, expected
 
 
@@ -85,27 +88,13 @@ def geometric(scores: Floats, phi: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _derivatives(
-    edges: Floats,
-    phi: Floats,
-    hazard: Floats,
-    start: Floats,
-    stop: Floats,
-    last: Ints,
-    case: Bools,
-    weight: Floats,
-    scores: Floats,
-    first: Floats,
-    growth: Floats,
-    gradient: Singles,
-    hessian: Singles,
-    loss: Floats,
-    expected: Floats,
-) -> None:
+def _derivatives(edges: Floats, phi: Floats, hazard: Floats, people: _People, out: _Derivatives) -> None:
     """With μᵢⱼ person i's expected events in bin j and mₖ = Σⱼ μᵢⱼ·φⱼᵏ, the loss is m₀ − case·(level + trend·φ).
 
     Its gradient is (m₀, m₁) − case·(1, φ), and the diagonal of its Hessian (m₀, m₂).
     """
+    start, stop, last, case, weight, scores, first, growth = people
+    gradient, hessian, loss, expected = out
     for i in range(len(stop)):
         factor, m0, m1, m2 = first[i] * weight[i], 0.0, 0.0, 0.0
         for j in range(last[i] + 1):

@@ -1,6 +1,5 @@
 """What the boosted models share: binned covariates, binned time, threads and saving."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -11,12 +10,13 @@ from firstevent.core.checks import is_number
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import Outcome
 from firstevent.core.seeds import generator
+from firstevent.core.threads import side_by_side
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats
 from firstevent.models.base import IncidenceModel
 from firstevent.models.boosting.binning import Binning, Bins
 from firstevent.models.boosting.clock import Clock
-from firstevent.models.boosting.learning import ROWS_IN_CACHE, thread_limit
+from firstevent.models.boosting.learning import ROWS_IN_CACHE
 from firstevent.models.stored import require_ascending
 
 
@@ -89,9 +89,8 @@ class BoostedModel(IncidenceModel):
         def fill(rows: slice) -> None:
             risks[rows] = self._incidence(self.binning_(X[rows]), readings)
 
-        chunks = row_blocks(len(X), self._rows_at_once)
-        with ThreadPoolExecutor(thread_limit() if len(chunks) > 1 else 1) as pool:
-            list(pool.map(fill, chunks))
+        person_periods = min(len(X), self._rows_at_once) * len(self.edges_)
+        side_by_side(fill, row_blocks(len(X), self._rows_at_once), person_periods)
         return risks
 
     def get_state(self) -> dict[str, Any]:

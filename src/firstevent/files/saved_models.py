@@ -33,6 +33,7 @@ def save_model(model: RiskModel, path: PathLike, *, exact: bool = False) -> None
     rounded, since exact ones would give those rows away. That moves a risk by at most about 2.5% of one step of its
     curve: 0.0001 or so with 500 people. The file does hold the labels of categories and the times of events and,
     for a boosted model, the points at which each covariate was cut, which lie half-way between people's values.
+    To share a Cox or Fine–Gray model without the times of events, save its ``equation(horizons)``.
 
     Parameters
     ----------

@@ -262,14 +262,16 @@ class RiskModel(BaseEstimator):
         return -float(np.mean([integrated_brier_of(each, risks[:, k], times).value for k, each in enumerate(statuses)]))
 
     def _curves(self, X: Any, times: Floats) -> Floats:
-        """`_predict` for X as the user gave it."""
+        """`_predict` for X as the user gave it, and for checked `times` in any order."""
         X = self._encode(X)
         if count_rows(X) * (len(self.causes_) + 1) * len(times) > MAX_PREDICTION_CELLS:
             raise InputError(
                 f"X and times need to make at most {MAX_PREDICTION_CELLS:,} predictions, got {count_rows(X):,} rows "
                 f"and {len(times):,} times. Predict for fewer at once"
             )
-        risks = self._between_steps(partial(self._predict, X), times)
+        distinct, position = np.unique(times, return_inverse=True)
+        risks = self._between_steps(partial(self._predict, X), distinct)
+        risks = risks if np.array_equal(distinct, times) else risks[:, :, position]
         return np.clip(risks, 0, 1, out=risks if risks.flags.writeable else None)
 
     def _between_steps(self, predict: Callable[[Floats], Floats], times: Floats) -> Floats:
@@ -397,11 +399,9 @@ class IncidenceModel(RiskModel):
             raise InputError("times needs at least one time, got none")
         if asked:
             self._within_follow_up(times.max(keepdims=True), "times", extrapolate, X)
-        times = self._within_follow_up(times, "times", extrapolate)
-        distinct, position = np.unique(times, return_inverse=True)
-        risks = self._curves(X, distinct)
+        risks = self._curves(X, self._within_follow_up(times, "times", extrapolate))
         curves = np.empty((len(risks), len(self.causes_) + 1, len(times)))
-        curves[:, 1:] = risks if np.array_equal(distinct, times) else risks[:, :, position]
+        curves[:, 1:] = risks
         np.maximum(1 - curves[:, 1:].sum(axis=1), 0, out=curves[:, 0])
         return curves
 

@@ -96,11 +96,10 @@ def predict_curves(
 
 def _own_curves(model: RiskModel, X: Any, causes: Sequence[Cause | None], times: Floats, extrapolate: bool) -> Floats:
     model._within_follow_up(times.max(keepdims=True), "horizon", extrapolate, X)
-    distinct, position = np.unique(model._within_follow_up(times, "horizon", extrapolate), return_inverse=True)
     order = [cause_code(model.predicted_causes_, cause) - 1 for cause in causes]
-    curves = model._curves(X, distinct)
-    if order != list(range(curves.shape[1])) or not np.array_equal(distinct, times):
-        curves = curves[:, np.array(order)[:, None], position]
+    curves = model._curves(X, model._within_follow_up(times, "horizon", extrapolate))
+    if order != list(range(curves.shape[1])):
+        curves = curves[:, order]
     return probabilities(curves, "the model's risk", ndim=3)
 
 

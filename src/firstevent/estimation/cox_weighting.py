@@ -174,8 +174,8 @@ def _add_residuals(
     for e in range(len(jumps)):
         total, total_centred = total + jumps[e], total_centred + jumps[e] * centre[e]
         hazard[e + 1], centred[e + 1] = total, total_centred
-        i = np.uint32(events[e])
-        result[i] += weight[i] * (_along(direction, z, i) - centre[e])
+        row = np.uint32(events[e])
+        result[row] += weight[row] * (_along(direction, z, row) - centre[e])
     for first, stop in ties:
         mean_centre, hazard_missed, centred_missed = centre[first:stop].mean(), 0.0, 0.0
         for e in range(first, stop):

@@ -149,3 +149,14 @@ def test_sort_of_numbers_that_differ_in_their_last_bits():
     ordered, order = sort_with_order(values)
     assert np.array_equal(order, np.argsort(values, kind="stable"))
     assert np.array_equal(ordered, values[order])
+
+
+def test_the_limits_of_the_curves_errors_do_not_magnify_rounding_error():
+    """Twelve knots make the spline's terms nearly collinear. Tied times are summed in the order of the rows."""
+    data = simulation.cohort(5_000, 0, ticks=20)
+    first, second = (
+        fe.smooth_calibration(data.y[rows], data.risk[rows], cause=1, horizon=1, knots=12).errors
+        for rows in (np.arange(5_000), np.arange(5_000)[::-1])
+    )
+    columns = ["se", "lower", "upper", "noise"]
+    np.testing.assert_allclose(first[columns], second[columns], rtol=1e-8)

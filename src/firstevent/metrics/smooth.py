@@ -232,13 +232,13 @@ class SmoothCurve:
         start = np.zeros(len(design))  # a damped identity: near the answer for good risks, and safe for bad ones
         start[0], start[1:2] = logit(status.risk), min(self._spread, 1.0)
         fit = regress(binomial_logit, status.case, design, status.ipcw, None, [start], "the smooth calibration curve")
-        coef, inverse = fit.beta, np.linalg.inv(fit.observed)
+        coef, information = fit.beta, fit.observed
         for term in design:
             term *= fit.row_scores
         del fit, term
         for j in range(len(design)):
             design[j] = status.weighting.influence(design[j])
-        return coef, inverse @ status.timeline.covariance(design) @ inverse
+        return coef, _sandwich(information, status.timeline.covariance(design))
 
     def _fine_gray(self, x: Floats) -> tuple[Floats, Floats]:
         status, design = self.sample.status, self._spline(x)
@@ -310,3 +310,13 @@ class SmoothCurve:
         errors = pd.DataFrame(rows, columns=["metric", "value", "se", "lower", "upper", "noise"])
         counts = sample.n_boundary, len(self._knots)
         return SmoothCalibration(status.cause, status.horizon, table, *self.summaries, *counts, errors)
+
+
+def _sandwich(information: Floats, of_scores: Floats) -> Floats:
+    """``I⁻¹·V·I⁻¹``, as the square of ``I⁻¹·√V``.
+
+    The spline's terms are nearly collinear, so the plain product loses twice as many digits.
+    """
+    variances, directions = np.linalg.eigh(of_scores)
+    root = np.linalg.solve(information, directions * np.sqrt(variances.clip(0.0)))
+    return root @ root.T

@@ -94,7 +94,7 @@ def ignores_competing_events(evidence: Evidence) -> Finding | str:
 
 def error_changes_with_risk(evidence: Evidence) -> Finding | str:
     """The gap between observed and predicted risk has a trend or a bend."""
-    _require_cases(evidence)
+    evidence.require_cases()
     trend, has_trend, from_groups = claim(evidence, "gap_trend")
     span = "from the 10th to the 90th percentile of risk" + (from_groups and f", judged by {from_groups}")
     changes = (
@@ -156,14 +156,9 @@ def spread_fault(slope: Metric) -> str:
     return "too extreme" if slope.value < 1 else "not spread widely enough"
 
 
-def _require_cases(evidence: Evidence) -> None:
-    if evidence.n_cases < FEWEST_CASES:
-        raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and the data hold {evidence.n_cases}")
-
-
 def uneven_errors(evidence: Evidence) -> Finding | str:
     """The groups of risk depart from any shift, slope and single bend, as they do along an S."""
-    _require_cases(evidence)
+    evidence.require_cases()
     evidence.require_sound_groups()
     if (test := evidence.group_test("uneven")) is None:
         raise NotEstimableError("it needs four groups of risk, each with enough people followed to the horizon")

@@ -6,6 +6,7 @@ import pandas as pd
 
 from firstevent.core.errors import NotEstimableError
 from firstevent.findings import calibration, data, design, predictions, rounding, subgroups
+from firstevent.findings.censoring import censoring_depends_on_risk
 from firstevent.findings.centres import centres_differ
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding
@@ -27,7 +28,7 @@ CHECKS: dict[str, Check] = {
     "subgroup-miscalibration": subgroups.subgroup_miscalibration,
     "centres-differ": centres_differ,
     "unstable-grouping": calibration.unstable_grouping,
-    "censoring-depends-on-risk": data.censoring_depends_on_risk,
+    "censoring-depends-on-risk": censoring_depends_on_risk,
     "missing-predictors": missing_predictors,
     "coarse-times": rounding.coarse_times,
     "few-events": data.few_events,

@@ -12,6 +12,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.predictions import Key
 from firstevent.estimation.censoring_choice import ALPHA
 from firstevent.metrics.grouped import SMALL_GROUP
+from firstevent.metrics.scores import FEWEST_CASES
 
 
 class Metric(NamedTuple):
@@ -128,3 +129,8 @@ class Evidence:
     def n_cases(self) -> int:
         """The number of people who are cases, and have any weight."""
         return int(self.row("weights")["n_cases"])
+
+    def require_cases(self) -> None:
+        """Raise `NotEstimableError` if the cases are too few to show more than an error on average."""
+        if self.n_cases < FEWEST_CASES:
+            raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and the data hold {self.n_cases}")

@@ -8,7 +8,6 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import number, p_clause, percent, time_name
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding, graded
-from firstevent.metrics.scores import FEWEST_CASES
 
 LEVEL = 0.01
 
@@ -16,8 +15,7 @@ LEVEL = 0.01
 def error_changes_with_time(evidence: Evidence) -> Finding | str:
     """At some earlier time, the ratio of observed to expected risk is not what it is at the horizon."""
     table = evidence.table("calibration_in_time")
-    if evidence.n_cases < FEWEST_CASES:
-        raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and there are {evidence.n_cases}")
+    evidence.require_cases()
     evidence.require_sound_weights()
     last, p_value = table.iloc[-1], evidence.row("calibration_in_time_tests")["p_value_change"]
     if np.isnan(p_value):

@@ -204,6 +204,6 @@ DESIGNS = [
         "Entry by age, a tenth at the origin; risks 8% too low", dependent_entry_and_low_risks, 30, {"at_origin": 0.1}
     ),
     Design("High risks are lost sooner", dependent_censoring, 100),
-    Design("The highest risks are never followed to the horizon", unfollowed_group, 100),
+    Design("The highest risks are never followed to the horizon", unfollowed_group, 60),
     Design("Censoring that only another model explains", known_to_another_model, 30),
 ]

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from firstevent.core.arrays import sums_by
+from firstevent.core.jit import kernel
 from firstevent.core.timeline import Timeline
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.risk_sets import RiskSets
@@ -24,12 +25,11 @@ class RoundedRiskSets(RiskSets):
     def __init__(self, timeline: Timeline, code: int, strata: Ints | None = None) -> None:
         super().__init__(timeline, timeline.code == code, strata)
         self.code = code
-        self._competing = np.flatnonzero((timeline.code > 0) & ~self.is_event)
-        rows = np.append(self.events, self._competing)
-        step = np.searchsorted(timeline.time, timeline.time[rows])
-        stratum = 0 if strata is None else strata[rows].astype(np.int64)
-        cells, cell = np.unique(stratum * len(timeline) + step, return_inverse=True)
-        self._n_cells, (self._of_term, self._of_competing) = len(cells), np.split(cell, [len(self.events)])
+        time, competing = timeline.time, np.flatnonzero((timeline.code > 0) & ~self.is_event)
+        cell = np.cumsum(np.diff(time, prepend=time[0]) > 0)  # numbers the steps, or those of each stratum
+        if strata is not None:
+            cell = pd.factorize(cell + len(time) * strata.astype(np.int64))[0]
+        self._cells = competing, cell[competing], cell[self.events], int(cell.max()) + 1
 
     def reweighted(self, weight: Floats) -> RoundedRiskSets:
         """The same risk sets under other case weights."""
@@ -37,14 +37,34 @@ class RoundedRiskSets(RiskSets):
 
     def sums(self, a: Floats, b: Floats) -> Floats:
         """Sum ``a·b`` over each term's risk set."""
-        total, half = super().sums(a, b), a[self._competing] / 2
-        for column, sums in zip(np.atleast_2d(b), np.atleast_2d(total), strict=True):
-            sums -= sums_by(self._of_competing, half * column[self._competing], self._n_cells)[self._of_term]
+        total = super().sums(a, b)
+        _take_from_terms(a, np.atleast_2d(b), *self._cells, np.atleast_2d(total))
         return total
 
     def spread(self, terms: Floats, out: Floats | None = None) -> Floats:
         """For each row, sum the values of the terms in whose risk sets it is, times its weight there."""
-        total = super().spread(terms, out)
-        for values, rows in zip(np.atleast_2d(terms), np.atleast_2d(total), strict=True):
-            rows[self._competing] -= sums_by(self._of_term, values, self._n_cells)[self._of_competing] / 2
-        return total
+        rows = super().spread(terms, out)
+        _take_from_rows(np.atleast_2d(terms), *self._cells, np.atleast_2d(rows))
+        return rows
+
+
+@kernel
+def _take_from_terms(a: Floats, b: Floats, rows: Ints, of_row: Ints, of_term: Ints, n_cells: int, out: Floats) -> None:
+    """From each term, take half the sum of ``a·b`` over the `rows` in its cell."""
+    for j in range(len(b)):
+        in_cell = np.zeros(n_cells)
+        for r, i in enumerate(rows):
+            in_cell[of_row[r]] += a[i] * b[j, i]
+        for e, cell in enumerate(of_term):
+            out[j, e] -= in_cell[cell] / 2
+
+
+@kernel
+def _take_from_rows(terms: Floats, rows: Ints, of_row: Ints, of_term: Ints, n_cells: int, out: Floats) -> None:
+    """The transpose: from each of the `rows`, take half the sum of the `terms` in its cell."""
+    for j in range(len(terms)):
+        in_cell = np.zeros(n_cells)
+        for e, cell in enumerate(of_term):
+            in_cell[cell] += terms[j, e]
+        for r, i in enumerate(rows):
+            out[j, i] -= in_cell[of_row[r]] / 2

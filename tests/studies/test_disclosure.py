@@ -116,3 +116,11 @@ def test_imputed_and_refitted_reports_hold_no_handful_either():
     risk = model.fit(data.X, y).predict_risk(data.X, **AT)
     assert refitted.apparent_calibration["n"].min() >= 5
     assert is_spread(refitted.apparent_smooth["predicted"], risk, between)
+
+
+@pytest.mark.parametrize(("above", "sizes"), [(4, [200]), (5, [195, 5])])
+def test_a_note_tells_of_a_cut_point_that_was_not_used(above, sizes):
+    data = simulation.cohort(200)
+    report = fe.validate(data.y, data.risk, **AT, groups=[np.sort(data.risk)[-above - 1]])
+    assert report.calibration["n"].tolist() == sizes
+    assert ("joined to a neighbour" in report.to_html()) == (len(sizes) == 1)

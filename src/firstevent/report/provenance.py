@@ -69,6 +69,9 @@ def _of(model: str) -> str:
     return "" if model == UNNAMED else f" of {model}"
 
 
+GROUPS_JOINED = "Groups of risk with fewer than five people are joined to a neighbour, so that nobody is singled out."
+
+
 def outcome_left_out(columns: Sequence[str]) -> str:
     """That these columns of X were not used as covariates."""
     subject = f"The column {columns[0]} holds" if len(columns) == 1 else f"The columns {listing(columns)} hold"

@@ -6,7 +6,7 @@ from functools import cached_property
 from firstevent.core.predictions import Key, Predictions
 from firstevent.core.types import Floats
 from firstevent.estimation.groups import Groups
-from firstevent.metrics.grouped import GroupedCalibration, grouped_of, reported_groups
+from firstevent.metrics.grouped import GroupedCalibration, group_ends, grouped_of, reported_groups
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.smooth import SmoothCurve
 from firstevent.studies.options import Options
@@ -34,6 +34,11 @@ class Analysis:
     def groups(self) -> Groups:
         """The groups of risk."""
         return reported_groups(self.grouping_sample, self.options.groups)
+
+    @property
+    def groups_joined(self) -> bool:
+        """Whether there are fewer `groups` than were asked for, because some were of a handful of people."""
+        return not self.sample.is_ranking and self.groups.n_groups < len(group_ends(self.sample, self.options.groups))
 
     @cached_property
     def grouped(self) -> GroupedCalibration:

@@ -64,6 +64,7 @@ def _of_rivals(
                 contrasts=contrasts_with(scores, earlier),
                 tables=tables,
                 omitted=omitted,
+                groups_joined=analysis.groups_joined,
             ),
         )
         earlier[key.model] = scores

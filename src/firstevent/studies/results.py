@@ -29,6 +29,7 @@ class Results:
     contrasts : the differences from each earlier model, by its name and then the statistic's
     tables : this key's rows of the report's other tables, without the key
     omitted : why a table has no rows
+    groups_joined : whether some groups of risk were too small to be shown apart
     slices : the results of each level of each variable
     level_contrasts : for a slice, its differences from earlier levels, by their names
     counts : for a slice, its numbers of people and of cases
@@ -42,6 +43,7 @@ class Results:
     contrasts: Mapping[str, Scores] = field(default_factory=dict)
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     omitted: Mapping[str, str] = field(default_factory=dict)
+    groups_joined: bool = False
     slices: Mapping[Level, Results] = field(default_factory=dict)
     level_contrasts: Mapping[str, Scores] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)

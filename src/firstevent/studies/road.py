@@ -57,6 +57,8 @@ def report_on(
     choice, draws, spanning = _estimate(predictions, options, refits)
     methods = [*methods, *predictions.remarks, *provenance.causes_not_predicted(predictions)]
     about = describe(predictions, options, choice) | {"uncertainty": uncertainty, "methods": methods}
+    if any(each[0].groups_joined for each in draws.values()):
+        about["notes"].append(provenance.GROUPS_JOINED)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})
     for key, each in draws.items():
         results = over_refits(key, each[0], refits) if refits else over_imputations(each, complete_df)

@@ -56,3 +56,20 @@ def test_an_earlier_horizon_keeps_its_verdict():
     report = fe.validate(y, np.column_stack([risk / 4, risk]), cause=1, horizon=[1, 5], n_resamples=0)
     early, late = report.verdicts.verdict
     assert "AUC" in early and "AUC" not in late
+
+
+@pytest.mark.parametrize("groups", [1, 3])
+def test_wide_groups_do_not_hide_it(groups):
+    y, risk, _ = study()
+    report = fe.validate(y, risk, groups=groups, **AT)
+    assert report.calibration["n_at_risk"].min() > 0
+    assert not accused(report) and "may be biased" in report.verdicts.verdict[0]
+
+
+def test_a_pooled_report_carries_a_centres_bias():
+    rng = np.random.default_rng(2)
+    sound = {name: fe.validate(*never_followed(rng, 2_000, effect=0), **AT) for name in "ab"}
+    assert status_of(fe.pool(sound), "censoring-depends-on-risk") == {"clear"}
+    pooled = fe.pool(sound | {"far": fe.validate(*study()[:2], **AT)})
+    assert pooled.verdicts.verdict[0].endswith("depends on risk in far, so the overall figures may be biased.")
+    assert status_of(pooled, "centres-differ") == {"not-run"} and "These figures may be biased" in pooled.to_html()

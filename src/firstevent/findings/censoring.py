@@ -61,7 +61,10 @@ def _beyond_weights(evidence: Evidence, driver: str, shown: str) -> Finding:
         )
         step = "For overall figures, validate in just the kinds of people who are followed to the horizon"
         step += ", or at an earlier horizon." if earlier_may_help(evidence) else "."
-    if evidence.groups_may_be_biased:
+    if evidence.hides_lost_tenth:
+        shown += " In one of ten equal groups of risk nobody is followed to the horizon, which these wider groups hide."
+        step = "Validate in ten groups, to judge the risks of those who are followed."
+    elif evidence.groups_may_be_biased:
         shown += " The groups of risk take the same weights, so they may be biased too."
     return Finding("warning", f"{driver}, {MAY_BE_BIASED}", f"{shown} No verdict rests on the overall figures.", step)
 

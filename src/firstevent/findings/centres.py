@@ -9,6 +9,7 @@ from firstevent.core.errors import NotEstimableError
 from firstevent.core.words import listing, number, p_clause, plural
 from firstevent.findings.evidence import Evidence
 from firstevent.findings.finding import SEVERITIES, Finding
+from firstevent.report.contents import MAY_BE_BIASED
 
 HETEROGENEITY_ALPHA = 0.01
 TESTED = {"oe_ratio": "the observed/expected ratio", "slope": "the calibration slope", "auc": "the AUC"}
@@ -44,6 +45,18 @@ def centres_differ(evidence: Evidence) -> Finding | str:
     )
 
 
+def centres_biased(evidence: Evidence) -> Finding | str:
+    """Some centre's own report says that no weights can allow for its follow-up."""
+    if not (centres := evidence.biased_centres):
+        return "no centre's report says that its figures may be biased"
+    return Finding(
+        "warning",
+        f"follow-up depends on risk in {listing(centres)}, {MAY_BE_BIASED}",
+        f"In {listing(centres)}, no weights can allow for how follow-up depends on risk.",
+        "Pool the other centres, or take an earlier horizon.",
+    )
+
+
 def pooled_verdict(evidence: Evidence, raised: Mapping[str, Finding]) -> str:
     """What the centres' own reports say together."""
     table = evidence.table("heterogeneity").dropna(subset="value")
@@ -56,6 +69,8 @@ def pooled_verdict(evidence: Evidence, raised: Mapping[str, Finding]) -> str:
         return "Fewer than two of the centres are large enough for their figures to be pooled."
     n_centres = len(pd.unique(evidence.table("metrics_by")["level"]))
     sentences = [f"On average over {plural(n_centres, 'centre')}, {listing(clauses)}."]
+    if biased := raised.get("censoring-depends-on-risk"):
+        return f"{sentences[0]} But {biased.brief}."
     for row in table[table["metric"] == "oe_ratio"].to_dict("records"):
         if not row["lower"] <= 1 <= row["upper"]:
             sentences.append(f"So in the average centre the risks are too {'low' if row['value'] > 1 else 'high'}.")

@@ -13,6 +13,7 @@ from firstevent.core.predictions import Key
 from firstevent.estimation.censoring_choice import ALPHA
 from firstevent.metrics.grouped import SMALL_GROUP
 from firstevent.metrics.scores import FEWEST_CASES
+from firstevent.report.contents import MAY_BE_BIASED
 
 
 class Metric(NamedTuple):
@@ -85,14 +86,26 @@ class Evidence:
     def groups(self) -> pd.DataFrame:
         """The groups of risk, or the levels of a ranking; ``is_lost`` marks those in `lost_groups`."""
         table = self.tables["calibration" if "calibration" in self.tables else "ranking_levels"]
-        undecided = table["upper"] - table["observed"] - 2 * table["se"]
-        is_lost = (table["n_at_risk"] == 0) & (table["n_censored"] >= SMALL_GROUP) & (undecided > 0.1)
-        return table.assign(is_lost=is_lost)
+        return table.assign(is_lost=_is_lost(table))
 
     @property
     def lost_groups(self) -> list[int]:
         """The numbers of the groups whose follow-up runs out before the horizon, with a good part still event-free."""
         return (np.flatnonzero(self.groups["is_lost"]) + 1).tolist()
+
+    @cached_property
+    def hides_lost_tenth(self) -> bool:
+        """Whether a tenth of the risks would be among `lost_groups`, but lies in a wider group that is not."""
+        if self.lost_groups or (table := self.tables.get("groupings")) is None:
+            return False
+        return bool(_is_lost(table[table["n_groups"] <= 10]).any())
+
+    @cached_property
+    def biased_centres(self) -> list[str]:
+        """In a pooled report, the centres whose own figures `may_be_biased`."""
+        if (table := self.tables.get("checks_by")) is None:
+            return []
+        return table.loc[table["note"].str.endswith(MAY_BE_BIASED, na=False), "level"].tolist()
 
     @cached_property
     def may_be_biased(self) -> bool:
@@ -102,13 +115,13 @@ class Evidence:
         """
         p_value = self.about["censoring_p_value"]
         if p_value is None or p_value >= ALPHA:
-            return False
-        return self.about["dependence"]["left_in"] or bool(self.lost_groups)
+            return bool(self.biased_centres)
+        return self.about["dependence"]["left_in"] or bool(self.lost_groups) or self.hides_lost_tenth
 
     @property
     def groups_may_be_biased(self) -> bool:
-        """Whether the groups of risk take the same weights as overall figures that `may_be_biased`."""
-        return self.may_be_biased and self.about["censoring_in_groups"] != "marginal"
+        """Whether the groups of risk share the fault of overall figures that `may_be_biased`."""
+        return self.may_be_biased and (self.about["censoring_in_groups"] != "marginal" or self.hides_lost_tenth)
 
     def require_sound_weights(self) -> None:
         """Raise `NotEstimableError` if the overall figures `may_be_biased`."""
@@ -134,3 +147,8 @@ class Evidence:
         """Raise `NotEstimableError` if the cases are too few to show more than an error on average."""
         if self.n_cases < FEWEST_CASES:
             raise NotEstimableError(f"it needs {FEWEST_CASES} cases, and the data hold {self.n_cases}")
+
+
+def _is_lost(groups: pd.DataFrame) -> pd.Series:
+    undecided = groups["upper"] - groups["observed"] - 2 * groups["se"]
+    return (groups["n_at_risk"] == 0) & (groups["n_censored"] >= SMALL_GROUP) & (undecided > 0.1)

@@ -13,7 +13,7 @@ from firstevent.core.predictions import Key
 from firstevent.core.variables import CENTRE
 from firstevent.core.version import __version__
 from firstevent.core.words import listing
-from firstevent.findings.centres import centres_differ, pooled_verdict
+from firstevent.findings.centres import centres_biased, centres_differ, pooled_verdict
 from firstevent.findings.checks import check
 from firstevent.findings.evidence import Evidence
 from firstevent.metrics.heterogeneity import Clustered, as_metrics, heterogeneity, poolable
@@ -22,8 +22,9 @@ from firstevent.report.report import Report
 from firstevent.report.tables import records
 from firstevent.studies.road import LEADING_TABLES
 
-_CARRIED_OVER = ("calibration", "contrasts", "net_benefit", "findings")
+_CARRIED_OVER = ("calibration", "contrasts", "net_benefit", "findings", "checks")
 """Each centre's rows of these tables become those of ``calibration_by``, and so on."""
+_CHECKS = {"centres-differ": centres_differ, "censoring-depends-on-risk": centres_biased}
 
 
 def pool(reports: Mapping[Any, Report | str | os.PathLike[str]]) -> Report:
@@ -71,7 +72,8 @@ def pool(reports: Mapping[Any, Report | str | os.PathLike[str]]) -> Report:
         tables["metrics_by"] = poolable(tables["metrics_by"])
         tables["heterogeneity"] = heterogeneity(tables["metrics_by"], clustered)
         tables["metrics"] = as_metrics(tables["heterogeneity"])
-        tables |= check(Evidence(key, tables, {}, about), {"centres-differ": centres_differ}, pooled_verdict)
+        tables |= check(Evidence(key, tables, {}, about), _CHECKS, pooled_verdict)
+        del tables["checks_by"]
         for name, table in tables.items():
             rows[name] += [key._asdict() | row for row in records(table)]
     return Report(rows, about)

@@ -59,6 +59,9 @@ def test_a_signal_leaves_no_draft_and_no_worker(tmp_path, where, number):
             children = main.children(recursive=True)
             assert list(tmp_path.iterdir()) and len(children) >= 2
             main.send_signal(number)
+            if where == "compiled":  # an impatient second one
+                time.sleep(0.1)
+                main.send_signal(number)
             errors = main.communicate(timeout=40)[1]
         except BaseException:
             for process in filter(is_running, [main, *children]):

@@ -53,8 +53,11 @@ def test_exact_small_cases():
 
 
 def test_reversed_risks_are_flattened_and_not_flipped():
-    corrected = fe.recalibrate(NEW.y, 1 - NEW.risk, **AT)(np.array([0.4, 0.9]))
+    with pytest.warns(UserWarning, match="everyone nearly the same risk"):
+        corrected = fe.recalibrate(NEW.y, 1 - NEW.risk, **AT)(np.array([0.4, 0.9]))
     assert corrected[0] < corrected[1] < corrected[0] + 0.01
+    message = fe.validate(NEW.y, 1 - NEW.risk, **AT).rows("findings", code="error-changes-with-risk").message.item()
+    assert "no recalibration can mend" in message
 
 
 @pytest.mark.filterwarnings("ignore:the censoring model lets one person")

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from firstevent.cli.terminal import say
+lazy from firstevent.files.atomic import discard_drafts
 
 GRACE = 1.0
 """Seconds for which a command may tidy up by itself."""
@@ -53,18 +54,16 @@ def _raise(number: int, _: Any) -> None:
 
 
 def _watch(hears: socket.socket, ended: threading.Event) -> None:
-    with hears:
+    with hears:  # open to the end, since further signals are written to it
         while (heard := hears.recv(1)) and heard[0] not in _SIGNALS:
             pass
-    if heard and not ended.wait(GRACE):
-        with suppress(Exception):
-            _tidy_up()
-        os._exit(128 + heard[0])
+        if heard and not ended.wait(GRACE):
+            with suppress(Exception):
+                _tidy_up()
+            os._exit(128 + heard[0])
 
 
 def _tidy_up() -> None:
-    from firstevent.files.atomic import discard_drafts
-
     discard_drafts()
     if multiprocessing := sys.modules.get("multiprocessing"):
         for worker in multiprocessing.active_children():

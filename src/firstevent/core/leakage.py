@@ -50,7 +50,7 @@ def without_outcome(table: Any, y: Outcome) -> tuple[Any, list[str]]:
     return frame.drop(columns=frame.columns[list(found)]), [str(frame.columns[j]) for j in found]
 
 
-def refuse_outcome_columns(table: Any, y: Outcome, name: str = "X") -> None:
+def refuse_outcome_columns(table: Any, y: Outcome, name: str = "the model") -> None:
     """Raise if `table` gives the outcome away. A model that is shown the outcome predicts it, and is useless."""
     if found := outcome_columns(table, y):
         names = _named(table).columns

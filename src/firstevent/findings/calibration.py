@@ -132,6 +132,8 @@ def error_changes_with_risk(evidence: Evidence) -> Finding | str:
         sentences.append(f"The calibration slope is {number(slope.value)} ({interval(slope)}){reading}.")
         if is_overfitted or (evidence.is_internal and fault and slope.value < 1):
             step = "That is the mark of overfitting: fit fewer terms, or shrink them with a penalty."
+        elif slope.value <= 0:
+            step = "Higher risks do not go with more events here, which no recalibration can mend: refit the model."
     return graded(evidence, size, expected, brief, " ".join(sentences), step)
 
 

@@ -1,5 +1,6 @@
 """Correcting risks that are off, by an increasing function that is learnt from censored follow-up."""
 
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -124,7 +125,19 @@ def recalibrate(
     >>> correct([0.1, 0.7]).round(2)
     array([0.25, 0.5 ])
     """
-    return recalibration_of(sample_of(y, risk, cause, horizon, censoring), method)
+    sample = sample_of(y, risk, cause, horizon, censoring)
+    warn_if_flat(correction := recalibration_of(sample, method), sample.status.cause, sample.status.horizon)
+    return correction
+
+
+def warn_if_flat(correction: Recalibration, cause: Cause, horizon: float) -> None:
+    """Say so if the best increasing correction is one that gives everyone nearly the same risk."""
+    if max(correction.slopes) <= LEAST_SLOPE:
+        warnings.warn(
+            f"higher risks of cause {cause!r} by {horizon:.12g} do not go with more events here, so the correction "
+            "gives everyone nearly the same risk. Check the coding of the predictors, or refit the model",
+            stacklevel=3,
+        )
 
 
 def check_method(method: Any) -> None:

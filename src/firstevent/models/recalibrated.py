@@ -18,7 +18,7 @@ from firstevent.core.ties import count_before, earliest_tied, is_after
 from firstevent.core.types import Bools, Cause, Floats
 from firstevent.estimation.censoring_choice import Censoring, check_censoring, choose_censoring
 from firstevent.estimation.status import Status
-from firstevent.metrics.recalibration import Recalibration, check_method, recalibration_of
+from firstevent.metrics.recalibration import Recalibration, check_method, recalibration_of, warn_if_flat
 from firstevent.metrics.sample import Sample
 from firstevent.models.aalen_johansen import AalenJohansen
 from firstevent.models.any_model import gives_curves, model_causes, own_model, training_digest
@@ -241,6 +241,7 @@ class Recalibrated(IncidenceModel):
                 reasons.append(error)
         if not learnt:
             raise reasons[-1]
+        warn_if_flat(learnt[max(learnt)], cause, float(times[max(learnt)]))
         return [learnt[min(learnt, key=lambda i: abs(i - j))] for j in range(len(self.anchors_))]
 
     def _highest(self, risks: Floats) -> float:

@@ -56,7 +56,7 @@ def report_on(
     refits, complete_df = refits or {}, degrees_of_freedom(options.y.timeline)
     choice, draws, spanning = _estimate(predictions, options, refits)
     methods = [*methods, *predictions.remarks, *provenance.causes_not_predicted(predictions)]
-    about = describe(predictions, options, choice) | {"uncertainty": uncertainty, "methods": methods}
+    about: dict[str, Any] = describe(predictions, options, choice) | {"uncertainty": uncertainty, "methods": methods}
     if any(each[0].groups_joined for each in draws.values()):
         about["notes"].append(provenance.GROUPS_JOINED)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list, {name: [] for name in LEADING_TABLES})

@@ -221,7 +221,6 @@ def test_curves_are_recalibrated_as_their_column_is():
 
 
 def test_the_incidence_curves_end_where_the_risk_set_empties():
-    rows = np.arange(5).repeat(5)
-    y = fe.Outcome([1, 2, 3, 4, 12], [1, 0, 2, 1, 1], entry=[0, 0, 0, 0, 10])[rows]
-    incidence = fe.validate(y, np.array([0.4, 0.3, 0.2, 0.3, 0.1])[rows], cause=1, horizon=3).rows("incidence", cause=1)
-    assert 3.5 < incidence["time"].max() <= 4 and incidence["incidence"].iloc[-2] == pytest.approx(0.25)
+    y = fe.Outcome([1, 2, 3, 4, 12], [1, 0, 2, 1, 1], entry=[0, 0, 0, 0, 10])
+    incidence = fe.validate(y, [0.4, 0.3, 0.2, 0.3, 0.1], cause=1, horizon=3).rows("incidence", cause=1)
+    assert incidence["time"].max() == pytest.approx(4, abs=0.02) and incidence["incidence"].iloc[-2] == 0.25

@@ -67,30 +67,26 @@ def test_no_step_in_time_is_a_handful_of_events(n, rows_each):
     data, y, between = cohort(n, rows_each)
     times = np.linspace(0.05, 1, 20)
     report = fe.validate(y, fe.Curves(np.outer(data.risk, times), times, causes=[1]), **AT, n_resamples=0)
-    for name, column in [("incidence", "time"), ("calibration_in_time", "time"), ("scores_in_time", "horizon")]:
+    for name, column in [("calibration_in_time", "time"), ("scores_in_time", "horizon")]:
         for cause, rows in report.rows(name).groupby("cause"):
             assert 1.0 in set(rows[column]) and rows[column].nunique() > n // 100
             steps = [step for step in pairwise(sorted({0, *rows[column]})) if step != (0, 1.0)]  # that one is asked for
             assert not any(handfuls(between(step, data.duration, data.event == cause)) for step in steps)
-    assert not handfuls(between({*report.incidence["time"], np.inf}, data.duration))
-    for cause, rows in report.incidence.groupby("cause"):
-        exact = fe.aalen_johansen(y).table_at(rows["time"]).set_index("cause").loc[[cause]]
-        np.testing.assert_array_equal(rows[["incidence", "n_at_risk"]], exact[["incidence", "n_at_risk"]])
 
 
-@pytest.mark.parametrize("n", [30, 80, 300])
-def test_a_small_cohort_has_a_true_number_at_risk_under_each_tick(n):
+@pytest.mark.parametrize("n", [30, 205])
+def test_a_small_cohorts_incidence_curves_are_whole_exact_steps_above_regular_ticks(n):
     data, y, _ = cohort(n)
-    ax = fe.validate(y, data.risk, **AT, n_resamples=0).plot("incidence", ax=Figure().add_subplot())
+    report = fe.validate(y, data.risk, **AT, n_resamples=0)
+    ax = report.plot("incidence", ax=Figure().add_subplot())
+    for line, cause in zip(ax.lines, y.causes, strict=True):
+        time, incidence = line.get_data()
+        assert line.get_drawstyle() == "steps-post" and np.diff([*time, data.duration.max()]).max() < time[-1] / 150
+        exact = fe.aalen_johansen(y).table_at(time).set_index("cause").loc[cause]
+        np.testing.assert_array_equal(incidence, exact["incidence"])
     at_risk = [str(np.sum(data.duration >= tick)) for tick in ax.get_xticks()]
-    assert len(at_risk) > 1 and [text.get_text() for text in ax.texts] == ["At risk", *at_risk]
-
-
-def test_jumps_of_many_people_keep_their_times():
-    y = fe.Outcome(np.repeat([12, 24, 36, 48], 30), np.tile([1, 2, 0], 40))
-    curve = fe.validate(y, np.linspace(0.1, 0.4, 120), cause=1, horizon=30).rows("incidence", cause=1)
-    jumps = curve["incidence"].diff() > 0
-    assert curve["time"][jumps].tolist() == [12, 24, 36] and curve["time"].diff()[jumps].max() < 0.21
+    assert [text.get_text() for text in ax.texts] == ["At risk", *at_risk]
+    assert np.ptp(np.diff(ax.get_xticks())) < 1e-12
 
 
 def test_stated_thresholds_stay_and_single_statistics_are_exact():

@@ -1,7 +1,6 @@
 """What happened to the people: their incidence curves, their durations and their numbers in each state."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -12,12 +11,11 @@ lazy from matplotlib.axes import Axes
 from firstevent.core.checks import check_count
 from firstevent.core.errors import InputError
 from firstevent.core.outcome import as_outcome, case_weights
-from firstevent.core.types import Floats
 from firstevent.core.words import cause_name
 from firstevent.estimation.aalen_johansen import IncidenceCurves
 from firstevent.metrics.accuracy import EVENT_FREE
-from firstevent.plots.chart import COLOURS, GREY, INK, Axis, Band, Bars, Chart, Counts, Line, Mark
-from firstevent.plots.scales import count_text, extent, highest, linear_axis, percent_tick, plain_tick, time_axis
+from firstevent.plots.chart import COLOURS, GREY, INK, Band, Bars, Chart, Counts, Line, Mark
+from firstevent.plots.scales import count_text, extent, highest, linear_axis, percent_tick, time_axis
 from firstevent.plots.series import Named, Series, named, numbered
 lazy from firstevent.plots.axes import draw
 
@@ -62,36 +60,21 @@ def incidence(result: Any, ax: Axes | None = None, *, time_unit: str | None = No
     return draw(incidence_chart("Observed risk of each cause", numbered(curves), numbered(at_risk), time_unit), ax)
 
 
-def incidence_chart(
-    title: str, curves: Sequence[Series], at_risk: Sequence[Series], unit: str | None, whole: bool = True
-) -> Chart:
-    """Curves, above a row of numbers at risk for each of `at_risk`.
-
-    Tables that are `whole` are drawn as steps. Of others nothing is known between their times, so lines join those.
-    """
+def incidence_chart(title: str, curves: Sequence[Series], at_risk: Sequence[Series], unit: str | None) -> Chart:
+    """Step curves, above a row of numbers at risk for each of `at_risk`."""
     marks: list[Mark] = []
     for each in curves:
         time, value, lower, upper = each.columns("time", "incidence", "lower", "upper")
-        marks.append(each.line(time, value, step=whole))
-        marks.append(Band(time, lower, upper, step=whole, colour=each.colour))
+        marks.append(each.line(time, value, step=True))
+        marks.append(Band(time, lower, upper, step=True, colour=each.colour))
     x = time_axis(unit, 0, highest(each.table["time"] for each in curves))
-    x, rows = x if whole else _ticked_at(x, at_risk[0].columns("time")[0]), {}
+    rows = {}
     for each in at_risk:
         time, n = each.columns("time", "n_at_risk")
         rows[each.name] = list(map(count_text, np.append(n, 0)[np.searchsorted(time, list(x.ticks))]))
     top = min(1.05 * highest(each.table[name] for each in curves for name in ("incidence", "upper")), 1.0)
     y = linear_axis("Cumulative incidence", 0, top, percent_tick)
     return Chart(title, x, y, marks, counts=Counts(x.share(list(x.ticks)).tolist(), rows), corner="upper left")
-
-
-def _ticked_at(axis: Axis, times: Floats) -> Axis:
-    """The axis with each tick moved to the nearest of `times`, where the number at risk is known, or else left out."""
-    step, ticks = np.diff(list(axis.ticks))[0], list[float]()
-    for tick in axis.ticks:
-        nearest = float(times[np.abs(times - tick).argmin()])
-        if abs(nearest - tick) <= step / 2 and not (ticks and nearest - ticks[-1] < step / 2):
-            ticks.append(nearest)
-    return replace(axis, ticks={tick: plain_tick(tick) for tick in ticks})
 
 
 def durations(result: Any, ax: Axes | None = None, *, bins: int = 40, time_unit: str | None = None) -> Axes:

@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from firstevent.plots.chart import Chart, Counts, Mark
 from firstevent.plots.text import shortened, text_width, wrapped
 
@@ -19,7 +17,7 @@ def thinned(counts: Counts, width: float) -> Counts:
     if len(counts.at) < 2:
         return counts
     widest = max(text_width(cell) for cells in counts.rows.values() for cell in cells)
-    k = math.ceil((widest + 0.35) / (min(np.diff(counts.at)) * width))
+    k = math.ceil((widest + 0.35) / ((counts.at[1] - counts.at[0]) * width))
     return Counts(counts.at[::k], {name: cells[::k] for name, cells in counts.rows.items()})
 
 

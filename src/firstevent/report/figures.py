@@ -95,8 +95,7 @@ def _incidence(choice: Choice) -> Chart:
     curves = {contents.event_name(cause): as_columns(contents.rows("incidence", cause=cause)) for cause in causes}
     caveat = ", not adjusted for dependent follow-up" if contents.is_adjusted else ""
     title = f"Observed risk ({contents.estimator}{caveat})"
-    at_risk = as_columns(sorted(contents.rows("incidence"), key=lambda row: row["time"]))
-    return incidence_chart(title, numbered(curves), numbered({"At risk": at_risk}), contents.unit, whole=False)
+    return incidence_chart(title, numbered(curves), numbered({"At risk": next(iter(curves.values()))}), contents.unit)
 
 
 def _estimate(row: Row, prefix: str = "") -> Row:

@@ -1,11 +1,12 @@
 """The last step before a report: its curves lose the rows that would describe fewer than five people.
 
 Reports are shared, and two rows of a curve that differ by one person give that person's risk, time or outcome away.
-The rows that stay are not changed, and those at stated thresholds and horizons always stay.
+The rows that stay are not changed, and those at stated thresholds and horizons always stay. The incidence curves
+stay whole, since they are linked to nobody's risk or covariates.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -14,18 +15,13 @@ import numpy as np
 from firstevent.core.cuts import Cuts
 from firstevent.core.outcome import Outcome
 from firstevent.core.predictions import Key, Predictions
-from firstevent.core.ties import count_before, count_through
+from firstevent.core.ties import count_through
 from firstevent.core.types import Cause
-from firstevent.core.variables import FEWEST_PEOPLE
-from firstevent.plots.scales import linear_axis
 from firstevent.resampling.replicates import Replicates
 from firstevent.studies.options import Options
 
 type Row = dict[str, Any]
 type Tables = Mapping[str, list[Row]]
-
-ROUND_TIMES = 16
-"""So many of the roundest times have the first choice, since a figure gives the numbers at risk at some of them."""
 
 _AT_THRESHOLDS = ("classification", "per_thousand", "net_benefit", "roc")
 """These share their cuts, so that one cannot be set against another. The earlier have the first choice."""
@@ -120,8 +116,8 @@ def _joined_bars(bars: list[Row], cuts: Cuts) -> list[Row]:
 
 
 def _along_time(tables: Tables, y: Outcome, horizons: Sequence[float]) -> dict[str, list[Row]]:
-    """What may be shown of the curves that run along time."""
-    shown = {"incidence": _incidence(tables["incidence"], y, horizons)}
+    """What may be shown of the curves that judge the risks along time."""
+    shown = {}
     for name, column in [("calibration_in_time", "time"), ("scores_in_time", "horizon"), ("accuracy", "horizon")]:
         rows, allowed = tables.get(name, []), set()
         for (cause,), curve in _curves(rows, "cause").items():
@@ -139,41 +135,3 @@ def _events(y: Outcome, cause: Cause | None, horizons: Sequence[float]) -> Cuts:
     for horizon in horizons:
         cuts.impose(count_through(cuts.ordered, horizon))
     return cuts
-
-
-def _incidence(rows: list[Row], y: Outcome, horizons: Sequence[float]) -> list[Row]:
-    """Each cause's curve at times between which five people or more have that event, and leave the risk set.
-
-    Rounder times have the first choice, so that which of them are left says little about anyone's own. For the same
-    reason a flat stretch is shown only at the roundest times, and next to a jump of five people or more.
-    """
-    if not rows:
-        return []
-    n_at_risk = {row["time"]: row["n_at_risk"] for row in rows}
-    times = np.array(list(n_at_risk))
-    thousandths = np.rint(1000 * times / 10 ** np.floor(np.log10(times[-1] or 1.0))).astype(np.int64)
-    on_axis = np.isin(times, list(linear_axis("", 0, times[-1]).ticks))
-    roundest_first = times[np.lexsort([-np.gcd(thousandths, 10_000), ~on_axis])].tolist()
-    leaving = Cuts.among(y, y.duration)
-    for horizon in horizons:
-        leaving.impose(count_before(leaving.ordered, horizon))
-    candidates = [
-        time
-        for time in roundest_first
-        if not 0 < n_at_risk[time] < FEWEST_PEOPLE and leaving.allow(count_before(leaving.ordered, time))
-    ]
-    shown = []
-    for (cause,), curve in _curves(rows, "cause").items():
-        kept = {0, *horizons, *_steps(_events(y, cause, horizons), candidates, roundest_first[:ROUND_TIMES])}
-        shown += [row for row in curve if row["time"] in kept]
-    return shown
-
-
-def _steps(events: Cuts, times: list[float], roundest: Sequence[float]) -> Iterator[float]:
-    """Those of `times` at which one cause's curve is shown."""
-    place = dict(zip(times, count_through(events.ordered, np.array(times)).tolist(), strict=True))
-    jumps = [pair for pair in pairwise(sorted(times)) if events.holds_enough(place[pair[0]], place[pair[1]])]
-    may_be_flat = {*roundest, *(time for pair in jumps for time in pair)}
-    for time in sorted(times, key=lambda time: time not in may_be_flat):
-        if events.allow(place[time], again=time in may_be_flat):
-            yield time

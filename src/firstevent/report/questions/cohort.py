@@ -28,7 +28,7 @@ def section(contents: Contents) -> Section:
 
 def _incidence_caption(contents: Contents) -> str:
     """Where the headline is adjusted and the curves are not, both figures are given and named."""
-    how = "Straight lines join the estimates and their pointwise 95% intervals."
+    how = "With pointwise 95% intervals."
     if not contents.is_adjusted:
         return how
     pairs = []

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import firstevent as fe
 import simulation
@@ -33,6 +33,18 @@ def test_threads_are_used_only_where_they_pay_and_are_allowed(two_cores):
     with threadpool_limits(1):
         assert workers(1000) == ours
     assert all(threads.side_by_side(lambda _: workers(1000) == {threading.current_thread()}, range(2), 1000))
+
+
+def test_calls_that_overlap_leave_linear_algebra_as_it_was(two_cores):
+    def limits():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = threads.sharing_cores(), threads.sharing_cores()
+    assert first.__enter__() == second.__enter__() == 2
+    first.__exit__(None, None, None)
+    assert limits() == {1}
+    second.__exit__(None, None, None)
+    assert limits() == {2}
 
 
 def test_errors_come_back_in_the_callers_terms(two_cores):

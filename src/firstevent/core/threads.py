@@ -1,11 +1,13 @@
 """Sharing independent pieces of work among the cores. The results are the same on any number of them."""
 
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
@@ -14,12 +16,38 @@ FEWEST_ROWS = 50_000
 MOST_ROWS_AT_ONCE = 8_000_000
 """Each piece of work holds arrays of its own, so the threads together never work on more rows than this."""
 
-_CORES: ContextVar[int] = ContextVar("cores", default=0)
+_IS_SHARED = ContextVar("is_shared", default=False)  # whether this work is already one of several pieces
 
 
-@cache
-def _linear_algebra() -> ThreadpoolController:
+@lru_cache(maxsize=1)
+def _linear_algebra(n_modules: int) -> ThreadpoolController:
+    """Finding the libraries is slow, so it is done again only after further imports."""
     return ThreadpoolController().select(user_api="blas")
+
+
+class _Takeover:
+    """The limit on linear algebra is the whole process's. So the first caller sets it, and the last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._limit, self._callers, self._cores = threading.Lock(), ExitStack(), 0, 1
+
+    def __enter__(self) -> int:
+        with self._lock:
+            if not self._callers:
+                blas = _linear_algebra(len(sys.modules))
+                self._cores = min([os.process_cpu_count() or 1, *(each.num_threads for each in blas.lib_controllers)])
+                self._limit.enter_context(blas.limit(limits=1))
+            self._callers += 1
+            return self._cores
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.close()
+
+
+_TAKEOVER = _Takeover()
 
 
 @contextmanager
@@ -28,17 +56,15 @@ def sharing_cores() -> Iterator[int]:
 
     Its own threads only slow thin products down, and would change their rounding.
     """
-    allowed = [library.num_threads for library in _linear_algebra().lib_controllers]
-    cores = _CORES.get() or min([os.process_cpu_count() or 1, *allowed])
-    with _linear_algebra().limit(limits=1), _CORES.set(cores):
-        yield cores
+    with _TAKEOVER as cores:
+        yield 1 if _IS_SHARED.get() else cores
 
 
 def side_by_side[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], rows: int) -> list[Result]:
     """Do `work` on each of `items`, on several threads if that pays; each goes through about so many `rows`."""
     if rows < FEWEST_ROWS:
         return list(map(work, items))
-    with sharing_cores() as cores, _CORES.set(1):
+    with sharing_cores() as cores, _IS_SHARED.set(True):
         if (threads := min(cores, MOST_ROWS_AT_ONCE // rows)) < 2:
             return list(map(work, items))
         context, pool = copy_context(), ThreadPoolExecutor(threads)

@@ -11,13 +11,13 @@ from firstevent.core.checks import check_count
 from firstevent.core.jit import kernel
 from firstevent.core.limits import MAX_ROWS
 from firstevent.core.progress import stage
+from firstevent.core.threads import sharing_cores
 from firstevent.core.types import Floats, Ints
 from firstevent.models.boosting.binning import Bins
 from firstevent.models.boosting.cause import CauseHazard, CauseLearner
 from firstevent.models.boosting.forest import MAX_LEAVES
 from firstevent.models.boosting.learning import (
     lightgbm_threads,
-    one_blas_thread,
     thread_limit,
     training_table,
 )
@@ -109,7 +109,7 @@ class HazardBoost(BoostedModel):
         present = [k for k in range(n_causes) if (cohort.timeline.code == k + 1).any()]
         threads = thread_limit()
         with stage("HazardBoost", 100, shown=self.show_progressbar) as progress, lightgbm_threads(threads) as pool:
-            with one_blas_thread():
+            with sharing_cores():
                 learners = list(pool.map(lambda k: _learner(cohort, k + 1, fold), present))
             table = pool.submit(training_table, cohort.bins, cohort.categories, -(-threads // len(present))).result()
             active = learners if table is not None else []

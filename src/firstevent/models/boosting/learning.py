@@ -1,9 +1,6 @@
 """LightGBM set up to repeat exactly, and the threads around it."""
 
-import threading
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -29,12 +26,11 @@ _REPEATABLE = {
 _CELLS_PER_THREAD = 100_000
 ROWS_IN_CACHE = 4096
 """So many people's predictions at every time fit in the processor's cache."""
-_BLAS_LOCK = threading.Lock()
 
 
 @cache
 def _libraries() -> Any:
-    """The controller of the OpenMP and BLAS thread pools."""
+    """The controller of the OpenMP thread pool."""
     import lightgbm  # noqa: F401  # loads the OpenMP library whose limit matters
 
     return ThreadpoolController()
@@ -43,13 +39,6 @@ def _libraries() -> Any:
 def thread_limit() -> int:
     """The cores that may be used: all, unless OMP_NUM_THREADS, threadpoolctl or a container allows fewer."""
     return min([cpu_count(), *(pool["num_threads"] for pool in _libraries().select(user_api="openmp").info())])
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep linear algebra to one thread, on which its rounding depends. The limit is global, so fits take turns."""
-    with _BLAS_LOCK, _libraries().limit(limits=1, user_api="blas"):
-        yield
 
 
 def lightgbm_threads(count: int = 1) -> ThreadPoolExecutor:

@@ -8,6 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+import firstevent as fe
+import simulation
+
 from . import samples
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -18,6 +21,9 @@ CUT_OFF = """[...document.querySelectorAll('.scroll')].filter(box => box.scrollW
 SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll('text, td, small, p, a')].map(part =>
     parseFloat(getComputedStyle(part).fontSize) * (part.getScreenCTM ? Math.hypot(part.getScreenCTM().a,
     part.getScreenCTM().b) : 1)))"""
+CLIPPED = """[...document.querySelectorAll('figure > svg text')].filter(text => {
+    const own = text.getBoundingClientRect(), figure = text.closest('figure > svg').getBoundingClientRect()
+    return own.left < figure.left - 1 || own.right > figure.right + 1}).map(text => text.textContent)"""
 
 pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium on PATH")
 
@@ -59,6 +65,14 @@ def test_everything_fits_a_narrow_screen(show, kind):
         assert page.evaluate(CUT_OFF) == [] and page.evaluate(SMALLEST_TEXT) >= 10
         verdict = page.locator("#answers dd").first.bounding_box()
         assert verdict["y"] + verdict["height"] < 844
+
+
+def test_long_titles_wrap_within_their_figures(show):
+    data, names = simulation.cohort(200), {1: "circulatory death or HOSPITAL ADMISSION for heart failure"}
+    by = {"year of the first sample": data.rng.integers(1995, 1998, 200)}
+    page = show(fe.validate(data.y, data.risk, cause=1, horizon=1, by=by, cause_names=names, n_resamples=0))
+    page.evaluate(OPEN_ALL)
+    assert page.evaluate(CLIPPED) == []
 
 
 def test_the_keyboard_follows_links_opens_folds_and_downloads(show, tmp_path):

@@ -45,9 +45,9 @@ class Layout:
     legend_top: float
 
 
-def lay_out(chart: Chart, width: float) -> Layout:
-    """Fit `chart` to a figure that is `width` times as wide as its font is high."""
-    title = wrapped(chart.title, (width - 0.6) / TITLE_SIZE)
+def lay_out(chart: Chart, width: float, boldness: float = 1.0) -> Layout:
+    """Fit `chart` to a figure that is `width` times as wide as its font is high. `boldness` widens the title."""
+    title = wrapped(chart.title, (width - 0.6) / (TITLE_SIZE * boldness))
     y_ticks = [shortened(text, 0.3 * width) for text in chart.y.ticks.values()]
     left = max(map(text_width, y_ticks), default=0) + (2.4 if chart.y.label else 1.0)
     counts = chart.counts

@@ -17,6 +17,9 @@ from firstevent.plots.text import shortened, text_width
 EM, WIDTH = 120, 33
 """The font's size in drawing units, which are tenths of a pixel so that positions are whole; the width in ems."""
 
+BOLD = 1.18
+"""How much wider than `text_width` the bold title can be, in the widest font that stands in for Helvetica."""
+
 _STROKE, _TOLERANCE = 11, 1.5
 _SHAPES = {
     "o": "m-34 0a34 34 0 1 0 68 0a34 34 0 1 0-68 0",
@@ -29,7 +32,7 @@ _SHAPES = {
 
 def as_svg(chart: Chart, description: str = "") -> str:
     """A whole SVG document, which may also stand inside a page. `description` is read out in its place."""
-    box = lay_out(chart, WIDTH)
+    box = lay_out(chart, WIDTH, BOLD)
     left, top, width, height = (round(EM * each) for each in (box.left, box.top, box.plot_width, box.plot_height))
 
     def place(x: Any, y: Any) -> tuple[Floats, Floats]:

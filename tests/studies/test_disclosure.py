@@ -120,3 +120,18 @@ def test_a_note_tells_of_a_cut_point_that_was_not_used(above, sizes):
     report = fe.validate(data.y, data.risk, **AT, groups=[np.sort(data.risk)[-above - 1]])
     assert report.calibration["n"].tolist() == sizes
     assert ("joined to a neighbour" in report.to_html()) == (len(sizes) == 1)
+
+
+def test_groups_between_cut_points_show_the_ranges_that_were_used():
+    y, risk = simulation.cohort(100).y, np.repeat([0.05, 0.07, 0.15, 0.5, 0.8], [30, 2, 28, 38, 2])
+    report = fe.validate(y, risk, **AT, groups=[0.05, 0.1, 0.2, 0.7], n_resamples=0)
+    assert report.calibration[["low", "high", "n"]].to_numpy().tolist() == [
+        [0, 0.05, 30],
+        [0.05, 0.2, 30],
+        [0.2, 1, 40],
+    ]
+    page = report.to_html()
+    assert all(label in page for label in ["1: up to 5%", "2: over 5% to 20%", "3: over 20%"])
+    imputed = fe.Imputed([risk, risk * 0.9])
+    assert fe.validate(y, imputed, **AT, groups=[0.2], n_resamples=0).calibration["high"].tolist() == [0.2, 1]
+    assert "high" not in fe.validate(y, imputed, **AT, groups=[0.2, 0.75], n_resamples=0).calibration

@@ -116,7 +116,8 @@ _CELLS = {
     **dict.fromkeys(("mean_predicted", "p_value", "share", "i2", "under_observation"), SHARE.or_null()),
     **dict.fromkeys(("predicted", "incidence"), SHARE),
     **dict.fromkeys(
-        ("band_lower", "band_upper", "threshold", "z", "n_effective", "missing_information"), NUMBER.or_null()
+        ("band_lower", "band_upper", "threshold", "z", "n_effective", "missing_information", "low", "high"),
+        NUMBER.or_null(),
     ),
 }
 

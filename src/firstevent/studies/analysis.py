@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from firstevent.core.predictions import Key, Predictions
 from firstevent.core.types import Floats
 from firstevent.estimation.groups import Groups
-from firstevent.metrics.grouped import GroupedCalibration, group_ends, grouped_of, reported_groups
+from firstevent.metrics.grouped import GroupedCalibration, check_grouping, group_ends, grouped_of, reported_groups
 from firstevent.metrics.sample import Sample
 from firstevent.metrics.smooth import SmoothCurve
 from firstevent.studies.options import Options
@@ -39,6 +41,16 @@ class Analysis:
     def groups_joined(self) -> bool:
         """Whether there are fewer `groups` than were asked for, because some were of a handful of people."""
         return not self.sample.is_ranking and self.groups.n_groups < len(group_ends(self.sample, self.options.groups))
+
+    @property
+    def group_ranges(self) -> dict[str, Floats]:
+        """The user's cut points below and above each group, if they gave any. An empty range goes with the next."""
+        cuts = check_grouping(self.options.groups)
+        if isinstance(cuts, int) or (self.options.missing is not None and self.groups.n_groups <= len(cuts)):
+            return {}  # each imputation may have lost other cut points
+        highest = self.sample.ordered[np.bincount(self.groups.group).cumsum()[:-1] - 1]
+        used = cuts[cuts.searchsorted(highest)]
+        return {"low": np.append(0.0, used), "high": np.append(used, 1.0)}
 
     @cached_property
     def grouped(self) -> GroupedCalibration:

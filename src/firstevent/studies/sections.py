@@ -37,7 +37,8 @@ def calibration_tables(analysis: Analysis, refits: Replicates | None) -> dict[st
         covariance = covariance + refits.group_covariance(np.nan_to_num(predicted, nan=0.5), curve)
     if draws:
         grouped = bands.banded_groups(grouped, groups, covariance, draws, seed)
-    tables = {"calibration": grouped.table, "group_tests": group_tests(groups, predicted, covariance)}
+    table = grouped.table.assign(**analysis.group_ranges)
+    tables = {"calibration": table, "group_tests": group_tests(groups, predicted, covariance)}
     if curve:
         further = refits.curve_covariance(curve.grid) if refits else None
         tables["smooth"] = (bands.banded_curve(curve, draws, seed, further=further) if draws else curve.result()).table

@@ -7,7 +7,15 @@ from firstevent.core.words import listing, p_clause, points, sentence
 from firstevent.metrics.grouped import is_sparse
 from firstevent.report.contents import Contents, Row, Target, as_columns, distinct, known
 from firstevent.report.document import Block, Cell, Figure, Part, Table, pruned
-from firstevent.report.measures import Figures, counted, difference_label, difference_text, estimate_text, measure
+from firstevent.report.measures import (
+    Figures,
+    counted,
+    difference_label,
+    difference_text,
+    estimate_text,
+    measure,
+    threshold_text,
+)
 
 type Labels = Callable[[Row], Sequence[str]]
 
@@ -53,7 +61,7 @@ def group_table(rows: list[Row], column: str, heading: str, caption: str, note: 
         del counts["Competing"]
     cells: list[list[Cell]] = [
         [
-            f"{row[column]}{' (sparse)' * bool(sparse)}",
+            f"{row[column]}{_range_of_risk(row)}{' (sparse)' * bool(sparse)}",
             counted(row["n"]),
             measure("expected").write(row["mean_predicted"], 2 if row["mean_predicted"] < 0.01 else None),
             estimate_text(row, "observed", "observed"),
@@ -64,6 +72,14 @@ def group_table(rows: list[Row], column: str, heading: str, caption: str, note: 
     ]
     header = [heading, "People", "Predicted", "Observed (95% interval)", "Gap, points", *counts]
     return Table(caption, header, cells, note, rows, stacks=True)
+
+
+def _range_of_risk(row: Row) -> str:
+    """Such as ": over 5% to 10%", for a group between the user's cut points."""
+    if not (known(row.get("low")) and known(row.get("high"))):
+        return ""
+    low, high = threshold_text(row["low"]), threshold_text(row["high"])
+    return f": up to {high}" if row["group"] == 1 else f": over {low}" + f" to {high}" * (row["high"] < 1)
 
 
 def _contrast_cell(row: Row | None) -> Figures:

@@ -1,5 +1,7 @@
 """Subgroups, periods and centres."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,6 +100,50 @@ def test_no_difference_of_rows_is_a_few_people(data):
     region[np.flatnonzero(data.centre == "A")[0]] = "south"
     report = fe.validate(data.y, data.risk, centre=data.centre, by={"region": region}, **AT)
     assert set(report.subgroups.subgroup) == {"north or south", "west"}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "levels", "remedy"),
+    [
+        ({0: 2, 1: 40, 2: 40, 3: 18}, {"0 to 1": 42, "2": 40, "3": 18}, "neighbouring labels are joined"),
+        ({9: 1, 23: 4, 41: 45, 50: 47, 63: 2, 69: 1}, {"9 to 23": 5, "41": 45, "50 to 69": 50}, "are joined"),
+        ({1: 2, 2: 48, 3: 40, None: 10}, {"1 to 2": 50, "3": 40, "(missing)": 10}, "are joined"),
+        ({1: 50, 2: 20, 3: 28, None: 2}, {"1": 50, "2 or (missing)": 22, "3": 28}, "no value are counted with 2"),
+        ({1: 2, 2: 20, 3: 76, None: 2}, {"1 to 2 or (missing)": 24, "3": 76}, "(missing) is counted with 1 to 2"),
+        ({"a": 1, "b": 60, "c": 39}, {"b": 60, "c or (rare)": 40}, "alone, so those people are counted with c"),
+        ({"a": 3, "b": 94, "c": 3}, {"b": 94, "(rare)": 6}, "they are shown together as (rare)"),
+    ],
+)
+def test_rare_labels_join_their_neighbours_if_they_have_an_order(data, sizes, levels, remedy):
+    labels = np.repeat(np.array(list(sizes), object), list(sizes.values()))
+    report = fe.validate(data.y[:100], data.risk[:100], by={"x": labels}, **AT, n_resamples=0)
+    assert list(zip(report.subgroups.subgroup, report.subgroups.n, strict=True)) == list(levels.items())
+    assert report.about["notes"][0].endswith(f"{remedy}.")
+    assert report.about["ordered"] == ["x"] * all(isinstance(label, int) for label in sizes)
+
+
+def test_neighbours_are_joined_until_they_hold_five_people_who_count(data):
+    person = np.arange(120) // 3
+    y = data.y[:120].replace(id=person, weight=(person > 1) * 1.0)
+    report = fe.validate(y, data.risk[:120], by=np.minimum(person, 12), **AT, n_resamples=0)
+    assert report.subgroups.subgroup.tolist() == ["0 to 6", "7 to 11", "12"]
+
+
+def test_ordered_levels_that_are_joined_beside_another_variable_stay_in_order(data):
+    year = np.repeat([1, 2, 3, 4, 5], 40)
+    site = np.repeat(list("abcde"), 40)
+    site[0] = "c"
+    report = fe.validate(data.y[:200], data.risk[:200], by={"site": site, "year": year}, **AT, n_resamples=0)
+    assert report.rows("subgroups", by="year").subgroup.tolist() == ["1 to 3", "4", "5"]
+
+
+@pytest.mark.parametrize("n_levels", [2, 6])
+def test_the_test_of_the_levels_names_its_correction_and_is_never_certain(data, n_levels):
+    rows = np.tile(np.arange(100), n_levels)
+    by = np.roll(np.arange(len(rows)) // 100, 1)
+    page = fe.validate(data.y[rows], data.risk[rows] * (1 + 1e-5 * by), by=by, **AT, n_resamples=0).to_html()
+    assert ("correction for the number of levels" in page) == (n_levels > 2)
+    assert re.search(r"have equal risk[^:]*: p &gt; 0.99", page)
 
 
 def test_centres_are_pooled_on_their_scales(data):

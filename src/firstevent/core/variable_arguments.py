@@ -11,11 +11,11 @@ from firstevent.core.errors import InputError
 from firstevent.core.labels import factorise, in_order, plain_list
 from firstevent.core.limits import MAX_GROUPS
 from firstevent.core.outcome import Outcome
+from firstevent.core.small_levels import without_rare_labels, without_slivers
 from firstevent.core.tables import named_columns
-from firstevent.core.variables import CENTRE, Variable, without_rare_labels, without_slivers
+from firstevent.core.variables import CENTRE, MISSING, Variable
 
 MAX_VARIABLES = 100
-MISSING = "(missing)"
 
 
 def variables_of(y: Outcome, by: Any, centre: Any, X: Any, index: Any) -> list[Variable]:
@@ -85,4 +85,4 @@ def _variable(y: Outcome, role: str, name: str, values: Any) -> Variable:
     has_gaps = bool((number < 0).any())
     number = np.array([*(place[label] for label in labels), place.get(MISSING, len(levels))], np.int16)[number]
     names = [*map(str, levels), *([MISSING] if has_gaps and MISSING not in place else [])]
-    return Variable(y, name, names, number, is_ordered and role != CENTRE and not has_gaps, role == CENTRE)
+    return Variable(y, name, [[each] for each in names], number, is_ordered and role != CENTRE, role == CENTRE)

@@ -84,15 +84,15 @@ def percent(share: Any) -> str:
 
 
 def p_value(p: Any) -> str:
-    """A p-value to two figures, or "< 0.001"."""
+    """A p-value to two figures, or "< 0.001" or "> 0.99"."""
     if p is None or not math.isfinite(p):
         return "–"
-    return "< 0.001" if p < 0.001 else f"{p:.2g}"
+    return "< 0.001" if p < 0.001 else "> 0.99" if p > 0.99 else f"{p:.2g}"
 
 
 def p_clause(p: float) -> str:
     """Such as "p = 0.04" or "p < 0.001"."""
-    return f"p {'' if p < 0.001 else '= '}{p_value(p)}"
+    return f"p {'' if p < 0.001 or p > 0.99 else '= '}{p_value(p)}"
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:

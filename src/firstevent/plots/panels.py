@@ -9,7 +9,7 @@ import numpy as np
 from firstevent.plots.chart import GREY, INK, Axis, Bars, Chart, Line, Mark, Points, Segments, reference
 from firstevent.plots.scales import extent, linear_axis, percent_tick, plain_tick
 from firstevent.plots.series import Series
-from firstevent.plots.text import shortened
+from firstevent.plots.text import shortened, text_width
 
 MOST_LEVELS_NAMED = 12
 
@@ -70,8 +70,9 @@ def trend_chart(
     title: str, variable: str, levels: Sequence[str], series: Sequence[Series], axis: Axis, ideal: float | None
 ) -> Chart:
     """As `forest_chart`, for levels that have an order: they run from left to right, and their estimates are joined."""
-    places, every = np.arange(len(levels)), math.ceil(len(levels) / MOST_LEVELS_NAMED)
-    room = max(24 * every / len(levels), 5)
+    widest = min(max(map(text_width, levels)), 6)
+    places, every = np.arange(len(levels)), math.ceil(len(levels) / min(MOST_LEVELS_NAMED, 26 // (widest + 0.3)))
+    room = max(24 * every / len(levels), widest)
     x = Axis(variable, -0.5, len(levels) - 0.5, {k: shortened(levels[k], room) for k in range(0, len(levels), every)})
     marks: list[Mark] = [] if ideal is None else [reference([x.start, x.end], [ideal, ideal])]
     for place, each in enumerate(series):

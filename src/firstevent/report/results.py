@@ -12,6 +12,9 @@ from firstevent.report.text import people
 MOST_MODELS, MOST_THRESHOLDS = 4, 3
 _AT_A_THRESHOLD = ("sensitivity", "specificity", "ppv", "net_benefit")
 
+SMALL_CENTRES = (RARE, "(labels with fewer than 5 people)")
+"""The level of the centres that are too small to name; some stored reports have the longer name."""
+
 
 def results(contents: Contents) -> list[str]:
     """A paragraph on the cohort, and one on each cause and horizon; with several models, one on each of them too."""
@@ -31,8 +34,8 @@ def results(contents: Contents) -> list[str]:
 def _cohort(contents: Contents) -> Iterator[str]:
     about = contents.about
     centres = distinct(contents.rows("metrics_by", variable=CENTRE), "level")
-    named = [level for level in centres if level != RARE]
-    others = " and some smaller ones" * any(RARE in level for level in centres)
+    named = [level for level in centres if level not in SMALL_CENTRES]
+    others = " and some smaller ones" * any(level.endswith(SMALL_CENTRES) for level in centres)
     yield f"The cohort held {people(about)}{f' from {plural(len(named), CENTRE)}{others}' * bool(named)}."
     if about["median_follow_up"] is not None and not (about["delayed_entry"] and contents.version == 1):
         median = f"{about['median_follow_up']:,.10g} {contents.unit or ''}".strip()

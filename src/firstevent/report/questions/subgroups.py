@@ -46,12 +46,15 @@ def _one_target(target: Target) -> list[Block]:
 
 def _test(target: Target, variable: str, models: list[str]) -> str:
     """The test of a variable's levels, which stands by their table whatever the findings say."""
-    tests = []
+    tests, most_levels = [], 0
     for model in models:
         rows = target.rows("subgroups", model=model, by=variable)
-        if rows and known(rows[0]["p_value"]) and any(known(row.get("z")) and row["z"] for row in rows):
+        n_tested = sum(known(row.get("z")) and row["z"] != 0 for row in rows)
+        if n_tested and known(rows[0]["p_value"]):
             tests.append(f"{f'{model}, ' * (len(models) > 1)}{p_clause(rows[0]['p_value'])}")
-    return f"Test that, at equal predicted risk, the levels have equal risk: {'; '.join(tests)}." * bool(tests)
+            most_levels = max(most_levels, n_tested)
+    how = " (each level against the rest, with Bonferroni's correction for the number of levels)" * (most_levels > 2)
+    return f"Test that, at equal predicted risk, the levels have equal risk{how}: {'; '.join(tests)}." * bool(tests)
 
 
 def _calibration_alone(target: Target, variable: str) -> list[Block]:

@@ -101,8 +101,10 @@ def regress(
         value, score = 0.0, np.zeros(len(beta))
         observed, expected = np.zeros((2, len(beta), len(beta)))
         for rows in row_blocks(n):
-            known = weight[rows].nonzero()[0]
-            terms, own = np.array([term[rows].take(known) for term in design]), weight[rows].take(known)
+            known = np.flatnonzero(weight[rows] != 0)
+            terms, own = np.empty((len(design), len(known))), weight[rows].take(known)
+            for term, out in zip(design, terms, strict=True):
+                term[rows].take(known, out=out, mode="clip")  # the default mode would go through a buffer
             eta = np.dot(beta, terms) if offset is None else offset[rows].take(known) + np.dot(beta, terms)
             values, scores, curvature, stand_in = family(eta, response[rows].take(known))
             row_scores[rows][known], weighted = scores, terms * own

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firstevent.core.arrays import divide, head_sums, sums_by
+from firstevent.core.arrays import sums_by
 from firstevent.core.errors import InputError
+from firstevent.core.jit import kernel
 from firstevent.core.outcome import OutcomeLike
-from firstevent.core.types import Bools, Cause, Floats
+from firstevent.core.types import Cause, Floats, Ints
 from firstevent.estimation.status import Status, marginal_weighting, status_at
 
 
@@ -65,7 +66,7 @@ def sorted_pseudo_values(status: Status) -> Floats:
     """The pseudo-values in time order."""
     if status.y.entry is not None:
         raise InputError("entry is not supported by pseudo_values: with delayed entry they are biased given covariates")
-    n, stop = len(status.y), status.stop
+    n = len(status.y)
     if pieces := status.y.pieces:
         timeline, case = pieces.y.timeline, status.timeline.unsort(status.case)[pieces.rows]
         derivative = timeline.unsort(marginal_weighting(timeline, status.horizon).derivative(timeline.sort(case)))
@@ -74,19 +75,28 @@ def sorted_pseudo_values(status: Status) -> Floats:
     if status.y.weight is not None:
         return status.risk + n * marginal_weighting(status.timeline, status.horizon).derivative(status.case)
 
-    # Leaving a row out shrinks every earlier risk set by one, and only rescales what comes after it.
-    event, case = status.timeline.code[:stop] > 0, status.case[:stop]
-    others = np.arange(n - 1.0, n - 1 - stop, -1)
-    survival, risk = _product_limit(event, case, others + 1)
-    survival_without, risk_without = _product_limit(event, case, np.maximum(others, 1))
-    left_out = np.full(n, risk_without[-1])
-    afterwards = divide(risk[-1] - risk[1:], survival[1:])
-    left_out[:stop] = risk_without[:-1] + survival_without[:-1] * afterwards
-    return n * risk[-1] - (n - 1) * left_out
+    return _jackknife(status.timeline.code, status.case, status.stop, np.empty(n))
 
 
-def _product_limit(event: Bools, case: Floats, at_risk: Floats) -> tuple[Floats, Floats]:
-    """Survival and incidence before each position, and after the last."""
-    survival = np.ones(len(event) + 1)
-    np.cumprod(1 - event / at_risk, out=survival[1:])
-    return survival, head_sums(survival[:-1] * case / at_risk)
+@kernel
+def _jackknife(code: Ints, case: Floats, stop: int, values: Floats) -> Floats:
+    """Fill in ``n·F − (n − 1)·F_without_i``.
+
+    Leaving row i out shrinks every earlier risk set by one, which gives the risk F′ and the survival S′ up to i. What
+    comes after is only rescaled, so with F_i and S_i just after row i, ``F_without_i = F′ + S′·(F − F_i)/S_i``.
+    """
+    n, total, survival = len(code), 0.0, 1.0
+    for i in range(stop):
+        total += survival * case[i] / (n - i)
+        survival *= 1 - (code[i] > 0) / (n - i)
+    risk, survival, risk_without, survival_without = 0.0, 1.0, 0.0, 1.0
+    for i in range(stop):
+        risk += survival * case[i] / (n - i)
+        survival *= 1 - (code[i] > 0) / (n - i)
+        afterwards = (total - risk) / survival if survival > 0 else 0.0
+        values[i] = n * total - (n - 1) * (risk_without + survival_without * afterwards)
+        others = max(n - 1 - i, 1)
+        risk_without += survival_without * case[i] / others
+        survival_without *= 1 - (code[i] > 0) / others
+    values[stop:] = n * total - (n - 1) * risk_without
+    return values

@@ -1,6 +1,6 @@
-"""The boosted models and accuracy in time against hazardous, on one thread. It takes four to five minutes.
+"""The boosted models and accuracy in time against hazardous, on one thread. It can take half an hour.
 
-Run it with scikit-learn 1.6.1: later releases make hazardous several times slower. No default was chosen on these
+hazardous is several times slower on current releases of scikit-learn than on 1.6. No default was chosen on these
 seeds, nor on the Friedman design. Error is the mean squared distance from the true curves, times 1,000.
 """
 

@@ -94,7 +94,8 @@ def time_commands(n, commands, dependent=False):
     for name, command in commands.items():
         line, times = [*OURS, *command.split()], 3 if n <= 1_000_000 else 1
         seconds, _, memory = run(*line, times=times)
-        harness.print_row(name, f"{n:,}", seconds, memory, run(*line, times=times, env=unlimited)[1])
+        rows = f"{n:,}" if "data." in command else ""
+        harness.print_row(name, rows, seconds, memory, run(*line, times=times, env=unlimited)[1])
 
 
 def main():
@@ -114,7 +115,7 @@ def main():
             time_commands(1_000_000, COMMANDS)
         else:
             time_commands(1_000, COMMANDS)
-            time_commands(1_000, {"demo, on its 2,982 people": "demo", "--help": "--help"})
+            time_commands(1_000, {"demo": "demo", "--help": "--help"})
 
 
 if __name__ == "__main__":

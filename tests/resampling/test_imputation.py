@@ -69,7 +69,7 @@ def test_threads_change_nothing():
     X, y = cohort(9000)
     alone = fe.impute(with_gaps(X, y), y, m=3, n_iter=1)
     with threadpool_limits(2, "blas"):
-        assert all(map(pd.DataFrame.equals, fe.impute(with_gaps(X, y), y, m=3, n_iter=1), alone, strict=False))
+        assert all(map(pd.DataFrame.equals, fe.impute(with_gaps(X, y), y, m=3, n_iter=1), alone, strict=True))
 
 
 @pytest.mark.parametrize("values", [np.linspace(-1, 1, 60), np.arange(60) % 2])

@@ -42,6 +42,12 @@ class Command(TyperCommand):
                 ctx.fail(f"{' / '.join(parameter.opts)} can be given only once, but is given {count} times.")
         return super().parse_args(ctx, args)
 
+    def get_help_option(self, ctx: Any) -> Any:
+        """The option ``--help``, which takes no value and so shows no type."""
+        if option := super().get_help_option(ctx):
+            option.metavar = " "
+        return option
+
     def invoke(self, ctx: Any) -> Any:
         """Run the command."""
         with interruptible(), mistakes_explained(), speaking(Voice(self._spelt)), showing_progress():

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 lazy import xlsxwriter
 
 from firstevent.core.errors import InputError
+from firstevent.core.threads import side_by_side
 from firstevent.core.words import plural
 from firstevent.files.cells import as_text, decoded, factorised, holds_any, text_bytes, widened_cells
 from firstevent.files.spelling import FORMULA
@@ -24,7 +25,8 @@ _FIRST_DAY, _LAST_DAY = datetime(1900, 3, 1), datetime(9999, 12, 31, 23, 59, 59)
 def write_text_table(table: pa.Table, stream: IO[bytes], separator: str) -> list[str]:
     """Write `table` as UTF-8 text, and return what a user should know about the result."""
     header = pa.table([[name] for name in table.column_names], table.column_names)
-    body = pa.table(list(map(_shown, table.columns, table.column_names, strict=False)), table.column_names)
+    named = zip(table.columns, table.column_names, strict=True)
+    body = pa.table(side_by_side(lambda each: _shown(*each), named, len(table)), table.column_names)
     step, formulas = max(1000, _BATCH_CELLS // table.num_columns), 0
     for part in (header, *(body.slice(start, step) for start in range(0, len(body), step))):
         fields, counts = zip(*(_fields(cells, separator) for cells in part.columns), strict=True)

@@ -15,6 +15,7 @@ from firstevent.core.arguments import argument
 from firstevent.core.covariates import VALUE_LABELS, Covariates
 from firstevent.core.errors import InputError
 from firstevent.core.limits import MAX_GROUPS
+from firstevent.core.threads import side_by_side
 from firstevent.core.types import Bools, Ints
 from firstevent.files.atomic import PathLike
 from firstevent.files.column import MISSING, Column, Rows
@@ -137,23 +138,31 @@ class Inputs:
 
         `categorical` are those that the user says are categories; None if the user has no way to say.
         """
-        values: dict[str, Any] = {}
-        for column, declared in ((self.columns[j], j in (categorical or ())) for j in positions):
-            if declared or is_categorical(column):
-                values[column.name] = categories(column.by_value_labels())
-            else:
-                values[column.name] = numbers(column, advice="" if categorical is None else categorical_advice(column))
-        return self.frame(values, [self.columns[j] for j in positions])
+
+        def read(j: int) -> Any:
+            column = self.columns[j]
+            if j in (categorical or ()) or is_categorical(column):
+                return categories(column.by_value_labels())
+            return numbers(column, advice="" if categorical is None else categorical_advice(column))
+
+        columns = [self.columns[j] for j in positions]
+        values = side_by_side(read, positions, self._n_rows)
+        return self.frame({column.name: each for column, each in zip(columns, values, strict=True)}, columns)
 
     def as_fitted(self, fitted: Covariates) -> pd.DataFrame:
         """A model's covariates, once read, as it knows them: numbers, or labels spelt as they were at fitting."""
         features = zip(fitted.names, self.find_fitted(fitted), fitted.categories, strict=True)
-        codes = fitted.value_labels
-        return self.frame({name: _as_fitted(self.columns[j], own, codes.get(name, {})) for name, j, own in features})
+        columns = [(self.columns[j], own, fitted.value_labels.get(name, {})) for name, j, own in features]
+        values = side_by_side(lambda each: _as_fitted(*each), columns, self._n_rows)
+        return self.frame(dict(zip(fitted.names, values, strict=True)))
+
+    @property
+    def _n_rows(self) -> int:
+        return len(next(iter(self.columns.values())).cells)
 
     def frame(self, values: dict[str, Any], sources: Iterable[Column] = ()) -> pd.DataFrame:
         """A frame of the rows in use, which remembers the codes behind the value labels of its `sources`."""
-        frame = pd.DataFrame(values, pd.RangeIndex(len(next(iter(self.columns.values())).cells)), copy=False)
+        frame = pd.DataFrame(values, pd.RangeIndex(self._n_rows), copy=False)
         coded = {
             column.name: {str(as_label(code)): str(as_label(label)) for code, label in column.value_labels.items()}
             for column in sources

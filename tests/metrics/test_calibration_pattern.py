@@ -103,3 +103,11 @@ def test_the_band_of_a_whole_line_is_scheffes():
 def test_a_perfect_auc_has_a_lower_limit():
     auc = fe.auc(*exact_groups(12, [0.1, 0.9], [0, 1]), **AT)
     assert auc.value == auc.upper == 1 and 0.7 < auc.lower < 0.8
+
+
+def test_the_groups_p_value_does_not_follow_changes_to_their_table():
+    data = simulation.cohort(2000)
+    kept, changed = (fe.grouped_calibration(data.y, data.risk, cause=1, horizon=1) for _ in range(2))
+    changed.table.loc[:, "mean_predicted"] *= 100
+    changed.table.sort_values("group", ascending=False, inplace=True)
+    assert changed.p_value == kept.p_value > 0.01

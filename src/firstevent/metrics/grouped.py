@@ -61,12 +61,13 @@ class GroupedCalibration(TableResult):
     distribution: Mapping[str, Any]
     level: float
     _groups: Groups
+    _predicted: Floats  # apart from the table, which its user may change
 
     @cached_property
     def p_value(self) -> float:
         """Of the joint test that observed and predicted risk agree in every group."""
         try:
-            return GroupGaps(self._groups, self.table["mean_predicted"].to_numpy()).joint()[-1]
+            return GroupGaps(self._groups, self._predicted).joint()[-1]
         except NotEstimableError:
             return np.nan
 
@@ -124,8 +125,9 @@ def grouped_calibration(
 
 def grouped_of(sample: Sample, groups: Groups, level: float = 0.95) -> GroupedCalibration:
     """See `grouped_calibration`."""
-    status, table = sample.status, calibration_table(groups, sample.risk, level)
-    return GroupedCalibration(status.cause, status.horizon, table, _histogram(sample.ordered), level, groups)
+    status, columns = sample.status, calibration_columns(groups, sample.risk, level)
+    table, predicted = pd.DataFrame(columns, copy=False), columns["mean_predicted"].copy()
+    return GroupedCalibration(status.cause, status.horizon, table, _histogram(sample.ordered), level, groups, predicted)
 
 
 def calibration_table(groups: Groups, risk: Floats, level: float = 0.95) -> pd.DataFrame:

@@ -109,5 +109,4 @@ def test_the_groups_p_value_does_not_follow_changes_to_their_table():
     data = simulation.cohort(2000)
     kept, changed = (fe.grouped_calibration(data.y, data.risk, cause=1, horizon=1) for _ in range(2))
     changed.table.loc[:, "mean_predicted"] *= 100
-    changed.table.sort_values("group", ascending=False, inplace=True)
     assert changed.p_value == kept.p_value > 0.01

@@ -203,7 +203,7 @@ class Outcome:
         return cls(duration, codes, entry=times.entry, **design)
 
     def _set(self, **values: Any) -> None:
-        for _name, value in values.items():
+        for value in values.values():
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
         vars(self).update(values)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 lazy import pyarrow as pa
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.types import Floats
 
 PROBABILITY_SLACK = 1e-6
@@ -16,7 +17,6 @@ PROBABILITY_SLACK = 1e-6
 NARROW = (np.float32, np.float16)
 
 _POWERS = np.array([float(10**k) for k in range(23)])  # those that a double holds exactly
-_BLOCK = 2**14  # values at a time, which stay in the processor's cache
 
 
 def widened(array: NDArray[Any]) -> NDArray[Any]:
@@ -27,8 +27,8 @@ def widened(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.type is np.float32:
         order: Any = "F" if array.flags.f_contiguous else "C"
         flat, doubles = array.ravel(order), np.empty(array.size)
-        for start in range(0, array.size, _BLOCK):
-            doubles[start : start + _BLOCK] = _shortest_decimals(flat[start : start + _BLOCK])
+        for block in row_blocks(array.size):
+            doubles[block] = _shortest_decimals(flat[block])
         return doubles.reshape(array.shape, order=order)
     if array.dtype.kind == "O" and not set(map(type, array.flat)).isdisjoint(NARROW):
         return np.fromiter(map(widened_scalar, array.flat), object, array.size).reshape(array.shape)

@@ -69,7 +69,7 @@ def product_limit_risks(
     def walk(rows: slice) -> None:
         _walk(jumps, only, relative[rows], stops, begin[rows], end[rows], *layout, degree, largest, risks[rows])
 
-    side_by_side(walk, row_blocks(n, FEWEST_ROWS), min(n - 1, FEWEST_ROWS))
+    side_by_side(walk, row_blocks(n, FEWEST_ROWS), min(n, FEWEST_ROWS))
     return risks
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.covariates import Covariates
 from firstevent.core.links import cloglog, off_boundary
 from firstevent.core.types import Floats, Ints
@@ -96,7 +97,7 @@ def _components(columns: list[Any], given: list[Floats], rows: Ints, most: int) 
 
     factors, inputs = np.hstack([loadings / scale, -loadings @ overlap]), [*columns, *given]
     components, block = np.empty((len(leading), len(columns[0]))), max(1_000_000 // len(inputs), 1_000)
-    for i in range(0, components.shape[1], block):
-        components[:, i : i + block] = factors @ np.array([column[i : i + block] for column in inputs], float)
+    for part in row_blocks(components.shape[1], block):
+        components[:, part] = factors @ np.array([column[part] for column in inputs], float)
     components -= (loadings @ (centre / scale))[:, None]
     return list(components)

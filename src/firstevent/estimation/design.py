@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 lazy from scipy import sparse
 
+from firstevent.core.arrays import row_blocks
 from firstevent.core.errors import InputError
 from firstevent.core.jit import summing_kernel
 from firstevent.core.timeline import Timeline
@@ -108,8 +109,8 @@ def gram(z: Floats, weight: Floats) -> Floats:
     if len(z) <= 32:  # BLAS spends most of its time on so few columns in copying them
         return _narrow_gram(np.ascontiguousarray(z), weight, total)
     halves = weight.min(initial=0) >= 0  # a matrix times its own transpose takes half the work
-    for i in range(0, len(weight), _BLOCK):
-        block, own = z[:, i : i + _BLOCK], weight[i : i + _BLOCK]
+    for rows in row_blocks(len(weight), _BLOCK):
+        block, own = z[:, rows], weight[rows]
         weighted = block * (np.sqrt(own) if halves else own)
         total += weighted @ (weighted if halves else block).T
     return total

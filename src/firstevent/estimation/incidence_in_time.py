@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firstevent.core.arrays import count_passed, head_sums, tail_sums
+from firstevent.core.arrays import count_passed, head_sums, row_blocks, tail_sums
 from firstevent.core.jit import kernel
 from firstevent.core.types import Floats, Ints
 from firstevent.estimation.status import Status
@@ -77,7 +77,7 @@ def _in_one_sweep(last: Status, risks: Floats, times: Floats) -> Gaps:
     else:
         unit, size = timeline.unsort(timeline.cluster), n
     total, sums = np.zeros((len(times),) * 2), np.empty((min(size, timeline.n_units), len(times)))
-    for rows in (slice(start, start + size) for start in range(0, n, size)):
+    for rows in row_blocks(n, size):
         sums[:] = 0.0
         block = np.ascontiguousarray(risks[rows]), unit[rows], times_at_risk[rows], weight[rows]
         _add_influence(*block, on_risk[rows], on_log_survival[rows], *by_time, n, sums)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,7 @@ from firstevent.metrics.smooth import SmoothCurve
 type Score = Estimate | float | str
 """An estimate, a figure that has no standard error, or the reason why there is neither."""
 
-_LINE = ("intercept", "slope")
-_CALIBRATION = ("observed", "expected", "difference", "oe_ratio", *_LINE, "gap_trend", "gap_bend")
+_CALIBRATION = ("observed", "expected", "difference", "oe_ratio", "intercept", "slope", "gap_trend", "gap_bend")
 METRICS = (*_CALIBRATION, "brier", "scaled_brier", "auc", "c_index", *SUMMARIES)
 NULL_VALUES = {"difference": 0.0, "slope": 1.0, "gap_trend": 0.0, "gap_bend": 0.0, "auc": 0.5}
 """What these statistics are if the risks are right; for the AUC, if they tell nobody apart."""
@@ -34,6 +34,20 @@ OF_RANKINGS = ("observed", "auc", "c_index")
 
 FEWEST_CASES = 10
 """With fewer, intervals that rest on the spread among the cases cannot be trusted."""
+
+_STATISTICS: dict[str, Callable[[Sample], Estimate]] = {
+    "c_index": concordance_of,
+    "auc": auc_of,
+    "scaled_brier": scaled_brier_of,
+    "brier": brier_of,
+    "gap_bend": gap_bend_of,
+    "gap_trend": gap_trend_of,
+    "oe_ratio": ratio_of,
+    "difference": difference_of,
+    "expected": expected_of,
+    "observed": lambda sample: sample.status.observed(),
+}
+"""Those of `METRICS` that share no fit with another. The slowest are started first."""
 
 
 def scores_of(
@@ -44,47 +58,26 @@ def scores_of(
     Influence values take most of a report's memory, so only the scores in `keep` retain them; by default, all.
     Without `limits`, the summaries of the curve are plain numbers, which saves time.
     """
-    curve, line = None, cache(lambda: LineFitter(sample))
-    statistics: dict[str, Callable[[Sample], Estimate]] = {
-        "observed": lambda sample: sample.status.observed(),
-        "expected": expected_of,
-        "difference": difference_of,
-        "oe_ratio": ratio_of,
-        "intercept": lambda _: line().intercept(),
-        "slope": lambda _: line().free()[1],
-        "gap_trend": gap_trend_of,
-        "gap_bend": gap_bend_of,
-        "brier": brier_of,
-        "scaled_brier": scaled_brier_of,
-        "auc": auc_of,
-        "c_index": concordance_of,
-    }
 
-    def score(name: str) -> Score:
+    def score(name: str, statistic: Callable[[], Estimate]) -> dict[str, Score]:
         try:
-            estimate = statistics[name](sample)
+            estimate = statistic()
         except NotEstimableError as error:
-            return str(error)
-        return estimate if keep is None or name in keep else estimate.without_influence()
+            return {name: str(error)}
+        return {name: estimate if keep is None or name in keep else estimate.without_influence()}
 
-    def scores(names: tuple[str, ...]) -> dict[str, Score]:
-        nonlocal curve
-        if names is SUMMARIES:
-            found, curve = _curve_scores(sample, limits)
-        else:
-            found = {name: score(name) for name in names}
-        if names is _LINE:
-            line.cache_clear()
-        return found
+    def of_line() -> dict[str, Score]:
+        line = cache(lambda: LineFitter(sample))
+        return score("intercept", lambda: line().intercept()) | score("slope", lambda: line().free()[1])
 
+    curve = cache(lambda: _curve_scores(sample, limits))
     wanted = OF_RANKINGS if sample.is_ranking else METRICS
-    parts: list[tuple[str, ...]]
-    parts = [part for part in (SUMMARIES, _LINE) if part[0] in wanted]  # the curve first, as it takes most memory
-    parts += [(name,) for name in reversed(wanted) if name not in (*SUMMARIES, *_LINE)]
+    parts = [] if sample.is_ranking else [lambda: curve()[0], of_line]  # the curve first, as it takes most memory
+    parts += [partial(score, name, partial(each, sample)) for name, each in _STATISTICS.items() if name in wanted]
     with suppress(NotEstimableError):
         _ = sample.rank, sample.status.risk  # which all the parts share
-    found = {**each for each in side_by_side(scores, parts, len(sample.risk))}
-    return {name: found[name] for name in wanted}, curve
+    found = {**each for each in side_by_side(call, parts, len(sample.risk))}
+    return {name: found[name] for name in wanted}, None if sample.is_ranking else curve()[1]
 
 
 def _curve_scores(sample: Sample, limits: bool) -> tuple[dict[str, Score], SmoothCurve | None]:
